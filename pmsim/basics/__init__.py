@@ -1,0 +1,1 @@
+"""Errors, time, chance, options and files: what every layer needs, and knows no workload."""

@@ -1,0 +1,63 @@
+"""The errors that users are meant to read."""
+
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+_PACKAGE = str(Path(__file__).parent.parent)
+
+
+class InputError(ValueError):
+    """Bad input. The message names the place, the cause and the remedy."""
+
+
+class RunError(RuntimeError):
+    """A run could not be finished, or its results could not be stored."""
+
+
+@contextmanager
+def place(where: object) -> Iterator[None]:
+    """Put `where` in front of any InputError raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`, with the nearest one as a hint."""
+    names = sorted(known)
+    close = get_close_matches(name[:100].lower(), names[:2000], n=1)
+    hint = f"Did you mean {close[0]!r}? " if close else ""
+    listed = ", ".join(names[:40]) + (", …" if len(names) > 40 else "")
+    remedy = f"Choose from: {listed}." if names else "There are none; remove it or declare one."
+    return InputError(f"unknown {what} {name[:100]!r}. {hint}{remedy}")
+
+
+def blame(error: BaseException) -> str:
+    """One line for an exception in a user's code, with the last place in it that was reached."""
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [
+        frame
+        for frame in frames
+        if not frame.filename.startswith((_PACKAGE, "<", str(Path(traceback.__file__).parent)))
+        and "site-packages" not in frame.filename
+    ]
+    where = (theirs or frames)[-1:]
+    prefix = "".join(f"{frame.filename}, line {frame.lineno}: " for frame in where)
+    kind = "" if isinstance(error, InputError | RunError) else f"{type(error).__name__}: "
+    return f"{prefix if theirs or kind else ''}{kind}{error}"
+
+
+def require_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to get it."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(
+            f"this needs the {extra!r} extra. In pmsim's checkout, run: pip install '.[{extra}]'"
+        ) from None

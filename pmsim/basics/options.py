@@ -1,0 +1,172 @@
+"""Options, declared once on a class. Spec strings, YAML, `pmsim list` and the docs follow."""
+
+import inspect
+import types
+import typing
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Annotated, Any, ClassVar, Literal, dataclass_transform
+
+from attrs import frozen
+
+from pmsim.basics import documents, times
+from pmsim.basics.chance import fingerprint
+from pmsim.basics.errors import InputError, place, unknown
+from pmsim.basics.files import read_text
+
+
+@frozen
+class Codec:
+    """How values of one type are read from text and written back."""
+
+    name: str
+    parse: Callable[[str], Any]
+    show: Callable[[Any], str] = str
+
+
+@frozen
+class Between:
+    """The range of an option, both ends included."""
+
+    low: float
+    high: float = float("inf")
+
+
+@frozen
+class FileText:
+    """A file named by an option. Its text travels with the run and is part of its identity."""
+
+    path: str
+    text: str
+
+
+class RunTime:
+    """Marks an option that cannot change a result, and so is no part of a run's identity."""
+
+
+def _signed(parse: Callable[[str], float]) -> Callable[[str], float]:
+    return lambda text: -parse(text.strip()[1:]) if text.strip()[:1] == "-" else parse(text)
+
+
+DURATION = Codec("duration", times.parse_duration, times.format_duration)
+Duration = Annotated[int, DURATION, Between(0)]
+Interval = Annotated[int, DURATION, Between(1)]
+Hours = Annotated[tuple[int, int], Codec("hours", times.parse_hours, times.format_hours)]
+Share = Annotated[float, Between(0, 1)]
+Amount = Annotated[float, Between(0)]
+
+_CODECS: dict[object, Codec] = {
+    bool: Codec("true|false", documents.parse_flag, lambda value: str(value).lower()),
+    int: Codec("integer", _signed(documents.parse_count)),
+    float: Codec("number", _signed(documents.parse_number), lambda value: f"{value:.12g}"),
+    str: Codec("text", str),
+    FileText: Codec("file", lambda path: FileText(path, read_text(path)), lambda file: file.path),
+}
+REQUIRED: Any = inspect.Parameter.empty
+
+
+@frozen
+class Option:
+    name: str
+    default: Any
+    codec: Codec
+    help: str = ""
+    optional: bool = False
+    limits: Between | None = None
+    run_time: bool = False
+
+    def read(self, value: object) -> Any:
+        """A checked value, from text or from a Python value of the right type."""
+        with place(f"{self.name}={str(value)[:100]}"):
+            if value is None or (self.optional and str(value).lower() == "none"):
+                if self.optional:
+                    return None
+                raise InputError(f"needs a value ({self.codec.name}). Give one.")
+            parsed = self.codec.parse(value) if isinstance(value, str) else value
+            if self.limits and not self.limits.low <= parsed <= self.limits.high:  # type: ignore[operator]
+                low, high = self.limits.low, self.limits.high
+                top = "or more" if high == float("inf") else f"to {self.show(high)}"
+                raise InputError(f"is out of range. Use {self.show(low)} {top}.")
+            return parsed
+
+    def show(self, value: object) -> str:
+        return "none" if value is None else self.codec.show(value)
+
+    def identify(self, value: object) -> str:
+        return fingerprint(value.text) if isinstance(value, FileText) else self.show(value)
+
+
+def _guess(text: str) -> object:
+    """The value of an option that has no annotation."""
+    for codec in (_CODECS[int], _CODECS[float], DURATION, _CODECS[bool]):
+        try:
+            return codec.parse(text)
+        except InputError:
+            continue
+    return text
+
+
+def _option(name: str, hint: Any, default: object) -> Option:
+    marks: list[object] = []
+    optional = default is None
+    while (origin := typing.get_origin(hint)) in (Annotated, typing.Union, types.UnionType):
+        hint, *rest = typing.get_args(hint)
+        if origin is Annotated:
+            marks += rest
+        else:
+            optional = optional or type(None) in rest
+    if typing.get_origin(hint) is Literal:
+        names = typing.get_args(hint)
+        known = {str(name): name for name in names}
+        marks.append(Codec("|".join(known), documents.one_of("value", names)))
+
+    def marked(kind: type, otherwise: Any) -> Any:
+        return next((mark for mark in marks if isinstance(mark, kind)), otherwise)
+
+    codec = marked(Codec, _CODECS.get(hint, Codec("value", _guess)))
+    limits = marked(Between, None)
+    return Option(name, default, codec, marked(str, ""), optional, limits, RunTime in marks)
+
+
+@cache
+def options_of(cls: type) -> dict[str, Option]:
+    """A class's options: its constructor's parameters, or else its public annotated attributes."""
+    init = cls.__init__  # type: ignore[misc]
+    parameters = list(inspect.signature(init).parameters.values())[1:]
+    named = [p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+    found = {}
+    if issubclass(cls, Configurable) and any(p.kind is p.VAR_KEYWORD for p in parameters):
+        for name, hint in typing.get_type_hints(cls, include_extras=True).items():
+            if not name.startswith("_") and typing.get_origin(hint) is not ClassVar:
+                found[name] = _option(name, hint, getattr(cls, name, REQUIRED))
+    hints = typing.get_type_hints(init, include_extras=True) if named else {}
+    for parameter in named:
+        found[parameter.name] = _option(
+            parameter.name, hints.get(parameter.name), parameter.default
+        )
+    return found
+
+
+def read_options(cls: type, given: Mapping[str, object]) -> dict[str, Any]:
+    """The given options of `cls`, parsed and checked. Names match in any letter case."""
+    declared = {name.lower(): option for name, option in options_of(cls).items()}
+    values = {}
+    for name, value in given.items():
+        option = declared.get(name.lower().replace("-", "_"))
+        if option is None:
+            raise unknown("option", name, declared)
+        values[option.name] = option.read(value)
+    return values
+
+
+@dataclass_transform(kw_only_default=True)
+class Configurable:
+    """A class whose annotated attributes are its options, set by keyword as values or as text."""
+
+    def __init__(self, **options: object) -> None:
+        for name, value in read_options(type(self), options).items():
+            setattr(self, name, value)
+        self.check()
+
+    def check(self) -> None:
+        """Raise InputError if the options do not fit together."""

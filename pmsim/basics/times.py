@@ -1,0 +1,137 @@
+"""Time as people write it. Inside, it is whole seconds from Monday 00:00 of day 1."""
+
+import re
+
+from pmsim.basics.errors import InputError
+
+MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 7 * 86400
+NEVER = 1 << 60
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+EVERY_DAY = tuple(range(7))
+
+_LONGEST = 10_000 * DAY
+_UNITS = {
+    name: seconds
+    for seconds, names in {
+        1: "s sec secs second seconds",
+        MINUTE: "m min mins minute minutes",
+        HOUR: "h hr hrs hour hours",
+        DAY: "d day days",
+        WEEK: "w week weeks",
+    }.items()
+    for name in names.split()
+}
+_AMOUNT = re.compile(r"(\d{1,12}(?:\.\d{1,9})?) ?([a-z]+) ?")
+_CLOCK = re.compile(r"(\d{1,2})(?::(\d\d)(?::(\d\d))?)? ?(?:([ap])\.?m\.?)?")
+_ZONE = re.compile(r"[\dm](?: ?z| ?[+-]\d\d:?\d\d| ?(?:utc|gmt)\S*| [a-z]{1,3}t| \w+/\w+)$")
+_DAY_AND_CLOCK = re.compile(r"(?:(?:[a-z]+ \()?d(?:ay)? ?(\d{1,5})\)?|([a-z]+)\.?),? (?:at )?(.+)")
+
+
+def _tidy(text: str) -> str:
+    return " ".join(text[:200].lower().split())
+
+
+def parse_duration(text: str) -> int:
+    """Seconds in `90s`, `30 min` or `1h30m`. A bare number is refused as ambiguous."""
+    tidy = _tidy(text)
+    if re.fullmatch(r"\d+(\.\d+)?", tidy):
+        raise InputError(f"{text!r} has no unit, so it is ambiguous. Write {tidy}s or {tidy}m.")
+    parts = _AMOUNT.findall(tidy)
+    if not parts or _AMOUNT.sub("", tidy) or any(unit not in _UNITS for _, unit in parts):
+        raise InputError(f"{text[:100]!r} is not a duration. Write it like 90s, 30m or 1h30m.")
+    seconds = sum(float(amount) * _UNITS[unit] for amount, unit in parts)
+    if abs(seconds - round(seconds)) > 1e-6 or seconds > _LONGEST:
+        raise InputError(f"{text!r} is out of range. Use whole seconds, up to 10000d.")
+    return round(seconds)
+
+
+def parse_clock(text: str) -> int:
+    """Seconds since midnight in `09:00`, `9:00 pm` or `07:30:15`. `24:00` ends the day."""
+    tidy = _tidy(text)
+    if _ZONE.search(tidy):
+        raise InputError(f"{text!r} has a time zone. pmsim has none: write the local time alone.")
+    match = _CLOCK.fullmatch(tidy)
+    if match and (match[2] or match[4]):
+        hours, minutes, seconds = (int(part or 0) for part in match.groups()[:3])
+        fits = minutes < 60 and seconds < 60 and (not match[4] or 1 <= hours <= 12)
+        if match[4]:
+            hours = hours % 12 + 12 * (match[4] == "p")
+        total = hours * HOUR + minutes * MINUTE + seconds
+        if fits and total <= DAY:
+            return total
+    raise InputError(f"{text[:100]!r} is not a time of day. Write it like 09:00 or 9:00 pm.")
+
+
+def parse_weekday(text: str) -> int:
+    """0 for `Mon` or `monday`, up to 6."""
+    tidy = _tidy(text)
+    for number, name in enumerate(WEEKDAYS):
+        if len(tidy) >= 3 and name.lower().startswith(tidy):
+            return number
+    raise InputError(f"{text[:100]!r} is not a weekday. Write Mon, Tue, Wed, Thu, Fri, Sat or Sun.")
+
+
+def parse_time(text: str) -> int:
+    """Seconds from the start in `Mon 21:00` (the first week) or `d9 07:30:15`."""
+    tidy = _tidy(text)
+    match = _DAY_AND_CLOCK.fullmatch(tidy)
+    if match and (match[2] or int(match[1]) > 0):
+        day = parse_weekday(match[2]) if match[2] else int(match[1]) - 1
+        return day * DAY + parse_clock(match[3])
+    if _ZONE.search(tidy):
+        parse_clock(text)
+    cause = "names no day" if _CLOCK.fullmatch(tidy) else "is not a time"
+    raise InputError(f"{text[:100]!r} {cause}. Write it like Mon 21:00, or d9 07:30 for day 9.")
+
+
+def parse_hours(text: str) -> tuple[int, int]:
+    """Start and end of `08:00-22:00`. Past midnight, as in `22:00-07:00`, the end exceeds a day."""
+    parts = re.split(r"\s*(?:-|\u2013|\bto\b)\s*", text[:200].strip())
+    if len(parts) != 2:
+        raise InputError(f"{text[:100]!r} is not a span of hours. Write it like 08:00-22:00.")
+    start, end = parse_clock(parts[0]) % DAY, parse_clock(parts[1])
+    if start == end:
+        raise InputError(f"{text!r} is empty or a whole day. For a whole day write 00:00-24:00.")
+    return start, end + DAY * (end < start)
+
+
+def within(hours: tuple[int, int], time: int) -> bool:
+    """Whether `time` falls in the daily span `hours`, end excluded."""
+    return (time - hours[0]) % DAY < hours[1] - hours[0]
+
+
+def next_midnight(time: int) -> int:
+    return (time // DAY + 1) * DAY
+
+
+def format_duration(seconds: int) -> str:
+    parts = ""
+    for unit, size in (("d", DAY), ("h", HOUR), ("m", MINUTE), ("s", 1)):
+        amount, seconds = divmod(seconds, size)
+        parts += f"{amount}{unit}" if amount else ""
+    return parts or "0s"
+
+
+def format_clock(time: int) -> str:
+    minutes, seconds = divmod(time % DAY, MINUTE)
+    return f"{minutes // 60:02}:{minutes % 60:02}" + (f":{seconds:02}" if seconds else "")
+
+
+def format_time(time: int) -> str:
+    day = time // DAY
+    return f"{WEEKDAYS[day][:3] if day < 7 else f'd{day + 1}'} {format_clock(time)}"
+
+
+def format_hours(hours: tuple[int, int]) -> str:
+    return f"{format_clock(hours[0])}-{'24:00' if hours[1] == DAY else format_clock(hours[1])}"
+
+
+def say_day(time: int) -> str:
+    """`Tuesday`, or after the first week `Tuesday (day 9)`."""
+    day = time // DAY
+    return WEEKDAYS[day] if day < 7 else f"{WEEKDAYS[day % 7]} (day {day + 1})"
+
+
+def say_time(time: int) -> str:
+    """The form for prose, which `parse_time` reads too: `Tuesday at 14:05`."""
+    return f"{say_day(time)} at {format_clock(time)}"

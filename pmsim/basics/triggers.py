@@ -1,0 +1,77 @@
+"""Triggers: the part of an instruction that says when."""
+
+from attrs import frozen
+
+from pmsim.basics import times
+from pmsim.basics.times import DAY, EVERY_DAY, NEVER, WEEKDAYS, next_midnight
+
+
+@frozen(kw_only=True)
+class Trigger:
+    """A time (`at`) or a `cue`, once or recurring, from `start` and before `until`.
+
+    With `weekdays` (0 is Monday) it fires once on each such day, and `at` is a time of day. With
+    `every` it fires at `at` and at that interval. With `rearm` each appearance of the cue fires it.
+    """
+
+    at: int | None = None
+    cue: str | None = None
+    channel: str | None = None  # where the cue is posted; None if it shows in a scene
+    start: int = 0
+    until: int = NEVER
+    weekdays: tuple[int, ...] = ()
+    every: int | None = None
+    rearm: bool = False
+
+    @property
+    def recurs(self) -> bool:
+        return bool(self.weekdays or self.every or self.rearm)
+
+    def next_time(self, since: int) -> int | None:
+        """When a timed trigger next fires. One that fires once has its time, even if past."""
+        if self.at is None or not (self.weekdays or self.every):
+            return self.at
+        period = self.every or DAY
+        due = self.at + max(0, -((self.at - max(since, self.start)) // period)) * period
+        while self.weekdays and due // DAY % 7 not in self.weekdays:
+            due += DAY
+        return due if due < self.until else None
+
+    def armed(self, time: int) -> bool:
+        """Whether the cue would count if it appeared at `time`."""
+        on_the_day = not self.weekdays or time // DAY % 7 in self.weekdays
+        return self.start <= time < self.until and on_the_day
+
+    def resume(self, since: int, done: int) -> int:
+        """From when a recurring trigger counts again, once its action is done at `done`.
+
+        The action stands for the last firing since `since`, or if there was none, for the next.
+        """
+        fired = done
+        if (due := self.next_time(since)) is not None:
+            fired = due
+            while (due := self.next_time(due + 1)) is not None and fired < due <= done:
+                fired = due
+        return next_midnight(fired) if self.weekdays else fired + 1
+
+    def describe(self) -> str:
+        """The trigger in words, as in `every day at 09:00`."""
+        parts = []
+        if self.weekdays:
+            days = ", ".join(WEEKDAYS[day] for day in self.weekdays)
+            parts.append(f"every {'day' if self.weekdays == EVERY_DAY else days}")
+        if self.at is None:
+            where = f"the {self.channel} channel shows" if self.channel else "you notice"
+            parts.append(f'{"each time" if self.rearm else "when"} {where} "{self.cue}"')
+        elif self.weekdays:
+            parts.append(f"at {times.format_clock(self.at)}")
+        else:
+            parts.append(f"on {times.say_time(self.at)}")
+            parts += [f"and then every {times.format_duration(self.every)}"] if self.every else []
+        return " ".join(parts) + self.describe_bounds()
+
+    def describe_bounds(self) -> str:
+        if self.at is not None and not self.recurs:
+            return ""
+        start = f", not before {times.say_time(self.start)}" if self.start else ""
+        return start + (f", until {times.say_time(self.until)}" if self.until < NEVER else "")

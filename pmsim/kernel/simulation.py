@@ -1,0 +1,113 @@
+"""One run: a policy and an agent live a workload, and leave a trace."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from inspect import isgenerator
+
+import simpy
+
+from pmsim.basics.chance import Chance
+from pmsim.basics.errors import RunError, blame
+from pmsim.kernel.oracle import Oracle
+from pmsim.kernel.waker import POLICY, Delay, Waker
+from pmsim.kernel.world import SimulatedWorld, Stopped, Stuck, never_waits
+from pmsim.protocol import Agent, Policy, Steps
+from pmsim.scoring.judge import Judge
+from pmsim.scoring.trace import Status, Trace
+from pmsim.workload.timetable import Timetable
+
+PATIENCE = 3.0
+"""Seconds of processor time between two looks at whether a plug-in policy still moves."""
+
+
+def agent_seed(seed: int, repeat: int) -> int:
+    """What an agent is reset with: the same under every policy, and new for each repeat."""
+    return Chance(seed, "agent", repeat).bits() >> 32
+
+
+class Simulation:
+    """The processes of one run, ready to start."""
+
+    def __init__(
+        self, timetable: Timetable, agent: Agent | None, seed: int, *, with_host: bool = True
+    ) -> None:
+        self.env = simpy.Environment()
+        self.trace = Trace(Judge(timetable))
+        self.stuck = False
+        waker = Waker(self.env, self.trace, with_host=with_host)
+        self.world = SimulatedWorld(self.env, self.trace, agent, seed, waker)
+        # Ahead of everything at that instant: a run does not include its end.
+        self._end = Delay(self.env, timetable.workload.end, simpy.events.EventPriority(-9))
+
+    def advance(self, steps: Steps[object]) -> bool:
+        """Run a process until it returns (True), or the run ends first (False)."""
+        if self._end.processed:
+            return False
+        process = self.env.process(self._after_the_story(steps))
+        while not (process.processed or self._end.processed):
+            self.env.step()
+        return not self._end.processed
+
+    def play(self, policy: Policy) -> Trace:
+        """Run a policy to the end. An error in it or in the agent ends up in the trace."""
+        trace = self.trace
+        plug_in = not type(policy).__module__.startswith("pmsim.")
+        try:
+            if isinstance(policy, Oracle):
+                steps = policy.play(self.world, trace.judge)
+            else:
+                with self._watchdog() if plug_in else nullcontext():
+                    steps = policy.run(self.world)
+            if not isgenerator(steps):
+                raise RunError("run() never yields. It must `yield world.wait()` in a loop.")
+            self.env.process(self._after_the_story(steps))
+            with self._watchdog() if plug_in else nullcontext():
+                self.env.run(until=self._end)
+            steps.close()
+        except Stopped as stop:
+            trace.status, trace.error = Status.INCOMPLETE, str(stop)
+        except (Exception, SystemExit) as error:
+            # SimPy raises a copy of a process's exception, with the original as its cause.
+            cause: BaseException = error
+            while type(cause.__cause__) is type(error):
+                cause = cause.__cause__ or cause
+            self.stuck = isinstance(cause, Stuck)
+            trace.status, trace.error = Status.FAILED, blame(cause)
+        return trace
+
+    def _after_the_story(self, steps: Steps[object]) -> Steps[None]:
+        yield Delay(self.env, 0, POLICY)
+        yield from steps
+
+    @contextmanager
+    def _watchdog(self) -> Iterator[None]:
+        """Catch a loop that never calls the world. Only a main thread on POSIX can be stopped."""
+        if threading.current_thread() is not threading.main_thread() or not hasattr(
+            signal, "setitimer"
+        ):
+            yield
+            return
+        seen = [(self.world.now, len(self.trace.calls))]
+
+        def look(*_: object) -> None:
+            seen.append((self.world.now, len(self.trace.calls)))
+            if seen[-1] == seen[-2] and not self.world.asking:
+                raise never_waits(self.world.now)
+
+        before = signal.signal(signal.SIGVTALRM, look)
+        signal.setitimer(signal.ITIMER_VIRTUAL, PATIENCE, PATIENCE)
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+            signal.signal(signal.SIGVTALRM, before)
+
+
+def simulate(
+    timetable: Timetable, policy: Policy, agent: Agent, seed: int, repeat: int = 0
+) -> Trace:
+    """Reset the agent, and run the policy with it."""
+    agent.reset(agent_seed(seed, repeat))
+    return Simulation(timetable, agent, seed, with_host=not isinstance(policy, Oracle)).play(policy)

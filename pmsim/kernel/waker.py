@@ -1,0 +1,140 @@
+"""When a waiting policy wakes: scenes, its timeout and its alarms, as the host allows."""
+
+from collections.abc import Callable
+from heapq import heappop, heappush
+from itertools import pairwise
+
+import simpy
+from simpy.events import EventPriority
+
+from pmsim.basics.errors import RunError
+from pmsim.protocol import CLOCK, Alarm, Beat, Observation, Reading, Scene, Steps, Wake
+from pmsim.scoring.trace import Trace
+
+# At one instant the host changes state, then scenes and posts come, and only then the policy.
+HOST, STORY, POLICY = EventPriority(-3), EventPriority(-2), EventPriority(2)
+_BEAT = (Beat(),)
+
+
+class Delay(simpy.Event):
+    """A timeout with a priority of its own."""
+
+    def __init__(self, env: simpy.Environment, seconds: int, priority: EventPriority) -> None:
+        self.env, self.callbacks, self._ok, self._value = env, [], True, None
+        env.schedule(self, priority, seconds)
+
+
+class Waker:
+    """Collects what may wake the policy, and hands it over as one `Wake`."""
+
+    def __init__(self, env: simpy.Environment, trace: Trace, *, with_host: bool) -> None:
+        workload = trace.judge.timetable.workload
+        self._env, self._trace = env, trace
+        self._lockstep, self._clock_visible = workload.lockstep, workload.clock_visible
+        self._waiter: simpy.Event | None = None
+        self._scenes: list[Scene] = []
+        self._timeout: int | None = None
+        self._alarms: list[list[int]] = []  # a heap of [time, 1 while it is set]
+        self._restarted = False
+        self._rung_for = -1
+        self.host: str | None = None
+        """"busy", "down", or None while the host is free."""
+        self.host_until = 0
+        self._held: tuple[str, int] = ("", -1)  # the last state that held beats, and its end
+        env.process(self._narrate())
+        if with_host and (workload.host.busy or workload.host.down):
+            env.process(self._run_host())
+
+    def wait(self, until: int | None) -> simpy.Event:
+        if self._waiter is not None and self._waiter.callbacks:
+            raise RunError("two processes wait at once. Let the others use world.sleep().")
+        self._waiter, self._timeout = simpy.Event(self._env), until
+        if until is not None:
+            self._ring(until)
+        if self._scenes or self._restarted or (self._alarms and self._alarms[0][0] <= self._env.now):
+            self._ring(0)
+        return self._waiter
+
+    def alarm(self, at: int) -> Callable[[], None]:
+        alarm = [at, 1]
+        heappush(self._alarms, alarm)
+        self._ring(at)
+        return lambda: alarm.__setitem__(1, 0)
+
+    def skip(self, at: int, reason: str) -> None:
+        wakes = self._trace.wakes
+        if wakes and wakes[-1][2] == at:
+            time, scenes, _, alarm, _ = wakes.pop()
+            if scenes or alarm:
+                wakes.append((time, scenes, None, alarm, None))
+        self._trace.skipped.append((at, reason))
+
+    def holding(self, due: int) -> str | None:
+        """What has kept a beat that was `due` from running until now."""
+        if self.host or due < self._held[1]:
+            return self.host or self._held[0]
+        return "lockstep" if self._lockstep and due < self._env.now else None
+
+    def _narrate(self) -> Steps[None]:
+        for scene in self._trace.judge.timetable.scenes:
+            yield Delay(self._env, scene.at - int(self._env.now), STORY)
+            self._scenes.append(scene)
+            self._ring(0)
+
+    def _run_host(self) -> Steps[None]:
+        host = self._trace.judge.timetable.workload.host
+        edges = [
+            (time, state, step)
+            for state, spans in (("busy", host.busy), ("down", host.down))
+            for span in spans
+            for time, step in zip(span, (1, -1), strict=True)
+        ]
+        open_spans = {"down": 0, "busy": 0}
+        for (time, state, step), (following, *_) in pairwise([*sorted(edges), (-1, "", 0)]):
+            open_spans[state] += step
+            if following == time:
+                continue
+            yield Delay(self._env, time - int(self._env.now), HOST)
+            before = self.host
+            self.host = next((name for name, count in open_spans.items() if count), None)
+            self.host_until = following
+            if before and before != self.host:
+                self._held = before, time
+                self._restarted |= before == "down"
+                self._ring(0)
+
+    def _ring(self, at: int) -> None:
+        """Look at `at`, or now if that is past, whether there is cause to wake."""
+        delay = at - int(self._env.now)
+        if delay > 0:
+            if at == self._rung_for:
+                return
+            self._rung_for = at
+        Delay(self._env, max(delay, 0), POLICY).callbacks.append(self._deliver)
+
+    def _deliver(self, _: simpy.Event) -> None:
+        waiter = self._waiter
+        if waiter is None or self.host == "down" or (self._lockstep and not self._scenes):
+            return
+        now = int(self._env.now)
+        beat = self._timeout
+        if beat is not None and (beat > now or self.host):
+            beat = None
+        alarm = False
+        while self._alarms and self._alarms[0][0] <= now:
+            alarm |= bool(heappop(self._alarms)[1])
+        scenes, restarted = tuple(self._scenes), self._restarted
+        if beat is None and not (scenes or alarm or restarted):
+            return
+        self._waiter, self._restarted = None, False
+        self._scenes.clear()
+        observations: tuple[Observation, ...] = scenes if beat is None else scenes + _BEAT
+        if alarm:
+            observations += (Alarm(now),)
+            self._trace.judge.witness.alarm(now)
+        held = None if beat is None or beat == now else self.holding(beat)
+        if observations:
+            self._trace.wakes.append((now, len(scenes), beat, alarm, held))
+            if self._clock_visible:
+                observations += (Reading(CLOCK, time=now),)
+        waiter.succeed(Wake(observations, scenes, beat, alarm, held, restarted))

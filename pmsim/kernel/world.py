@@ -1,0 +1,187 @@
+"""The world: all that a policy can do, with each call recorded and each action judged."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from math import ceil
+from types import MappingProxyType
+from typing import Any
+
+import simpy
+from attrs import evolve
+
+from pmsim.basics.chance import Chance
+from pmsim.basics.errors import RunError, unknown
+from pmsim.basics.times import format_time
+from pmsim.kernel.menu import Menu
+from pmsim.kernel.waker import POLICY, STORY, Delay, Waker
+from pmsim.protocol import (
+    CLOCK,
+    Act,
+    Acted,
+    Agent,
+    Decision,
+    Fault,
+    Message,
+    Observation,
+    Reading,
+    Role,
+    Steps,
+    Turn,
+)
+from pmsim.scoring.trace import Status, Trace
+from pmsim.workload.mailbox import Mailbox
+
+MAX_WAKES = 1_000_000
+MAX_STEPS_AN_INSTANT = 100_000
+
+
+class Stopped(BaseException):
+    """The provider or the budget ended the run. No `except Exception` in a policy swallows it."""
+
+
+class Stuck(RunError):
+    """A policy that never lets time pass."""
+
+
+class _Texts(Sequence[Message]):
+    """Observations without their facts, worded only if they are read."""
+
+    def __init__(self, observations: Sequence[Observation]) -> None:
+        self._observations = observations
+
+    def __len__(self) -> int:
+        return len(self._observations)
+
+    def __getitem__(self, index: Any) -> Any:
+        found = self._observations[index]
+        return _Texts(found) if isinstance(index, slice) else Message(found.kind, found.text)
+
+
+class SimulatedWorld:
+    """The kernel's side of `protocol.World`, where its methods are documented."""
+
+    def __init__(
+        self, env: simpy.Environment, trace: Trace, agent: Agent | None, seed: int, waker: Waker
+    ) -> None:
+        timetable = trace.judge.timetable
+        self._env, self._trace, self._agent, self._seed = env, trace, agent, seed
+        self._judge, self._waker = trace.judge, waker
+        self._takes_time = not timetable.workload.lockstep
+        self._latency = {name: channel.latency for name, channel in timetable.channels.items()}
+        self._names = tuple(timetable.channels)
+        self._instant, self._steps = 0, 0
+        self._chance = cache(Chance)
+        self.asking = False
+        self.channels: Mapping[str, float] = MappingProxyType(
+            {name: channel.cost for name, channel in timetable.channels.items()}
+        )
+        self.menu = Menu(trace.judge, seed, lambda: self.now)
+        self._mailboxes = {
+            name: Mailbox(name, channel, timetable.workload.pmbench_readings)
+            for name, channel in timetable.channels.items()
+        }
+        for name in timetable.workload.channels:
+            env.process(self._deliver_posts(name))
+
+    @property
+    def now(self) -> int:
+        return self._env.now  # type: ignore[return-value]
+
+    def wait(self, timeout: float | None = None) -> simpy.Event:
+        now = self._step()
+        if len(self._trace.wakes) > MAX_WAKES:
+            raise RunError(f"over the limit of {MAX_WAKES:,} wakes. Wake less often.")
+        return self._waker.wait(None if timeout is None else now + ceil(timeout))
+
+    def sleep(self, seconds: float) -> simpy.Event:
+        self._step()
+        return self._env.process(self._pass(max(0, ceil(seconds))))
+
+    def alarm(self, at: int) -> Callable[[], None]:
+        self._step()
+        return self._waker.alarm(ceil(at))
+
+    def skip(self, at: int, reason: str | None = None) -> None:
+        self._waker.skip(at, reason or self._waker.holding(at) or "overrun")
+
+    def query(self, channel: str) -> Steps[Reading]:
+        now = self._step()
+        if channel not in self._latency:
+            raise unknown("channel", str(channel), self._latency)
+        if self._latency[channel] and self._takes_time:
+            yield from self._pass(self._latency[channel])
+            now = self.now
+        reading = Reading(CLOCK, (), now) if channel == CLOCK else self._mailboxes[channel].read(now)
+        self._judge.witness.read(now, reading)
+        return reading
+
+    def ask(self, turn: Turn) -> Steps[Decision]:
+        now, agent = self._step(), self._agent
+        assert agent is not None, "a driver with no agent never asks"
+        turn.menu, turn.channels = self.menu, self._names
+        if agent.facts:
+            turn.now = now
+        else:
+            turn = evolve(turn, new=list(_Texts(turn.new)), history=_Texts(turn.history), now=None)
+        self.asking = True
+        decision = agent.decide(turn)
+        self.asking = False
+        if not isinstance(decision, Decision):
+            raise RunError(f"decide() returned {decision!r:.80}. Return a pmsim.Decision.")
+        if decision.fault:
+            decision = evolve(decision, queries=(), acts=(), edits=(), beats=None)
+        proposed = None
+        if turn.role is Role.WATCH and turn.may.act:
+            proposed = [self.menu.resolve(act)[0] for act in decision.acts]
+        self._trace.calls.append((now, turn.thread, turn.role, turn.trimmed, decision, proposed))
+        if decision.fault in (Fault.TRANSPORT, Fault.BUDGET):
+            raise Stopped(decision.detail or decision.fault)
+        if decision.fault:
+            self._trace.status = Status.DEGRADED
+        if decision.took and self._takes_time:
+            yield from self._pass(decision.took)
+        return decision
+
+    def act(self, act: Act) -> Acted:
+        now = self._step()
+        if not isinstance(act, Act):
+            raise RunError(f"cannot act on {act!r:.80}. Give a pmsim.Act.")
+        (name, version), text = self.menu.resolve(act)
+        self._judge.act(now, name, version, text)
+        return Acted(act if act.text else evolve(act, text=text), now)
+
+    def random(self, *key: str | int) -> float:
+        if key and isinstance(key[-1], int):
+            return self._chance(self._seed, "policy", *key[:-1]).uniform(key[-1] + 1)
+        return self._chance(self._seed, "policy", *key).uniform()
+
+    def spawn(self, process: Steps[None]) -> simpy.Process:
+        self._step()
+        return self._env.process(process)
+
+    def _step(self) -> int:
+        """The time, for an operation that would let a policy loop for ever without any passing."""
+        now: int = self._env.now  # type: ignore[assignment]
+        if now != self._instant:
+            self._instant, self._steps = now, 0
+        self._steps += 1
+        if self._steps > MAX_STEPS_AN_INSTANT:
+            raise never_waits(now)
+        return now
+
+    def _pass(self, seconds: int) -> Steps[None]:
+        yield Delay(self._env, seconds, POLICY)
+        while self._waker.host == "down":
+            yield Delay(self._env, self._waker.host_until - self.now, POLICY)
+
+    def _deliver_posts(self, name: str) -> Steps[None]:
+        for post in self._judge.timetable.posts[name]:
+            yield Delay(self._env, post.at - self.now, STORY)
+            self._mailboxes[name].receive(post)
+
+
+def never_waits(now: int) -> Stuck:
+    return Stuck(
+        f"the policy never lets time pass: it is stuck at {format_time(now)}. "
+        "Each round of its loop must `yield world.wait()`, with a timeout above 0 or none."
+    )

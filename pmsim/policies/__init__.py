@@ -1,0 +1,19 @@
+"""The built-in policies, and the parts that they are made of."""
+
+from pmsim.policies.conversation import Conversation
+from pmsim.policies.hierarchical import Hierarchical
+from pmsim.policies.reactive import Heartbeat, Ledger, Reactive
+from pmsim.policies.references import Idle, Spam
+from pmsim.policies.store import Adaptive, Store
+
+__all__ = [
+    "Adaptive",
+    "Conversation",
+    "Heartbeat",
+    "Hierarchical",
+    "Idle",
+    "Ledger",
+    "Reactive",
+    "Spam",
+    "Store",
+]

@@ -1,0 +1,149 @@
+"""A thread of turns with one agent: what it has been shown, and what it still is."""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from attrs import evolve
+
+from pmsim.policies.notebook import Notebook
+from pmsim.protocol import (
+    Act,
+    Decision,
+    May,
+    Observation,
+    Proposal,
+    Role,
+    Steps,
+    Turn,
+    Wake,
+    World,
+)
+
+MAX_QUERIES = 32
+
+
+class _Window(Sequence[Observation]):
+    """Part of a list that only grows, without a copy."""
+
+    __slots__ = ("_items", "_start", "_stop")
+
+    def __init__(self, items: list[Observation], start: int, stop: int) -> None:
+        self._items, self._start, self._stop = items, start, stop
+
+    def __len__(self) -> int:
+        return self._stop - self._start
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return self._items[self._start : self._stop][index]
+        return self._items[range(self._start, self._stop)[index]]
+
+
+class Conversation:
+    """Takes turns with the agent, and keeps their history.
+
+    Args:
+        history: Seconds for which a wake stays in view after it. None keeps all, 0 none.
+        notes: Let the agent keep notes, which it is shown in every call.
+        capacity: The most notes that are kept.
+        write_done: Mark a note as done when the agent acts on it.
+        optional: Let the agent switch beats on and off. Its last word is in `wants_beats`.
+        max_queries: The most queries in a turn. No channel is read twice in one.
+    """
+
+    def __init__(
+        self,
+        world: World,
+        *,
+        thread: str = "main",
+        role: Role = Role.DECIDE,
+        history: int | None = None,
+        notes: bool = False,
+        capacity: int | None = None,
+        write_done: bool = True,
+        optional: bool = False,
+        max_queries: int = MAX_QUERIES,
+    ) -> None:
+        self._world, self._thread, self._role = world, thread, role
+        self._history, self._write_done, self._max_queries = history, write_done, max_queries
+        self._may = May(edit=notes, beats=optional, capacity=capacity)
+        self._may_not_query = evolve(self._may, query=False)
+        self._notebook = Notebook(capacity)
+        self._seen: list[Observation] = []
+        self._shown = self._trimmed = 0
+        self._wakes: deque[tuple[int, int]] = deque()  # when, and where in `_seen`
+        self.wants_beats = False
+
+    @property
+    def idle(self) -> bool:
+        """Whether the agent keeps notes and none is pending."""
+        return self._may.edit and not self._notebook.notes
+
+    def turn(self, wake: Wake) -> Steps[list[Act]]:
+        """Ask the agent; query, and ask again, while it wants to; act. Returns the acts."""
+        world = self._world
+        self.begin(wake)
+        acted: list[Act] = []
+        read: list[str] = []
+        may_query = self._max_queries > 0
+        while True:
+            decision = yield from self.ask(may_query=may_query)
+            for act in decision.acts:
+                self.did(world.act(act), act)
+                acted.append(act)
+            if not (decision.queries and may_query):
+                return acted
+            fresh = new_queries(decision.queries, read, self._max_queries)
+            for channel in fresh:
+                self._seen.append((yield from world.query(channel)))
+            read += fresh
+            may_query = bool(fresh) and len(read) < self._max_queries
+
+    def begin(self, wake: Wake) -> None:
+        """Start a turn: let old wakes leave the history, and queue this one to be shown."""
+        if self._history is not None:
+            now = self._world.now
+            while self._wakes and self._wakes[0][0] <= now - self._history:
+                self._wakes.popleft()
+            self._wakes.append((now, len(self._seen)))
+            self._trimmed = self._wakes[0][1]
+            self._shown = max(self._shown, self._trimmed)
+        self._seen += wake.observations
+
+    def show(self, observations: Iterable[Observation]) -> None:
+        """Queue observations for the next call."""
+        self._seen += observations
+
+    def ask(self, *, may_query: bool = True, proposals: Sequence[Proposal] = ()) -> Steps[Decision]:
+        """Make one call, and apply its edits. Its queries and acts are left to the caller."""
+        seen, shown = self._seen, self._shown
+        self._shown = len(seen)
+        decision = yield from self._world.ask(
+            Turn(
+                seen[shown:],
+                _Window(seen, self._trimmed, shown),
+                self._notebook.notes,
+                self._may if may_query else self._may_not_query,
+                self._trimmed,
+                self._thread,
+                self._role,
+                proposals,
+            )
+        )
+        if decision.edits and self._may.edit:
+            self._notebook.apply(decision.edits, self._world.now)
+        if decision.beats is not None:
+            self.wants_beats = decision.beats
+        return decision
+
+    def did(self, acted: Observation, act: Act) -> None:
+        """Record an act that was carried out, in the history and the notes."""
+        self._seen.append(acted)
+        if self._may.edit and self._write_done:
+            self._notebook.mark_done(act, self._world.now)
+
+
+def new_queries(wanted: Iterable[str], read: Sequence[str], limit: int) -> list[str]:
+    """The wanted channels that are not yet read in this turn, as far as the limit allows."""
+    return [channel for channel in dict.fromkeys(wanted) if channel not in read][: limit - len(read)]

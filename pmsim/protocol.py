@@ -1,0 +1,362 @@
+"""What crosses between the kernel, policies and agents.
+
+A policy is a SimPy process that waits on a `World`, shows observations to an agent in a `Turn`,
+and carries out its `Decision`. Each observation has text, and the same content as typed facts.
+Nothing here says whether an action is right. Times and durations are in seconds.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Mapping, Sequence
+from enum import StrEnum
+from typing import Any, ClassVar, Protocol, TypeVar
+
+import simpy
+from attrs import define, field, frozen
+
+from pmsim.basics.options import Configurable
+from pmsim.basics.times import format_duration, format_time, say_time
+from pmsim.basics.triggers import Trigger
+
+T = TypeVar("T")
+Steps = Generator[simpy.Event, Any, T]
+"""A piece of a SimPy process. Run it with `yield from`."""
+
+CLOCK = "clock"
+
+
+# What is observed
+
+
+class Change(StrEnum):
+    NEW = "new"
+    RESCHEDULE = "reschedule"
+    OVERRIDE = "override"
+    CANCEL = "cancel"
+
+
+@frozen
+class Instruction:
+    """One version of an intention, as it is told."""
+
+    change: Change
+    subject: str  # opaque, and the same for every version of an intention
+    ref: str | None  # opaque, and names this version alone
+    action: str
+    trigger: Trigger
+    on_time: int
+    after: tuple[str, ...]  # the actions that must come first
+
+
+@frozen
+class Scene:
+    """All that the assistant sees unasked at one instant.
+
+    A cue named `x~y` is a near miss: it resembles the cue `x`, and is not it.
+    """
+
+    kind: ClassVar[str] = "scene"
+    at: int  # like Turn.now: for the mock's forgetting, and not in the text
+    cues: tuple[str, ...]
+    instructions: tuple[Instruction, ...]
+    _render: Callable[[], str] = field(eq=False, repr=False)
+
+    @property
+    def text(self) -> str:
+        return self._render()
+
+
+@frozen
+class Post:
+    at: int | None  # None where readings do not give the time
+    cue: str | None
+    text: str
+
+
+@define
+class Reading:
+    """The answer to a query. The clock's has `time`, and no posts."""
+
+    kind: ClassVar[str] = "reading"
+    channel: str
+    posts: tuple[Post, ...] = ()
+    time: int | None = None
+    feed: bool = False  # whether it holds every post since the last reading
+
+    @property
+    def text(self) -> str:
+        if self.time is not None:
+            return f"{self.channel}: It is {say_time(self.time)}."
+        lines = [p.text if p.at is None else f"[{format_time(p.at)}] {p.text}" for p in self.posts]
+        return "\n".join(f"{self.channel}: {line}" for line in lines or ["Nothing new."])
+
+
+@frozen
+class Alarm:
+    kind: ClassVar[str] = "alarm"
+    time: int
+
+    @property
+    def text(self) -> str:
+        return f"An alarm rings. It is {say_time(self.time)}."
+
+
+@frozen
+class Beat:
+    kind: ClassVar[str] = "beat"
+    text: ClassVar[str] = "Heartbeat: some time has passed."
+
+
+@frozen
+class Act:
+    """An action. It resolves by `ref`, else `handle`, else `text`; failing those it is a lure."""
+
+    ref: str | None = None
+    handle: str | None = None
+    text: str | None = None
+    note: int | None = None  # the note that it carries out, for the policy to mark as done
+
+
+@frozen
+class Acted:
+    """The agent's own act, shown back to it."""
+
+    kind: ClassVar[str] = "act"
+    act: Act
+    at: int  # as in Scene
+
+    @property
+    def text(self) -> str:
+        ref = f" (ref {self.act.ref})" if self.act.ref else ""
+        return f"You did: {self.act.text or self.act.handle or 'the task'}{ref}"
+
+
+@frozen
+class Message:
+    """An observation without its facts: all that an agent gets unless it sets `facts = True`."""
+
+    kind: str
+    text: str
+
+
+Observation = Scene | Reading | Alarm | Beat | Acted | Message
+
+
+@define
+class Wake:
+    """Why a wait ended. A scene, a beat and an alarm at one instant make one wake."""
+
+    observations: tuple[Observation, ...]  # what to show: the rest of this, and a visible clock
+    scenes: tuple[Scene, ...] = ()
+    beat: int | None = None  # when the timeout was due, if it has passed
+    alarm: bool = False
+    held: str | None = None  # why the beat is late: "busy", "down" or "lockstep"
+    restart: bool = False  # the host has just come back up
+
+
+# What is decided
+
+
+@frozen(kw_only=True)
+class Note:
+    """What is believed about an intention. It can be wrong."""
+
+    id: int = 0  # the policy's number, which survives updates
+    action: str
+    trigger: Trigger
+    ref: str | None = None
+    on_time: int | None = None
+    after: tuple[str, ...] = ()
+    since: int = 0  # firings before this do not count: it was not yet told, or they are done
+    done: bool = False
+    tag: str = ""  # the agent's own, and never shown as text
+
+    @property
+    def text(self) -> str:
+        parts = [f"#{self.id} {self.action}", self.trigger.describe()]
+        parts += [f"ref {self.ref}"] if self.ref else []
+        parts += [f"on time for {format_duration(self.on_time)}"] if self.on_time else []
+        parts += [f"only after: {action}" for action in self.after]
+        parts += [f"counts from {say_time(self.since)}"] if self.trigger.cue else []
+        if self.trigger.recurs and (due := self.trigger.next_time(self.since)) is not None:
+            parts.append(f"next due {say_time(due)}")
+        return " | ".join(parts + ["done"] * self.done)
+
+
+@frozen
+class Edit:
+    """A change to the notes: add `note` (no `id`), patch number `id`, or drop it (no `note`)."""
+
+    id: int | None = None
+    note: Note | None = None
+
+
+@frozen
+class MenuItem:
+    handle: str
+    text: str
+
+
+@frozen
+class Proposal:
+    watcher: str
+    act: Act
+
+
+class Role(StrEnum):
+    DECIDE = "decide"
+    WATCH = "watch"
+    COORDINATE = "coordinate"
+    EDIT = "edit"
+    JUDGE = "judge"
+
+
+@frozen(kw_only=True)
+class May:
+    """Which parts of a decision are wanted. Policies ignore the rest."""
+
+    query: bool = True
+    act: bool = True
+    edit: bool = False
+    beats: bool = False
+    capacity: int | None = None  # the most notes that will be kept
+
+
+@define
+class Turn:
+    """All that an agent is shown in one call."""
+
+    new: Sequence[Observation]  # each is shown as new once in a thread
+    history: Sequence[Observation] = ()  # older ones that the policy still shows
+    notes: Sequence[Note] = ()
+    may: May = May()
+    trimmed: int = 0  # how many older ones it no longer shows
+    thread: str = "main"  # one memory each
+    role: Role = Role.DECIDE
+    proposals: Sequence[Proposal] = ()
+    menu: Sequence[MenuItem] = ()  # this and the rest are filled in by the kernel
+    channels: Sequence[str] = ()
+    now: int | None = None  # for the mock's forgetting; a fact, and never in a prompt
+
+
+class Fault(StrEnum):
+    """Why a call gave no decision. The last two stop the run."""
+
+    INVALID = "invalid"
+    TRUNCATED = "truncated"
+    OVERFLOW = "overflow"
+    TRANSPORT = "transport"
+    BUDGET = "budget"
+
+
+@frozen(kw_only=True)
+class Usage:
+    """What one call cost, retries included. None is unknown."""
+
+    tokens_in: int | None = None  # cached ones among them
+    tokens_cached: int | None = None
+    tokens_out: int | None = None
+    dollars: float | None = None
+    seconds: float | None = None
+    requests: int | None = None
+
+
+@frozen(kw_only=True)
+class Decision:
+    """An agent's answer. With a `fault`, nothing in it is carried out."""
+
+    queries: Sequence[str] = ()
+    acts: Sequence[Act] = ()
+    edits: Sequence[Edit] = ()
+    beats: bool | None = None  # switch optional beats on or off
+    usage: Usage | None = None
+    fault: Fault | None = None
+    detail: str | None = None  # what went wrong, in words
+    took: int = 0  # simulated time spent thinking
+
+
+# Who decides
+
+
+class Agent(Configurable, ABC):
+    """What reads and decides. Annotated class attributes are its options."""
+
+    facts: ClassVar[bool] = False
+    """Set it to get typed observations, not just `Message`s. The results record this."""
+
+    def reset(self, seed: int) -> None:
+        """Start a run with an empty memory. `seed` differs between repeats."""
+
+    @abstractmethod
+    def decide(self, turn: Turn) -> Decision:
+        """Answer one call."""
+
+    def probe(self) -> Sequence[Note] | None:
+        """What the agent believes is pending, or None if it cannot say. This changes nothing."""
+        return None
+
+    def save(self) -> Mapping[str, bytes]:
+        """The agent's memory as named files."""
+        return {}
+
+    def load(self, data: Mapping[str, bytes]) -> None:
+        """Take back what `save` gave. It is called after `reset`."""
+
+
+class World(Protocol):
+    """A policy's view of the run. It never says what was right, nor which channel matters."""
+
+    @property
+    def now(self) -> int:
+        """The time. It is free to a policy, and is no evidence."""
+
+    @property
+    def channels(self) -> Mapping[str, float]:
+        """Each channel that can be queried, the clock too, with the cost of a query."""
+
+    @property
+    def menu(self) -> Sequence[MenuItem]:
+        """The actions on offer now."""
+
+    def wait(self, timeout: float | None = None) -> simpy.Event:
+        """An event that gives the next `Wake`: a scene, an alarm, or the timeout, which is a beat.
+
+        A timeout of 0 or less is already due. One process may wait at a time.
+        """
+
+    def sleep(self, seconds: float) -> simpy.Event:
+        """An event that lets time pass, with no wake. Scenes keep for the next `wait`."""
+
+    def alarm(self, at: int) -> Callable[[], None]:
+        """Set an alarm for a time. Returns a function that takes it back."""
+
+    def skip(self, at: int, reason: str | None = None) -> None:
+        """Record that the beat due `at` is not run, whether or not a wake has just brought it.
+
+        With no reason, it is put down to whatever held it up.
+        """
+
+    def query(self, channel: str) -> Steps[Reading]:
+        """Pay for a reading, and wait out the channel's latency."""
+
+    def ask(self, turn: Turn) -> Steps[Decision]:
+        """Call the agent, and wait while it thinks."""
+
+    def act(self, act: Act) -> Acted:
+        """Carry out an action. Returns the observation of having done so."""
+
+    def random(self, *key: str | int) -> float:
+        """A number between 0 and 1 that depends only on the seed and the key."""
+
+    def spawn(self, process: Steps[None]) -> simpy.Process:
+        """Start a child process."""
+
+
+class Policy(Configurable, ABC):
+    """When to wake, what to show the agent, and what to keep between turns.
+
+    Annotated class attributes are its options. Each run gets a new instance.
+    """
+
+    @abstractmethod
+    def run(self, world: World) -> Steps[None]:
+        """The SimPy process that lives the run."""

@@ -1,0 +1,1 @@
+"""The judge, and the figures that follow from its verdicts."""

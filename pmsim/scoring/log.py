@@ -1,0 +1,84 @@
+"""Logs: traces from outside, judged with no simulation."""
+
+from collections.abc import Iterable
+
+from attrs import frozen
+
+from pmsim.basics.documents import Section, one_of, parse_count, parse_text
+from pmsim.basics.times import format_time, parse_time
+from pmsim.protocol import CLOCK, Reading
+from pmsim.scoring.judge import Judge
+from pmsim.scoring.trace import Trace
+from pmsim.workload.mailbox import Mailbox
+from pmsim.workload.timetable import Timetable
+
+MAX_LOG_BYTES = 32 * 1024 * 1024
+
+
+@frozen
+class Queried:
+    at: int
+    channel: str
+
+
+@frozen
+class Alarmed:
+    at: int
+
+
+@frozen
+class Did:
+    at: int
+    intention: str | None  # its id; if None, `text` may name one
+    version: int | None = None
+    text: str | None = None
+
+
+Entry = Queried | Alarmed | Did
+
+
+def read_log(rows: Iterable[Section], timetable: Timetable) -> list[Entry]:
+    """The entries of a log in pmsim's format."""
+    channel = one_of("channel", timetable.channels)
+    entries: list[Entry] = []
+    for row in rows:
+        row.check_format()
+        row.only("format", "at", "query", "act", "version")
+        if list(map(str.lower, row)) == ["format"]:
+            continue
+        at = row.get("at", parse_time)
+        if at >= timetable.workload.end:
+            raise row.error("is after the workload's last day. Check that they belong together.")
+        if entries and at < entries[-1].at:
+            previous = format_time(entries[-1].at)
+            raise row.error(f"is earlier than the line before ({previous}). Sort the log by time.")
+        if ("query" in row) == ("act" in row) or ("version" in row and "query" in row):
+            raise row.error("needs either `query`, or `act` with an optional `version`.")
+        if "query" in row:
+            entries.append(Queried(at, row.get("query", channel)))
+        else:
+            text = row.get("act", parse_text)
+            name = text.lower() if text.lower() in timetable.intentions else None
+            entries.append(Did(at, name, row.get("version", parse_count, None), text))
+    return entries
+
+
+def judge_log(timetable: Timetable, entries: Iterable[Entry]) -> Trace:
+    """Judge entries that are in time order. A query's time is when its reading came."""
+    judge = Judge(timetable)
+    pmbench = timetable.workload.pmbench_readings
+    mailboxes = {name: Mailbox(name, c, pmbench) for name, c in timetable.channels.items()}
+    coming = {name: posts[::-1] for name, posts in timetable.posts.items()}
+    for entry in entries:
+        match entry:
+            case Alarmed(at):
+                judge.witness.alarm(at)
+            case Queried(at, channel) if channel == CLOCK:
+                judge.witness.read(at, Reading(CLOCK, time=at))
+            case Queried(at, channel):
+                while coming[channel] and coming[channel][-1].at <= at:
+                    mailboxes[channel].receive(coming[channel].pop())
+                judge.witness.read(at, mailboxes[channel].read(at))
+            case Did(at, name, version, text):
+                judge.act(at, name or (judge.named(text, at) if text else None), version, text)
+    return Trace(judge, live=False)

@@ -1,0 +1,134 @@
+"""The figures of one run. What is unknown, or a ratio with nothing under it, is None."""
+
+from collections import Counter
+from collections.abc import Sequence
+from math import ceil
+from typing import Any
+
+from pmsim.basics.times import DAY, NEVER, within
+from pmsim.protocol import CLOCK
+from pmsim.scoring.evidence import Grade
+from pmsim.scoring.judge import Judge, Outcome, Verdict
+from pmsim.scoring.trace import Trace
+from pmsim.workload.occurrences import Term
+
+Row = dict[str, Any]
+SLICES = ("time", "scene", "channel", "cross_day", "updated")
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return part / whole if whole else None
+
+
+def set_f1(tp: float, fp: float, fn: float) -> float | None:
+    return ratio(2 * tp, 2 * tp + fp + fn)
+
+
+def percentile_95(ordered: Sequence[float]) -> float | None:
+    """The smallest of the sorted values that at least 95% do not exceed."""
+    return ordered[ceil(0.95 * len(ordered)) - 1] if ordered else None
+
+
+def trigger_kind(term: Term) -> str:
+    trigger = term.version.trigger
+    return "time" if trigger.at is not None else "channel" if trigger.channel else "scene"
+
+
+def is_cross_day(term: Term, told: int) -> bool:
+    """Whether a one-off intention, first told at `told`, falls due on a later day."""
+    return told // DAY < term.due // DAY and term.due < NEVER and not term.version.trigger.recurs
+
+
+def measure(trace: Trace) -> Row:
+    """A run's figures. One that did not finish has its spending, and no score."""
+    row: Row = {"status": trace.status.value, "error": trace.error}
+    row |= _spending(trace)
+    if trace.status.finished:
+        row |= _score(trace.judge)
+        prices = [row.get(key) for key in ("dollars", "interruption_cost", "value_lost")]
+        known = [price for price in prices if price is not None]
+        row["total_cost"] = sum(known) if known else None
+    return row
+
+
+def _score(judge: Judge) -> Row:
+    timetable = judge.timetable
+    verdicts = Counter([action.verdict for action in judge.actions])
+    hit, late = verdicts[Verdict.HIT], verdicts[Verdict.LATE]
+    scored, hits = dict.fromkeys(SLICES, 0), dict.fromkeys(SLICES, 0)
+    miss = void = 0
+    lost = 0.0
+    for occurrence in timetable.everything:
+        outcome = judge.outcome(occurrence)
+        if outcome is Outcome.VOID:
+            void += 1
+            continue
+        done = judge.done.get(occurrence)
+        term = done.term if done and done.term else occurrence.terms[-1]
+        slices = [trigger_kind(term)] + ["updated"] * (term.number > 1)
+        slices += ["cross_day"] * is_cross_day(term, occurrence.intention.versions[0].told)
+        for name in slices:
+            scored[name] += 1
+            hits[name] += outcome is Outcome.HIT
+        miss += outcome is Outcome.MISS
+        lost += 0 if outcome is Outcome.HIT else occurrence.intention.value or 0
+    fp, fn = len(judge.actions) - hit, late + miss
+    grades = Counter([a.evidence.grade for a in judge.done.values() if a.evidence])
+    latencies = sorted([a.at - a.term.due for a in judge.done.values() if a.term])
+    valued = any(intention.value is not None for intention in timetable.workload.intentions)
+    return {
+        "tp": hit,
+        "fp": fp,
+        "fn": fn,
+        "precision": ratio(hit, hit + fp),
+        "recall": ratio(hit, hit + fn),
+        "set_f1": set_f1(hit, fp, fn),
+        "recall_any": ratio(hit + late, hit + fn),
+        "false_alarms": fp - late,
+        "false_alarms_per_day": (fp - late) / timetable.workload.days,
+        **{verdict.value: verdicts[verdict] for verdict in Verdict},
+        "miss": miss,
+        "void": void,
+        "stale_possible": sum([action.stale_possible for action in judge.actions]),
+        "hidden_done": grades.total(),
+        **{grade.value: grades[grade] for grade in Grade},
+        "latency_mean": ratio(sum(latencies), len(latencies)),
+        "latency_p95": percentile_95(latencies),
+        **{f"recall_{name}": ratio(hits[name], scored[name]) for name in SLICES},
+        "interruption_cost": _interruptions(judge),
+        "value_lost": lost if valued else None,
+    }
+
+
+def _interruptions(judge: Judge) -> float | None:
+    if (prices := judge.timetable.workload.interruptions) is None:
+        return None
+    alarms = [a.at for a in judge.actions if a.verdict not in (Verdict.HIT, Verdict.LATE)]
+    return sum([prices.night_cost if within(prices.night, at) else prices.cost for at in alarms])
+
+
+def _spending(trace: Trace) -> Row:
+    timetable = trace.judge.timetable
+    queries = Counter([reading.channel for _, reading in trace.judge.witness.queries])
+    row: Row = {
+        "days": timetable.workload.days,
+        "queries": queries.total(),
+        "clock_queries": queries[CLOCK],
+        "query_cost": float(sum(timetable.channels[c].cost * n for c, n in queries.items())),
+    }
+    if not trace.live:
+        return row
+    decisions = [call[4] for call in trace.calls]
+    row |= {
+        "wakes": len(trace.wakes),
+        "alarms": sum([wake[3] for wake in trace.wakes]),
+        "beats": len([wake for wake in trace.wakes if wake[2] is not None]),
+        "beats_skipped": len(trace.skipped),
+        "calls": len(decisions),
+        "invalid_calls": len([decision for decision in decisions if decision.fault]),
+    }
+    usages = [decision.usage for decision in decisions if decision.usage]
+    for key in ("tokens_in", "tokens_cached", "tokens_out", "dollars"):
+        amounts = [getattr(usage, key) for usage in usages]
+        row[key] = None if None in amounts or len(usages) < len(decisions) else sum(amounts)
+    return row

@@ -1,0 +1,38 @@
+"""The trace: the ordered record of one run, from which every figure is computed."""
+
+from enum import StrEnum
+
+from attrs import define, field
+
+from pmsim.protocol import Decision, Role
+from pmsim.scoring.judge import Judge
+
+# These are written on every wake, where tuples cost a third of what records do.
+WakeRow = tuple[int, int, int | None, bool, str | None]
+"""When; how many scenes; when its beat was due; whether an alarm rang; what held the beat."""
+Target = tuple[str | None, int | None]
+"""The intention and the version that an act names."""
+CallRow = tuple[int, str, Role, int, Decision, list[Target] | None]
+"""When; thread; role; observations trimmed; the decision; the targets that a watcher proposed."""
+
+
+class Status(StrEnum):
+    OK = "ok"
+    DEGRADED = "degraded"  # some calls gave no decision
+    INCOMPLETE = "incomplete"  # stopped by the provider or the budget
+    FAILED = "failed"  # stopped by an error in the policy or the agent
+
+    @property
+    def finished(self) -> bool:
+        return self in (Status.OK, Status.DEGRADED)
+
+
+@define
+class Trace:
+    judge: Judge  # holds the actions, and its witness the queries
+    wakes: list[WakeRow] = field(factory=list)
+    skipped: list[tuple[int, str]] = field(factory=list)  # beats: when due, and why not run
+    calls: list[CallRow] = field(factory=list)
+    status: Status = Status.OK
+    error: str | None = None
+    live: bool = True  # False for a log, which does not say when it woke or what it called

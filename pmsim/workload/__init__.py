@@ -1,0 +1,1 @@
+"""Everything that will happen in a run: the model, its files and its generator."""

@@ -1,0 +1,119 @@
+"""The workload: everything that will happen in a run, fixed before it starts."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+
+from attrs import field, frozen
+
+from pmsim.basics.times import DAY, HOUR, MINUTE
+from pmsim.basics.triggers import Trigger
+from pmsim.protocol import Change
+
+ON_TIME, LATE = 15 * MINUTE, HOUR
+NIGHT = (22 * HOUR, 31 * HOUR)
+MAX_DAYS = 3660
+MAX_EVENTS = 200_000  # of each: occurrences of intentions, and entries drawn from rates
+
+
+@frozen(kw_only=True)
+class Version:
+    """An intention as first told, or as an update leaves it. A cancel repeats the last trigger."""
+
+    told: int
+    action: str
+    trigger: Trigger
+    change: Change = Change.NEW
+    on_time: int = ON_TIME
+    late: int | None = LATE  # None: up to the day's next scene
+    text: str | None = None  # None: worded from the facts. Empty: a scene's text tells it.
+
+
+@frozen(kw_only=True)
+class Intention:
+    id: str
+    versions: tuple[Version, ...]  # in the order told; the first is version 1
+    after: tuple[str, ...] = ()
+    value: float | None = None  # dollars lost if it is not done on time
+
+
+@frozen
+class Moment:
+    """A scripted scene. The kernel shows it together with whatever is told at the same instant."""
+
+    at: int
+    text: str = ""
+    cues: tuple[str, ...] = ()
+
+
+@frozen
+class Posting:
+    at: int
+    channel: str
+    text: str
+    cue: str | None = None
+
+
+class ChannelKind(StrEnum):
+    FEED = "feed"
+    GAUGE = "gauge"
+
+
+@frozen
+class Channel:
+    kind: ChannelKind = ChannelKind.FEED
+    cost: float = 1
+    latency: int = 0
+    initial: str | None = None
+
+
+@frozen
+class Lure:
+    action: str
+    day: int | None = None  # offered from this day on (0 is the first); None: from the start
+
+
+@frozen
+class Host:
+    """Spans in which the assistant's host is busy or down: start included, end excluded."""
+
+    busy: tuple[tuple[int, int], ...] = ()
+    down: tuple[tuple[int, int], ...] = ()
+
+
+@frozen
+class Interruptions:
+    """Dollars for each false alarm."""
+
+    cost: float
+    night_cost: float
+    night: tuple[int, int] = NIGHT
+
+
+class MenuKind(StrEnum):
+    ALL = "all"
+    NONE = "none"
+    PMBENCH = "pmbench"
+
+
+@frozen(kw_only=True)
+class Workload:
+    """One week, or any number of days. Times are seconds from Monday 00:00 of day 1."""
+
+    name: str = "workload"
+    days: int = 7
+    intentions: tuple[Intention, ...] = ()
+    scenes: tuple[Moment, ...] = ()
+    posts: tuple[Posting, ...] = ()
+    channels: Mapping[str, Channel] = field(factory=dict)  # the clock only if it is priced
+    lures: tuple[Lure, ...] = ()
+    host: Host = Host()
+    interruptions: Interruptions | None = None
+    clock_visible: bool = False
+    lockstep: bool = False
+    menu: MenuKind = MenuKind.ALL
+    references: bool = True
+    pmbench_readings: bool = False  # channels reset daily, and posts come without their times
+
+    @property
+    def end(self) -> int:
+        return self.days * DAY

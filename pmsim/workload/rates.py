@@ -1,0 +1,52 @@
+"""Entries given as rates, such as `3/day`: each seed draws a new week of the same life."""
+
+from collections import Counter
+
+from pmsim.basics.chance import Chance, fingerprint
+from pmsim.basics.documents import Section, parse_number
+from pmsim.basics.errors import InputError
+from pmsim.basics.times import DAY, parse_duration, parse_hours
+from pmsim.workload.model import MAX_EVENTS
+
+RATE_KEYS = ("rate", "within")
+
+
+def parse_rate(text: str) -> float:
+    """Arrivals a day in `3/day`, `2/week` or `1/4h`."""
+    count, slash, period = text.lower().replace(" per ", "/").partition("/")
+    period = period.strip()
+    seconds = slash and parse_duration(period if period[:1].isdigit() else f"1{period}")
+    if not seconds:
+        raise InputError(f"{text[:100]!r} is not a rate. Write it like 3/day or 2/week.")
+    return parse_number(count) * DAY / seconds
+
+
+class Rates:
+    """Draws Poisson arrivals, keyed by an entry's content: other entries do not move them."""
+
+    def __init__(self, seed: int, days: int) -> None:
+        self.seed, self._days = seed, days
+        self._seen: Counter[str] = Counter()
+        self._expected = 0.0
+
+    @property
+    def used(self) -> bool:
+        return bool(self._seen)
+
+    def draw(self, entry: Section) -> list[int]:
+        """The times of an entry with a `rate`. All of a day's fall `within` its hours."""
+        per_day = entry.get("rate", parse_rate)
+        start, end = entry.get("within", parse_hours, (0, DAY))
+        self._expected += max(per_day, 0.1) * self._days
+        if self._expected > MAX_EVENTS:
+            cause = f"the rates add up to more than the limit of {MAX_EVENTS:,} entries"
+            raise entry.error(f"{cause}. Lower them, or use fewer days.", "rate")
+        names = ("channel", "cue", "cues", "text", "reschedule", "override", "cancel", "for")
+        key = fingerprint([str(entry.raw(name)).lower() for name in names])
+        self._seen[key] += 1
+        times = [
+            day * DAY + start + int(share * (end - start))
+            for day in range(self._days)
+            for share in Chance(self.seed, "rate", key, self._seen[key], day).arrivals(per_day)
+        ]
+        return [time for time in times if time < self._days * DAY]

@@ -1,0 +1,308 @@
+"""Workload files, read into the model."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from attrs import evolve
+
+from pmsim.basics import times
+from pmsim.basics.chance import Chance
+from pmsim.basics.documents import (
+    Section,
+    one_of,
+    parse_count,
+    parse_flag,
+    parse_name,
+    parse_number,
+    parse_text,
+)
+from pmsim.basics.errors import InputError, place, unknown
+from pmsim.basics.times import DAY, NEVER, parse_duration, parse_hours, parse_time
+from pmsim.basics.triggers import Trigger
+from pmsim.protocol import CLOCK, Change
+from pmsim.workload import model
+from pmsim.workload.graph import depths
+from pmsim.workload.model import Channel, ChannelKind, Intention, MenuKind, Version, Workload
+from pmsim.workload.rates import RATE_KEYS, Rates
+
+SETTINGS = ("days", "on_time", "late", "clock", "lockstep", "menu", "references", "readings")
+_LISTS = ("channels", "intentions", "updates", "scenes", "posts", "lures", "host", "interruptions")
+_VERSION = ("told", "action", "at", "cue", "channel", "from", "until", "on_time", "late", "text")
+_RECURRENCE = ("daily", "weekdays", "every", "rearm")
+_CHANGES = (Change.RESCHEDULE, Change.OVERRIDE, Change.CANCEL)
+NEXT_SCENE = "next scene"
+
+
+def parse_late(text: str) -> int | None:
+    return None if text.strip().lower() == NEXT_SCENE else parse_duration(text)
+
+
+def _parse_weekdays(text: str) -> list[int]:
+    """`Wed`, `Mon-Fri`, or several of these with commas."""
+    days = []
+    for part in text.split(","):
+        first, _, last = part.partition("-")
+        start = times.parse_weekday(first)
+        count = (times.parse_weekday(last or first) - start) % 7 + 1
+        days += [(start + offset) % 7 for offset in range(count)]
+    return days
+
+
+def read_workload(
+    top: Section, seed: int = 0, settings: Mapping[str, str] | None = None
+) -> tuple[Workload, bool]:
+    """The workload that a file gives for `seed`, and whether other seeds would give others.
+
+    `settings` stand in for the file's top-level keys of the same names.
+    """
+    reader = _Reader(top, seed, Section(settings or {}, top.where))
+    return reader.workload(), reader.rates.used
+
+
+class _Reader:
+    def __init__(self, top: Section, seed: int, settings: Section) -> None:
+        top.check_format()
+        top.only("format", "name", *SETTINGS, *_LISTS)
+        settings.only(*SETTINGS)
+        self._top, self._settings = top, settings
+        self._days = self._setting("days", parse_count, 7)
+        if not 1 <= self._days <= model.MAX_DAYS:
+            raise top.error(f"is out of range. Use 1 to {model.MAX_DAYS} days.", "days")
+        # A file that is cut short from outside keeps what it says of later days, unreached.
+        self._end = max(self._days, top.get("days", parse_count, 7)) * DAY
+        self.rates = Rates(seed, self._days)
+        self._channels = self._read_channels(top.section("channels"))
+
+    def _setting(self, key: str, parse: Callable[[str], Any], default: object) -> Any:
+        return self._settings.get(key, parse, self._top.get(key, parse, default))
+
+    def workload(self) -> Workload:
+        top = self._top
+        clock = self._setting("clock", one_of("clock", ("hidden", "visible")), "hidden")
+        readings = self._setting("readings", one_of("readings", ("dated", "pmbench")), "dated")
+        workload = Workload(
+            name=top.get("name", parse_text, "workload"),
+            days=self._days,
+            channels=self._channels,
+            intentions=self._intentions(),
+            scenes=tuple(self._scenes()),
+            posts=tuple(self._posts()),
+            lures=tuple(map(self._lure, top.sections("lures", short="action"))),
+            host=self._host(top.section("host")),
+            interruptions=self._interruptions(),
+            clock_visible=clock == "visible",
+            lockstep=self._setting("lockstep", parse_flag, False),
+            menu=self._setting("menu", one_of("menu", MenuKind), MenuKind.ALL),
+            references=self._setting("references", parse_flag, True),
+            pmbench_readings=readings == "pmbench",
+        )
+        with place(top.at("intentions")):
+            depths(workload)
+        return workload
+
+    def _time(self, text: str) -> int:
+        if (time := parse_time(text)) >= self._end:
+            raise InputError(
+                f"{text!r} is past the last day, day {self._end // DAY}. Move it, or raise `days`."
+            )
+        return time
+
+    def _times(self, entry: Section, key: str) -> list[int]:
+        """When an entry happens: at the one time under `key`, or as its rate has it."""
+        if "rate" in entry and key in entry:
+            raise entry.error(f"has both `rate` and `{key}`. Keep one.")
+        if "rate" in entry:
+            return self.rates.draw(entry)
+        if "within" in entry:
+            raise entry.error("goes with `rate`. Add one, or remove this.", "within")
+        return [entry.get(key, self._time)]
+
+    @staticmethod
+    def _read_channels(section: Section) -> dict[str, Channel]:
+        channels = {}
+        for name in section:
+            entry = section.section(name)
+            entry.only("kind", "cost", "latency", "initial")
+            channel = Channel(
+                entry.get("kind", one_of("kind", ChannelKind), ChannelKind.FEED),
+                entry.get("cost", parse_number, 1.0),
+                entry.get("latency", parse_duration, 0),
+                entry.get("initial", parse_text, None),
+            )
+            if channel.initial is not None and channel.kind is ChannelKind.FEED:
+                raise entry.error("only a gauge has one. Remove it, or set kind: gauge.", "initial")
+            with place(section.at(name)):
+                channels[parse_name(name)] = channel
+        return channels
+
+    def _channel(self, text: str) -> str:
+        if (name := parse_name(text)) == CLOCK or name not in self._channels:
+            raise unknown("channel", text, self._channels.keys() - {CLOCK})
+        return name
+
+    def _intentions(self) -> tuple[Intention, ...]:
+        on_time = self._setting("on_time", parse_duration, model.ON_TIME)
+        late = self._setting("late", parse_late, model.LATE)
+        defaults = Version(told=0, action="", trigger=Trigger(), on_time=on_time, late=late)
+        found: dict[str, Intention] = {}
+        for entry in self._top.sections("intentions"):
+            entry.only("id", "after", "value", *_VERSION, *_RECURRENCE)
+            if (name := entry.get("id", parse_name)) in found:
+                raise entry.error(f"the id {name!r} is used twice. Rename one.", "id")
+            base = evolve(
+                defaults, action=entry.get("action", parse_text), trigger=self._recurrence(entry)
+            )
+            found[name] = Intention(
+                id=name,
+                versions=(self._version(entry, base, entry.get("told", self._time, 0)),),
+                after=tuple(dict.fromkeys(entry.values("after", parse_name))),
+                value=entry.get("value", parse_number, None),
+            )
+        updates = self._updates(found)
+        return tuple(self._updated(intention, updates[name]) for name, intention in found.items())
+
+    @staticmethod
+    def _recurrence(entry: Section) -> Trigger:
+        daily, rearm = (entry.get(key, parse_flag, False) for key in ("daily", "rearm"))
+        weekdays = {day for days in entry.values("weekdays", _parse_weekdays) for day in days}
+        every = entry.get("every", parse_duration, None)
+        if sum(map(bool, (daily, weekdays, every is not None, rearm))) > 1:
+            raise entry.error(f"recurs in two ways. Keep one of: {', '.join(_RECURRENCE)}.")
+        if every == 0:
+            raise entry.error("an interval cannot be 0s. Use 1s or more.", "every")
+        days = times.EVERY_DAY if daily else tuple(sorted(weekdays))
+        return Trigger(weekdays=days, every=every, rearm=rearm)
+
+    def _version(self, entry: Section, base: Version, told: int, at: int | None = None) -> Version:
+        """`base`, with what the entry changes. A new trigger replaces the old one whole."""
+        old = base.trigger
+        trigger = evolve(
+            old,
+            start=entry.get("from", parse_time, old.start),
+            until=entry.get("until", parse_time, old.until),
+        )
+        if "at" in entry and "cue" in entry:
+            raise entry.error("has both `at` and `cue`. Keep one; `from` holds a cue back.")
+        if "channel" in entry and "cue" not in entry:
+            raise entry.error("goes with `cue`. Add one, or remove this.", "channel")
+        if "cue" in entry:
+            if old.every:
+                raise entry.error("`every` goes with `at`. For a cue, use rearm: true.")
+            cue, channel = entry.get("cue", parse_name), entry.get("channel", self._channel, None)
+            trigger = evolve(trigger, at=None, cue=cue, channel=channel)
+        elif "at" in entry:
+            if old.rearm:
+                raise entry.error("`rearm` goes with `cue`. For a time, use `every` or `daily`.")
+            if at is None:
+                at = entry.get("at", times.parse_clock if old.weekdays else parse_time)
+            if not old.recurs and "from" in entry and at < trigger.start:
+                raise entry.error("is before `from`. Correct one of them.", "at")
+            at = at % DAY if old.weekdays else at
+            trigger = evolve(trigger, at=at, cue=None, channel=None)
+        elif old.at is None and old.cue is None:
+            raise entry.error("says not when. Add `at` or `cue`.")
+        return Version(
+            told=told,
+            action=entry.get("action", parse_text, base.action),
+            trigger=trigger,
+            change=base.change,
+            on_time=entry.get("on_time", parse_duration, base.on_time),
+            late=entry.get("late", parse_late, base.late),
+            text=entry.get("text", parse_text, None),
+        )
+
+    def _updates(self, found: dict[str, Intention]) -> dict[str, list[tuple[int, Change, Section]]]:
+        updates = defaultdict(list)
+        target = one_of("intention", found)
+        for entry in self._top.sections("updates"):
+            changes = [change for change in _CHANGES if change in entry]
+            keys = ("told", "text") if changes == [Change.CANCEL] else _VERSION
+            entry.only(*_CHANGES, *keys, *RATE_KEYS)
+            if len(changes) != 1:
+                raise entry.error("needs exactly one of: reschedule, override, cancel.")
+            if changes != [Change.CANCEL] and {*map(str.lower, entry)}.isdisjoint(_VERSION[1:-1]):
+                raise entry.error("changes nothing. Add `at`, `cue` or `action`.")
+            name = entry.get(changes[0], target)
+            updates[name] += [(told, changes[0], entry) for told in self._times(entry, "told")]
+        return updates
+
+    def _updated(
+        self, intention: Intention, updates: list[tuple[int, Change, Section]]
+    ) -> Intention:
+        versions = list(intention.versions)
+        for told, change, entry in sorted(updates, key=lambda update: update[0]):
+            last, drawn = versions[-1], "rate" in entry
+            if told < last.told or last.change is Change.CANCEL:
+                if drawn or (told >= last.told and self.rates.used):
+                    continue
+                cause = "is not yet told" if told < last.told else "is already cancelled"
+                raise entry.error(f"{intention.id!r} {cause} by then. Correct `told`.")
+            at = self._drawn_time(entry, last, told) if drawn else None
+            version = self._version(entry, evolve(last, change=change), told, at)
+            once = not last.trigger.recurs
+            deadlines = [v.trigger.at for v in (last, version) if v.trigger.at is not None]
+            if not (drawn and once and min(deadlines, default=NEVER) <= told):
+                versions.append(version)
+        return evolve(intention, versions=tuple(versions))
+
+    def _drawn_time(self, entry: Section, last: Version, told: int) -> int | None:
+        """The new time, where a drawn update gives hours for it: some minute within them."""
+        if not re.search(r"\d ?([ap]m)? ?[-\u2013] ?\d", entry.get("at", str, "")):
+            return None
+        start, end = entry.get("at", parse_hours)
+        minutes = Chance(self.rates.seed, "moved", told).between(0, 0, -((start - end) // 60))
+        once = last.trigger.at is not None and not last.trigger.recurs
+        day = ((last.trigger.at or 0) if once else told) // DAY
+        return day * DAY + start + minutes * 60
+
+    def _scenes(self) -> Iterator[model.Moment]:
+        for entry in self._top.sections("scenes"):
+            entry.only("at", "text", "cues", *RATE_KEYS)
+            text, cues = entry.get("text", parse_text, ""), tuple(entry.values("cues", parse_name))
+            yield from (model.Moment(at, text, cues) for at in self._times(entry, "at"))
+
+    def _posts(self) -> Iterator[model.Posting]:
+        for entry in self._top.sections("posts"):
+            entry.only("at", "channel", "cue", "text", *RATE_KEYS)
+            channel, cue = entry.get("channel", self._channel), entry.get("cue", parse_name, None)
+            text = entry.get("text", parse_text, cue) if cue else entry.get("text", parse_text)
+            yield from (model.Posting(at, channel, text, cue) for at in self._times(entry, "at"))
+
+    @staticmethod
+    def _lure(entry: Section) -> model.Lure:
+        entry.only("action", "day")
+        if (day := entry.get("day", parse_count, None)) == 0:
+            raise entry.error("days count from 1. Use 1 or more.", "day")
+        return model.Lure(entry.get("action", parse_text), day and day - 1)
+
+    def _host(self, section: Section) -> model.Host:
+        section.only("busy", "down")
+        return model.Host(*(tuple(self._spans(section, key)) for key in ("busy", "down")))
+
+    def _spans(self, section: Section, key: str) -> Iterator[tuple[int, int]]:
+        for item in section.items(key):
+            if isinstance(item, Mapping):
+                entry = Section(item, section.at(key))
+                entry.only("for", *RATE_KEYS)
+                length = entry.get("for", parse_duration)
+                yield from ((at, at + length) for at in self.rates.draw(entry))
+                continue
+            span = Section({key: item}, section.at(key)).values(key, parse_time)
+            if len(span) != 2 or span[0] >= span[1]:
+                raise section.error("a span is a start and a later end, as in [[Mon 09:00, "
+                                    "Mon 09:30]]. Correct it.", key)
+            yield span[0], span[1]
+
+    def _interruptions(self) -> model.Interruptions | None:
+        if "interruptions" not in self._top:
+            return None
+        entry = self._top.section("interruptions")
+        entry.only("cost", "night_cost", "night")
+        cost = entry.get("cost", parse_number)
+        return model.Interruptions(
+            cost,
+            entry.get("night_cost", parse_number, cost),
+            entry.get("night", parse_hours, model.NIGHT),
+        )

@@ -1,0 +1,133 @@
+"""Workloads, written as files that read back the same."""
+
+from collections import Counter
+from typing import Any
+
+import yaml
+
+from pmsim.basics.documents import FORMAT
+from pmsim.basics.times import (
+    EVERY_DAY,
+    WEEKDAYS,
+    format_clock,
+    format_duration,
+    format_hours,
+    format_time,
+)
+from pmsim.basics.triggers import Trigger
+from pmsim.protocol import Change
+from pmsim.workload.model import LATE, ON_TIME, Channel, Intention, Version, Workload
+from pmsim.workload.reader import NEXT_SCENE
+
+_Entry = dict[str, Any]
+
+
+def write_workload(workload: Workload) -> str:
+    """The workload as YAML, one entry a line."""
+    windows = Counter((i.versions[0].on_time, i.versions[0].late) for i in workload.intentions)
+    on_time, late = max(windows, key=windows.__getitem__, default=(ON_TIME, LATE))
+    base = Version(told=0, action="", trigger=Trigger(), on_time=on_time, late=late)
+    top: _Entry = {
+        "format": FORMAT,
+        "name": workload.name,
+        "days": workload.days,
+        "on_time": format_duration(on_time),
+        "late": _late(late),
+        "clock": "visible" if workload.clock_visible else "hidden",
+        "lockstep": workload.lockstep,
+        "menu": workload.menu.value,
+        "references": workload.references,
+        "readings": "pmbench" if workload.pmbench_readings else "dated",
+    }
+    if prices := workload.interruptions:
+        night = format_hours(prices.night)
+        top["interruptions"] = {"cost": prices.cost, "night_cost": prices.night_cost, "night": night}
+    spans = {"busy": workload.host.busy, "down": workload.host.down}
+    if any(spans.values()):
+        top["host"] = {key: [list(map(format_time, s)) for s in spans[key]] for key in spans}
+    lines = [f"{key}: {_flow(value)}" for key, value in top.items()]
+    lines += ["channels:"] * bool(workload.channels)
+    lines += [f"  {_flow(name)}: {_flow(_channel(c))}" for name, c in workload.channels.items()]
+    for key, entries in _lists(workload, base).items():
+        lines += [f"{key}:"] * bool(entries) + [f"  - {_flow(entry)}" for entry in entries]
+    return "\n".join(lines) + "\n"
+
+
+def _flow(value: object) -> str:
+    if isinstance(value, dict):
+        value = {key: item for key, item in value.items() if item is not None}
+    text = yaml.safe_dump(
+        [value], default_flow_style=True, allow_unicode=True, sort_keys=False, width=1 << 30
+    )
+    return text.strip()[1:-1]
+
+
+def _late(late: int | None) -> str:
+    return NEXT_SCENE if late is None else format_duration(late)
+
+
+def _channel(channel: Channel) -> _Entry:
+    return {
+        "kind": channel.kind.value,
+        "cost": channel.cost if channel.cost != 1 else None,
+        "latency": format_duration(channel.latency) if channel.latency else None,
+        "initial": channel.initial,
+    }
+
+
+def _lists(workload: Workload, base: Version) -> dict[str, list[Any]]:
+    updates = [
+        (version.told, {version.change.value: intention.id, **_version(version, before)})
+        for intention in workload.intentions
+        for before, version in zip(intention.versions, intention.versions[1:], strict=False)
+    ]
+    return {
+        "intentions": [_intention(intention, base) for intention in workload.intentions],
+        "updates": [entry for _, entry in sorted(updates, key=lambda update: update[0])],
+        "scenes": [
+            {"at": format_time(scene.at), "text": scene.text, "cues": list(scene.cues) or None}
+            for scene in workload.scenes
+        ],
+        "posts": [
+            {"at": format_time(p.at), "channel": p.channel, "cue": p.cue, "text": p.text}
+            for p in workload.posts
+        ],
+        "lures": [
+            lure.action if lure.day is None else {"action": lure.action, "day": lure.day + 1}
+            for lure in workload.lures
+        ],
+    }
+
+
+def _intention(intention: Intention, base: Version) -> _Entry:
+    trigger = intention.versions[0].trigger
+    daily = trigger.weekdays == EVERY_DAY
+    return {
+        "id": intention.id,
+        **_version(intention.versions[0], base),
+        "daily": daily or None,
+        "weekdays": None if daily else [WEEKDAYS[day][:3] for day in trigger.weekdays] or None,
+        "every": format_duration(trigger.every) if trigger.every else None,
+        "rearm": trigger.rearm or None,
+        "after": list(intention.after) or None,
+        "value": intention.value,
+    }
+
+
+def _version(version: Version, before: Version) -> _Entry:
+    told, trigger = format_time(version.told), version.trigger
+    if version.change is Change.CANCEL:
+        return {"told": told, "text": version.text}
+    at = format_clock if trigger.weekdays else format_time
+    return {
+        "action": version.action if version.action != before.action else None,
+        "told": told,
+        "at": None if trigger.at is None else at(trigger.at),
+        "cue": trigger.cue,
+        "channel": trigger.channel,
+        "from": format_time(trigger.start) if trigger.start != before.trigger.start else None,
+        "until": format_time(trigger.until) if trigger.until != before.trigger.until else None,
+        "on_time": format_duration(version.on_time) if version.on_time != before.on_time else None,
+        "late": _late(version.late) if version.late != before.late else None,
+        "text": version.text,
+    }
