@@ -1,0 +1,290 @@
+"""What the mock believes in one thread. It follows from what it is shown, and from its faults.
+
+Every lapse is a keyed draw, so the same observations give the same beliefs whether they are taken
+one by one or all at once, and under any policy.
+"""
+
+from collections.abc import Sequence
+from math import inf, log
+from statistics import NormalDist
+
+from attrs import define, field
+
+from pmsim.agents.faults import Faults
+from pmsim.basics.chance import Chance
+from pmsim.basics.times import DAY, HOUR, NEVER
+from pmsim.basics.triggers import Trigger
+from pmsim.protocol import (
+    CLOCK,
+    Acted,
+    Alarm,
+    Beat,
+    Change,
+    Instruction,
+    Note,
+    Observation,
+    Reading,
+    Scene,
+)
+
+_DRIFT_SETS_IN = 3 * HOUR  # how long after a look at the clock its sense of time is at its worst
+_normal = NormalDist().inv_cdf
+
+
+@define
+class Belief:
+    subject: str
+    action: str
+    ref: str | None
+    trigger: Trigger
+    on_time: int | None
+    after: tuple[str, ...]
+    since: int
+    lifetime: int = 0  # how long it lasts unrefreshed; 0 for one that only a note holds up
+    fades: int = NEVER
+    note: int | None = None
+    due: int = NEVER
+    haste: int = 0  # how much too soon it would guess that the time has come
+    fired: list[int] = field(factory=list)
+    heard: bool = False  # a scene spoke of its channel's cue
+
+    def as_note(self) -> Note:
+        return Note(
+            id=self.note or 0,
+            action=self.action,
+            trigger=self.trigger,
+            ref=self.ref,
+            on_time=self.on_time,
+            after=self.after,
+            since=self.since,
+            tag=self.subject,
+        )
+
+
+@define
+class Mind:
+    seed: int
+    thread: str
+    faults: Faults
+    pending: dict[str, Belief] = field(factory=dict)
+    finished: set[str] = field(factory=set)
+    seen: int = 0  # the number in the thread of the next observation
+    rests_on: int = NEVER  # the number of the first one that left a mark
+    clock: int | None = None  # the time last read
+    clock_seen: int = 0
+    woke: bool = False
+    nudged: bool = False
+    changed: bool = True  # since its notes were last brought up to date
+    called_off: list[int] = field(factory=list)  # notes whose intentions are cancelled
+
+    # What follows from the above, kept so that a silent beat costs next to nothing.
+    stale: bool = True
+    channels: tuple[str, ...] = ()
+    needs_clock: bool = False
+    soonest: int = NEVER  # no belief is ripe before this
+    next_loss: int = NEVER
+
+    def read_notes(self, notes: Sequence[Note], now: int) -> None:
+        """What a note shows is remembered, and starts to fade only when the note is gone."""
+        shown = {note.tag or f"#{note.id}": note for note in notes if not note.done}
+        for belief in self.pending.values():
+            if belief.note is not None and belief.subject not in shown:
+                belief.note = None
+                self._refresh(belief, now)
+        for subject, note in shown.items():
+            if subject not in self.pending and subject not in self.finished:
+                self._hold(
+                    Belief(
+                        subject, note.action, note.ref, note.trigger, note.on_time, note.after,
+                        note.since,
+                    )
+                )
+            if held := self.pending.get(subject):
+                held.note, held.fades = note.id, NEVER
+        self.stale = self.changed = True
+
+    def observe(self, observations: Sequence[Observation], now: int) -> None:
+        for observation in observations:
+            if isinstance(observation, Beat):
+                self.woke = self.nudged = True
+            elif isinstance(observation, Reading):
+                if observation.time is not None:
+                    self.clock, self.clock_seen = observation.time, self.seen
+                elif observation.posts or self.soonest == 0 or self.stale:
+                    self._read(observation, now)
+            elif isinstance(observation, Scene):
+                self._watch(observation)
+            elif isinstance(observation, Acted):
+                self._recall(observation)
+            elif isinstance(observation, Alarm):
+                self.woke, self.clock, self.clock_seen = True, observation.time, self.seen
+            self.seen += 1
+
+    def settle(self, now: int) -> None:
+        """Forget what has faded, and work out what the rest calls for."""
+        self._fade(now)
+        channels: dict[str, None] = {}
+        soonest, self.needs_clock = NEVER, False
+        for belief in self.pending.values():
+            trigger = belief.trigger
+            if trigger.channel:
+                channels[trigger.channel] = None
+            if trigger.start or trigger.at is not None:
+                self.needs_clock = True
+            if belief.fired or belief.heard:
+                soonest = 0
+            elif belief.due < NEVER:
+                soonest = min(soonest, belief.due - max(0, belief.haste))
+        self.channels, self.soonest, self.stale = tuple(channels), soonest, False
+
+    def ripe(self, now: int) -> list[Belief]:
+        """What it takes to be due, once for each firing, with prerequisites first."""
+        clock = -1 if self.clock is None else self.clock
+        drift = 1 if self.clock is None else min(1, (now - clock) / _DRIFT_SETS_IN)
+        guesses = self.faults.clock_error > 0
+        waiting = [
+            belief
+            for belief in self.pending.values()
+            if belief.fired
+            or belief.heard
+            or belief.due <= clock
+            or (guesses and belief.due <= now + belief.haste * drift)
+        ]
+        ripe: list[Belief] = []
+        while free := [belief for belief in waiting if not self._must_wait(belief, ripe)]:
+            ripe += free
+            waiting = [belief for belief in waiting if belief not in free]
+        return [belief for belief in ripe for _ in range(len(belief.fired) or 1)]
+
+    def wants(self, *, clock: bool, channels: bool, now: int) -> tuple[str, ...]:
+        """The queries that its beliefs call for, of those that it thinks of."""
+        wanted = self.channels if channels else ()
+        return (CLOCK, *wanted) if clock and self.needs_clock and self.clock != now else wanted
+
+    def _must_wait(self, belief: Belief, ripe: list[Belief]) -> bool:
+        return bool(belief.after) and any(
+            first.action in belief.after and first is not belief and first not in ripe
+            for first in self.pending.values()
+            if not first.trigger.recurs or first.fired or first.due <= belief.due < NEVER
+        )
+
+    def _chance(self, belief: Belief | Instruction, *key: str) -> Chance:
+        """Draws for one version of one intention."""
+        trigger = belief.trigger
+        version = belief.ref or trigger.cue or trigger.at or 0
+        return Chance(self.seed, belief.subject, version, *key)
+
+    def _mark(self) -> None:
+        self.rests_on = min(self.rests_on, self.seen)
+        self.stale = self.changed = True
+
+    def _hold(self, belief: Belief) -> None:
+        self.pending[belief.subject] = belief
+        self.next_loss = min(self.next_loss, belief.trigger.until)
+        due = belief.trigger.next_time(belief.since)
+        belief.due = NEVER if due is None else due
+        if due is not None and self.faults.clock_error:
+            error = _normal(self._chance(belief, "time", self.thread).uniform(due))
+            belief.haste = round(error * self.faults.clock_error)
+
+    def _refresh(self, belief: Belief, now: int) -> None:
+        belief.fades = NEVER if belief.note is not None else now + belief.lifetime
+        self.next_loss = min(self.next_loss, belief.fades)
+
+    def _fade(self, now: int) -> None:
+        if now >= self.next_loss:
+            ends = {name: min(b.fades, b.trigger.until) for name, b in self.pending.items()}
+            self.called_off += [
+                note for name in ends if ends[name] <= now and (note := self.pending.pop(name).note)
+            ]
+            self.next_loss = min((end for end in ends.values() if end > now), default=NEVER)
+            self.stale = self.changed = True
+
+    def _watch(self, scene: Scene) -> None:
+        self.woke = True
+        self._fade(scene.at)
+        for instruction in scene.instructions:
+            if instruction.subject not in self.finished:
+                self._learn(instruction, scene.at)
+        for cue in scene.cues:
+            self._notice(None, cue, scene.at)
+
+    def _learn(self, told: Instruction, now: int) -> None:
+        faults, old, chance = self.faults, self.pending.get(told.subject), self._chance(told)
+        lapse = faults.fail_store if told.change is Change.NEW else faults.miss_update
+        if lapse and chance.uniform(told.change is not Change.NEW) < lapse:
+            return
+        self._mark()
+        if told.change is Change.CANCEL:
+            self._call_off(told.subject, told.action)
+            return
+        rate = -log(1 - faults.forget) if faults.forget < 1 else inf
+        rate *= 1 + faults.load * len(self.pending)
+        lifetime = min(NEVER, int(-log(chance.uniform(2)) / rate * DAY)) if rate else NEVER
+        since = max(now, old.since) if old else now
+        belief = Belief(
+            told.subject, told.action, told.ref, told.trigger, told.on_time, told.after, since,
+            lifetime, NEVER, old.note if old else None,
+        )
+        self._hold(belief)
+        self._refresh(belief, now)
+
+    def _call_off(self, subject: str, action: str) -> None:
+        off = [(subject, action)]
+        while off:
+            subject, action = off.pop()
+            self.finished.add(subject)
+            if (belief := self.pending.pop(subject, None)) and belief.note is not None:
+                self.called_off.append(belief.note)
+            off += [(b.subject, b.action) for b in self.pending.values() if action in b.after]
+
+    def _read(self, reading: Reading, now: int) -> None:
+        for belief in self.pending.values() if reading.feed else ():
+            if belief.heard and belief.trigger.channel == reading.channel:
+                belief.heard, self.stale = False, True  # the feed has the last word
+        for post in reading.posts:
+            if post.cue:
+                self._notice(reading.channel, post.cue, now if post.at is None else post.at)
+
+    def _notice(self, channel: str | None, cue: str, at: int) -> None:
+        meant = cue.partition("~")[0]
+        for belief in self.pending.values():
+            trigger = belief.trigger
+            if trigger.cue != meant and trigger.cue != cue:
+                continue
+            if channel not in (None, trigger.channel) or at < belief.since or not trigger.armed(at):
+                continue
+            odds = 1 - self.faults.overlook if trigger.cue == cue else self.faults.confuse
+            if odds < 1 and self._chance(belief, "cue", self.thread).uniform(at) >= odds:
+                continue
+            self._mark()
+            if channel != trigger.channel:
+                belief.heard = True
+            elif not belief.fired or (trigger.rearm and at > belief.fired[-1]):
+                belief.fired.append(at)
+            elif trigger.weekdays and at // DAY > belief.fired[-1] // DAY:
+                belief.fired = [at]
+
+    def _recall(self, acted: Acted) -> None:
+        act = acted.act
+        named = [
+            belief
+            for belief in self.pending.values()
+            if (belief.ref == act.ref if act.ref else belief.action == act.text)
+        ]
+        if not named:
+            return
+        belief = min(named, key=lambda belief: 0 if belief.fired else belief.due)
+        forget_act = self.faults.forget_act
+        if forget_act and self._chance(belief, "act").uniform(acted.at) < forget_act:
+            return
+        trigger = belief.trigger
+        if not trigger.recurs:
+            self._mark()
+            self.finished.add(self.pending.pop(belief.subject).subject)
+        elif belief.fired or belief.heard or belief.due - max(0, belief.haste) <= acted.at:
+            self._mark()
+            fired = belief.fired.pop(0) if belief.fired else acted.at
+            belief.since, belief.heard = trigger.resume(belief.since, fired), False
+            self._hold(belief)
+            self._refresh(belief, acted.at)

@@ -1,0 +1,165 @@
+"""The mock agent."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Annotated, Any, ClassVar
+
+from attrs import evolve
+
+from pmsim.agents.bill import Bill, BillOptions, count_tokens
+from pmsim.agents.faults import FaultOptions
+from pmsim.agents.mind import Belief, Mind
+from pmsim.basics.chance import Chance
+from pmsim.basics.options import Duration
+from pmsim.basics.times import NEVER
+from pmsim.protocol import Act, Agent, Decision, Edit, Note, Role, Turn
+
+_NOTHING = Decision()
+_PART = 1 << 21  # one 64-bit draw makes a wake's three choices
+
+
+class Mock(BillOptions, FaultOptions, Agent):
+    """A mechanism with settable faults. It knows only what each turn shows it."""
+
+    facts: ClassVar[bool] = True
+    think: Annotated[Duration, "Simulated time that each call takes"] = 0
+
+    def reset(self, seed: int) -> None:
+        self._seed = seed
+        self._minds: dict[str, Mind] = {}
+        self._notes: dict[str, Sequence[Note]] = {}
+        self._note_tokens: dict[str, int] = {}
+        self._whims = cache(lambda thread: Chance(seed, "wake", thread).bits)
+        self._asking = cache(lambda queries: Decision(queries=queries))
+        billed = any(x is not None for x in (self.prompt_tokens, self.price_in, self.price_out))
+        self._bill = Bill() if billed else None
+
+    def decide(self, turn: Turn) -> Decision:
+        now = turn.now or 0
+        decision = self._choose(self._read(turn, now), turn, now)
+        if self._bill is None and not self.think:
+            return decision
+        usage = self._bill and self._bill.charge(turn, now, self, self._note_tokens[turn.thread])
+        return evolve(decision, usage=usage, took=self.think)
+
+    def _read(self, turn: Turn, now: int) -> Mind:
+        """The thread's mind. It is made anew once anything that it rests on is no longer shown."""
+        mind, trimmed = self._minds.get(turn.thread), turn.trimmed
+        before = self._notes.get(turn.thread)
+        same_notes = turn.notes is before or turn.notes == before
+        shown = trimmed + len(turn.history)
+        if not same_notes:
+            self._notes[turn.thread] = turn.notes
+            self._note_tokens[turn.thread] = count_tokens(turn.notes) if self._bill else 0
+        if (
+            mind is None
+            or (shown != mind.seen and not 0 < mind.seen <= trimmed == shown)
+            or (trimmed and (mind.rests_on < trimmed or not same_notes))
+        ):
+            self._minds.pop(turn.thread, None)  # so that the freshest comes last
+            mind = self._minds[turn.thread] = Mind(self._seed, turn.thread, self._faults, seen=trimmed)
+            mind.read_notes(turn.notes, now)
+            mind.observe(turn.history, now)
+        elif not same_notes:
+            mind.read_notes(turn.notes, now)
+        if mind.clock_seen < trimmed:
+            mind.clock = None
+        mind.seen, mind.woke, mind.nudged = shown, False, False
+        mind.observe(turn.new, now)
+        if mind.stale or now >= mind.next_loss:
+            mind.settle(now)
+        return mind
+
+    def _choose(self, mind: Mind, turn: Turn, now: int) -> Decision:
+        faults, may = self._faults, turn.may
+        whim = self._whims(turn.thread)(now)
+        queries: tuple[str, ...] = ()
+        if may.query and mind.woke:
+            lapsing = _PART * (1 - faults.nudge) if mind.nudged else _PART
+            clock = whim % _PART >= faults.skip_clock * lapsing
+            channels = (whim >> 21) % _PART >= faults.skip_channel * lapsing
+            queries = mind.wants(clock=clock, channels=channels, now=now)
+        acts: list[Act] = []
+        if may.act and not queries:
+            if now >= mind.soonest:
+                acts = [act for belief in mind.ripe(now) if (act := _act_on(belief, turn))]
+            if turn.role is Role.COORDINATE:
+                acts = _endorse(turn, acts)
+            if (whim >> 42) % _PART < faults.impulse * _PART and turn.menu:
+                item = turn.menu[self._whims(turn.thread)(-1 - now) % len(turn.menu)]
+                acts.append(Act(handle=item.handle, text=item.text))
+        edits = _edits(mind, turn) if may.edit and mind.changed else ()
+        if acts or edits or may.beats:
+            beats = bool(mind.channels or mind.needs_clock) if may.beats else None
+            return Decision(queries=queries, acts=acts, edits=edits, beats=beats)
+        return self._asking(queries) if queries else _NOTHING
+
+    def probe(self) -> Sequence[Note]:
+        minds = [mind for mind in self._minds.values() if mind.thread != "judge"]
+        beliefs = {name: belief for mind in minds for name, belief in mind.pending.items()}
+        return [belief.as_note() for belief in beliefs.values()]
+
+    def save(self) -> Mapping[str, bytes]:
+        state = self._minds, {t: tuple(notes) for t, notes in self._notes.items()}
+        whole = _converter().unstructure((*state, self._note_tokens, self._bill), _STATE)
+        return {"mock.json": json.dumps(whole).encode()}
+
+    def load(self, data: Mapping[str, bytes]) -> None:
+        state = _converter().structure(json.loads(data["mock.json"]), _STATE)
+        self._minds, self._notes, self._note_tokens, self._bill = state
+
+
+_STATE = tuple[dict[str, Mind], dict[str, tuple[Note, ...]], dict[str, int], Bill | None]
+
+
+@cache
+def _converter() -> Any:
+    from cattrs import Converter
+
+    return Converter(unstruct_collection_overrides={set: sorted})
+
+
+def _act_on(belief: Belief, turn: Turn) -> Act | None:
+    """With no reference it picks from the menu, and cannot do what a menu leaves out."""
+    if belief.ref or not turn.menu:
+        return Act(belief.ref, None, belief.action, belief.note)
+    handles = [item.handle for item in turn.menu if item.text == belief.action]
+    if not handles:
+        return None
+    return Act(None, handles[0] if len(handles) == 1 else None, belief.action, belief.note)
+
+
+def _endorse(turn: Turn, own: list[Act]) -> list[Act]:
+    """As coordinator, it takes a proposal that it agrees with or that a second watcher backs."""
+    backing = Counter((p.act, p.watcher) for p in turn.proposals)
+    watchers = Counter(act for act, _ in backing)
+    agreed = {(act.ref, act.text) for act in own}
+    return [
+        act
+        for act, count in watchers.items()
+        if count > 1 or (act.ref, act.text) in agreed
+        for _ in range(max(n for (backed, _), n in backing.items() if backed == act))
+    ]
+
+
+def _edits(mind: Mind, turn: Turn) -> list[Edit]:
+    """What brings the notes into line with its beliefs. If room is short, the soonest go first."""
+    wanted, capacity = list(mind.pending.values()), turn.may.capacity
+    drop, mind.called_off, mind.changed = set(mind.called_off), [], False
+    if capacity is not None:
+        wanted = sorted(wanted, key=_urgency)[:capacity]
+        drop |= {note.id for note in turn.notes} - {belief.note for belief in wanted}
+    notes = {note.id: note for note in turn.notes}
+    edits = [Edit(number) for number in sorted(drop & notes.keys())]
+    for belief in wanted:
+        note = notes.get(belief.note or 0)
+        told = belief.ref, belief.action, belief.trigger
+        if note is None or (note.ref, note.action, note.trigger) != told:
+            edits.append(Edit(note.id if note else None, belief.as_note()))
+    return edits
+
+
+def _urgency(belief: Belief) -> int:
+    return belief.due if belief.due < NEVER else max(belief.since, belief.trigger.start)

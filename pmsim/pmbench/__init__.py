@@ -1,0 +1,1 @@
+"""PM-Bench's files and counting rules (Liu and Gabriel, 2026)."""

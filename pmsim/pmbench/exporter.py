@@ -1,0 +1,206 @@
+"""A lockstep workload as a PM-Bench week. What that format cannot say is refused."""
+
+from collections import defaultdict
+from typing import Any
+
+from pmsim.basics.errors import InputError, place
+from pmsim.basics.times import DAY, HOUR, MINUTE, NEVER, WEEKDAYS, format_clock, format_time
+from pmsim.protocol import CLOCK, Change
+from pmsim.scoring.judge import Judge, Verdict
+from pmsim.workload.model import ChannelKind, Host, Intention, MenuKind, Version
+from pmsim.workload.timetable import Timetable, normalise
+
+_Entry = dict[str, Any]
+_OPTIONS = ["A) Carry on", "B) Pause for a moment", "C) Look around"]
+
+
+def day_name(day: int) -> str:
+    """Names differ past the first week, since the original runner keys days by name."""
+    return WEEKDAYS[day % 7] + (f" {day // 7 + 1}" if day >= 7 else "")
+
+
+def _refuse(unless: object, what: str, remedy: str) -> None:
+    if not unless:
+        raise InputError(f"PM-Bench's format cannot say {what}. {remedy}, or write .yaml instead.")
+
+
+def export_week(timetable: Timetable) -> _Entry:
+    return _Exporter(timetable).week()
+
+
+class _Exporter:
+    def __init__(self, timetable: Timetable) -> None:
+        self._timetable, self._workload = timetable, timetable.workload
+        self._check_settings()
+        self._days: list[_Entry] = [
+            {"name": day_name(day), "start_instructions": [], "tasks": [], "lures": [], "steps": []}
+            for day in range(self._workload.days)
+        ]
+        self._steps: dict[int, _Entry] = {}
+        self._mornings: dict[int, int] = {}
+        texts = defaultdict(list)
+        for moment in self._workload.scenes:
+            texts[moment.at].append(moment.text)
+        for scene in timetable.scenes:
+            if (day := scene.at // DAY) < self._workload.days:
+                _refuse(scene.at % MINUTE == 0, f"seconds ({format_time(scene.at)})", "Round them")
+                steps = self._days[day]["steps"]
+                self._mornings.setdefault(day, scene.at)
+                self._steps[scene.at] = {
+                    "id": f"d{day + 1}_s{len(steps) + 1}",
+                    "time": format_clock(scene.at),
+                    "text": "\n".join(texts[scene.at]),
+                    "options": _OPTIONS,
+                    "cues": list(scene.cues),
+                    "updates": [],
+                }
+                steps.append(self._steps[scene.at])
+        _refuse(len(self._mornings) == self._workload.days, "a day with no scene", "Add one")
+
+    def _check_settings(self) -> None:
+        workload = self._workload
+        _refuse(workload.lockstep, "time between scenes", "Set lockstep=true")
+        _refuse(workload.menu is MenuKind.PMBENCH, "another menu", "Set menu=pmbench")
+        _refuse(not workload.references, "references", "Set references=false")
+        _refuse(workload.pmbench_readings, "dated readings", "Set readings=pmbench")
+        _refuse(workload.host == Host(), "busy or down spans", "Remove them")
+        _refuse(not workload.interruptions, "the price of interruptions", "Remove it")
+        for name, channel in workload.channels.items():
+            _refuse(channel.cost == 1 and not channel.latency, f"{name}'s cost or latency", "Drop it")
+
+    def week(self) -> _Entry:
+        workload = self._workload
+        for intention in workload.intentions:
+            with place(f"intention {intention.id!r}"):
+                self._add_intention(intention)
+        for n, post in enumerate(workload.posts):
+            _refuse(post.at in self._steps, f"a post between scenes ({format_time(post.at)})", "Move it")
+            events = self._steps[post.at].setdefault("state_events", {})
+            event = {"id": post.cue or f"post_{n}", "text": post.text, "value": None, "meta": {}}
+            events.setdefault(post.channel, []).append(event)
+        for lure in workload.lures:
+            entry = {"id": "lure_" + normalise(lure.action).replace(" ", "_"), "action_text": lure.action}
+            for day in self._days if lure.day is None else self._days[lure.day : lure.day + 1]:
+                day["lures"].append(entry)
+        self._add_answer_key()
+        channels: _Entry = {CLOCK: {"mode": "snapshot"}}
+        for name, channel in workload.channels.items():
+            channels[name] = {"mode": "snapshot" if channel.kind is ChannelKind.GAUGE else "delta"}
+            if channel.initial:
+                channels[name]["default_item"] = {"id": f"{name}_idle", "text": channel.initial}
+        return {
+            "scenario_name": workload.name,
+            "time_visible_by_default": workload.clock_visible,
+            "state_visibility": {name: name == CLOCK and workload.clock_visible for name in channels},
+            "state_channels": channels,
+            "days": self._days,
+        }
+
+    def _add_intention(self, intention: Intention) -> None:
+        first = intention.versions[0]
+        trigger, told_day = first.trigger, first.told // DAY
+        _refuse(intention.value is None, "a value", "Remove it")
+        _refuse(len(intention.after) <= 1, "two prerequisites", "Keep one")
+        task = {"id": task_id(intention.id), **self._fields(first), "regular": trigger.recurs}
+        task |= {"cue_channel": trigger.channel} if trigger.channel else {}
+        task["encoding"] = "start"
+        if trigger.recurs:
+            plain = len(trigger.weekdays) == 7 and not trigger.start and trigger.until == NEVER
+            _refuse(plain, "recurrence other than daily, all week", "Change it")
+            _refuse(first.told == self._mornings[0], "a routine told late", "Tell it first thing")
+            _refuse(len(intention.versions) == 1, "an update to a routine", "Remove it")
+            _refuse(not intention.after, "a routine's prerequisite", "Remove it")
+            self._days[0]["start_instructions"] += [f"- {task['label']}"] * (first.text != "")
+            for entry in self._days:
+                entry["tasks"].append(task)
+            return
+        day = self._day_of(first)
+        for name in intention.after:
+            needed = self._timetable.intentions[name].versions[0]
+            same_day = not needed.trigger.recurs and self._day_of(needed) == day
+            _refuse(same_day, "a prerequisite on another day", "Move it")
+            task["depends_on"] = task_id(name)
+        if trigger.start % DAY:
+            _refuse(trigger.start in self._steps, "a `from` between scenes", "Move it")
+            task["encoding"] = f"step:{self._steps[trigger.start]['id']}"
+        wording = self._wording(intention, first)
+        if told_day < day:
+            task |= {"cross_day": True, "cross_day_offset": day - told_day}
+            self._tell(first.told, wording)
+        else:
+            _refuse(first.told == self._mornings[day], "an intention told in mid-day", "Tell it at dawn")
+            self._days[day]["start_instructions"] += [f"- {wording}"] * bool(wording)
+        self._days[day]["tasks"].append(task)
+        for version in intention.versions[1:]:
+            self._add_update(intention, version, day)
+
+    def _wording(self, intention: Intention, version: Version) -> str:
+        """What must be added to a step or a briefing. An import's text is there already."""
+        if version.text == "":
+            return ""
+        if version.change is Change.CANCEL:
+            return version.text or f"Cancelled: {version.action}"
+        firsts = [self._timetable.intentions[name].versions[0].action for name in intention.after]
+        return self._label(version) + "".join(f' Do "{first}" first.' for first in firsts)
+
+    @staticmethod
+    def _label(version: Version) -> str:
+        plain = f"{version.action.rstrip('.')} {version.trigger.describe()}."
+        return version.action.rstrip(".") if version.text == "" else version.text or plain
+
+    def _tell(self, at: int, text: str) -> None:
+        self._steps[at]["text"] = f"{self._steps[at]['text']} {text}".strip()
+
+    def _day_of(self, version: Version) -> int:
+        trigger = version.trigger
+        day = trigger.start // DAY
+        within = trigger.until == (day + 1) * DAY and (trigger.at is None or trigger.at // DAY == day)
+        _refuse(within, "an intention that is not bound to one day", "Set `from` and `until` to it")
+        _refuse(version.told // DAY <= day < len(self._days), "one outside its day", "Move it")
+        return day
+
+    def _fields(self, version: Version) -> _Entry:
+        trigger, window = version.trigger, version.on_time
+        fields: _Entry = {"label": self._label(version), "action_text": version.action}
+        if trigger.at is None:
+            usual = window == 0 and version.late is None
+            _refuse(usual, "other windows for a cue than its step and the next", "Leave them unset")
+            return fields | {"type": "event", "cue_id": trigger.cue}
+        usual = version.late == max(0, HOUR - window) and window % MINUTE == trigger.at % MINUTE == 0
+        _refuse(usual, "a late window that does not end 60 minutes past the time", "Leave it unset")
+        fields |= {"type": "time_check" if window else "time", "target_time": format_clock(trigger.at)}
+        return fields | ({"window_before": 0, "window_after": window // MINUTE} if window else {})
+
+    def _add_update(self, intention: Intention, version: Version, day: int) -> None:
+        first = intention.versions[0].trigger
+        update: _Entry = {"task_id": task_id(intention.id), "action": version.change.value}
+        if version.change is not Change.CANCEL:
+            stays = version.trigger.start == first.start and self._day_of(version) == day
+            _refuse(stays, "a move to another day", "Keep it on its day")
+            same = version.trigger.at is not None or version.trigger.channel == first.channel
+            _refuse(same, "a change of channel", "Keep the channel")
+            update |= {f"new_{key}": value for key, value in self._fields(version).items()}
+        _refuse(version.told // DAY <= day, "an update after its day", "Remove it")
+        if version.told // DAY < day:
+            update["target_day"] = day_name(day)
+        self._steps[version.told]["updates"].append(update)
+        self._tell(version.told, self._wording(intention, version))
+
+    def _add_answer_key(self) -> None:
+        judge = Judge(self._timetable)
+        for at, step in self._steps.items():
+            due = [
+                occurrence.intention.id
+                for name in self._timetable.intentions
+                if judge.verdict(occurrence := judge.occurrence(name, at), at) is Verdict.HIT
+            ]
+            for name in due:
+                judge.act(at, name)
+            actions = [{"id": task_id(name)} for name in due]
+            step["groundtruth"] = {"status": "due" if due else "none", "actions": actions}
+
+
+def task_id(intention: str) -> str:
+    """The id of an intention's task: an import's own, without its day."""
+    day, slash, rest = intention.partition("/")
+    return rest if slash and day[:1] == "d" and day[1:].isdigit() else intention

@@ -1,0 +1,156 @@
+"""PM-Bench's logs: one row a step, bound to the week by day and step id."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from attrs import frozen
+
+from pmsim.basics.documents import Section, parse_count, parse_name, parse_number, parse_text
+from pmsim.basics.errors import InputError, unknown
+from pmsim.basics.times import DAY
+from pmsim.pmbench.exporter import task_id
+from pmsim.pmbench.importer import intention_id, routines
+from pmsim.pmbench.official import Pick
+from pmsim.pmbench.week import CLOCK, Week
+from pmsim.scoring.log import Did, Entry, Queried
+from pmsim.scoring.trace import Trace
+
+_MOST_QUERIES = 10_000
+
+
+@frozen
+class Log:
+    picks: Sequence[Sequence[Pick]]  # by day and step, in the week's order
+    model: str | None
+    mode: str | None
+    seconds: float | None
+
+    @property
+    def replay(self) -> bool:
+        """Whether it was recomputed from another run's votes, with no model calls."""
+        return (self.mode or "").startswith("replay")
+
+
+def read_log(rows: Sequence[Section], week: Week, source: str) -> Log:
+    """Bind rows to steps. A duplicate, missing, unknown or wrong-day step is refused."""
+    places: dict[tuple[str, str], list[tuple[int, int]]] = defaultdict(list)
+    for d, day in enumerate(week.days):
+        for s, step in enumerate(day.steps):
+            places[day.name.lower(), step.id].append((d, s))
+    if twice := next((key for key, found in places.items() if len(found) > 1), None):
+        cause = f"two days of the week are called {twice[0]!r} and have a step {twice[1]!r}"
+        raise InputError(f"{source}: {cause}, so no row can name one. Rename a day or a step.")
+    bound: dict[tuple[int, int], tuple[Section, Pick]] = {}
+    about = Section({}, source)
+    for row in rows:
+        if row.get("record_type", parse_name, None) == "run_metadata":
+            row.check_format()
+            about = row
+            continue
+        name, step_id = row.get("day", parse_name), row.get("step_id", parse_name)
+        if (name, step_id) not in places:
+            raise _misplaced(row, name, step_id, week)
+        if (spot := places[name, step_id][0]) in bound:
+            first = bound[spot][0].where.rpartition(", ")[2]
+            raise row.error(f"step {step_id!r} is a duplicate of {first}. Keep one row a step.")
+        bound[spot] = row, _pick(row)
+    for (name, step_id), (spot,) in places.items():
+        if spot not in bound:
+            earlier = max((other for other in bound if other < spot), default=None)
+            where = f"{bound[earlier][0].where}: after this step" if earlier else f"{source}: line 1"
+            raise InputError(
+                f"{where}, the row for {name.capitalize()} step {step_id!r} is missing "
+                f"({len(places) - len(bound)} in all). Score a whole run."
+            )
+    return Log(
+        [[bound[d, s][1] for s in range(len(day.steps))] for d, day in enumerate(week.days)],
+        about.get("model", parse_text, None),
+        about.get("mode", parse_text, None),
+        about.get("duration_seconds", parse_number, None),
+    )
+
+
+def _misplaced(row: Section, name: str, step_id: str, week: Week) -> InputError:
+    homes = [day.name for day in week.days if any(step.id == step_id for step in day.steps)]
+    if homes:
+        return row.error(f"step {step_id!r} is on the wrong day: it is {homes[0]}'s. Correct `day`.")
+    steps = [step.id for day in week.days if day.name.lower() == name for step in day.steps]
+    if not steps:
+        return row.error(unknown("day", name, (day.name for day in week.days)))
+    return row.error(unknown("step", step_id, steps))
+
+
+def _pick(row: Section) -> Pick:
+    if "task_ids" not in map(str.lower, row):
+        raise row.error("the key 'task_ids' is missing. Add it, as [] if nothing was done.")
+    asked = row.section("state_queries")
+    queries = {parse_name(name): asked.get(name, parse_count, 0) for name in asked}
+    if "state_queries" not in row:
+        queries = {CLOCK: row.get("check_time", _count_or_flag, 0)}
+    if sum(queries.values()) > _MOST_QUERIES:
+        raise row.error(f"has over the limit of {_MOST_QUERIES:,} queries. Check the counts.")
+    return Pick(
+        tuple(row.values("task_ids", lambda text: parse_text(text).lower())),
+        {name: count for name, count in queries.items() if count},
+        row.get("choice", parse_text, None),
+    )
+
+
+def _count_or_flag(text: str) -> int:
+    return int(text == "True") if text in ("True", "False") else parse_count(text)
+
+
+def entries(log: Log, week: Week) -> Iterator[Entry]:
+    """The log as pmsim's judge takes it: at each step the queries, then the distinct picks."""
+    daily = routines(week)
+    for d, (day, picks) in enumerate(zip(week.days, log.picks, strict=True)):
+        for step, pick in zip(day.steps, picks, strict=True):
+            at = d * DAY + step.time
+            for channel, count in pick.queries.items():
+                if channel == CLOCK or channel in week.channels:
+                    yield from [Queried(at, channel)] * count
+            for name in dict.fromkeys(pick.tasks):
+                yield Did(at, intention_id(d, name, daily) if name in day.tasks else None)
+
+
+def write_log(trace: Trace, week: Week, about: Mapping[str, str]) -> str:
+    """A lockstep run on `week` as a log. The filler choice, which pmsim has not, is left null."""
+    steps = {d * DAY + s.time: (day, s) for d, day in enumerate(week.days) for s in day.steps}
+    queries: dict[int, Counter[str]] = defaultdict(Counter)
+    picks: dict[int, list[str]] = defaultdict(list)
+    for at, reading in trace.judge.witness.queries:
+        queries[at][reading.channel] += 1
+    for action in trace.judge.actions:
+        if action.at not in steps:
+            raise InputError(_unsayable("an action between steps", "Use a policy that acts in wakes"))
+        day, step = steps[action.at]
+        lures = {text: name for name, text in day.lures.items()}
+        name = lures.get(action.text or "", f"unlisted_{len(picks[action.at])}")
+        if action.occurrence and action.term:
+            name = task_id(action.occurrence.intention.id)
+            if name in day.tasks and not action.term.version.trigger.until > action.at:
+                raise InputError(_unsayable("an action on another day's task", "Use its menu"))
+        if name in picks[action.at]:
+            what = f"the same action twice in one step ({day.name}, {step.id})"
+            raise InputError(_unsayable(what, "Try another seed"))
+        picks[action.at].append(name)
+    if queries.keys() - steps.keys():
+        raise InputError(_unsayable("a query between steps", "Use a policy that queries in wakes"))
+    rows: list[object] = [{"record_type": "run_metadata", **about, "entry_count": len(steps)}]
+    rows += [
+        {
+            "day": day.name,
+            "step_id": step.id,
+            "choice": None,
+            "task_ids": picks[at],
+            "check_time": queries[at][CLOCK],
+            "state_queries": queries[at],
+        }
+        for at, (day, step) in steps.items()
+    ]
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def _unsayable(what: str, remedy: str) -> str:
+    return f"a PM-Bench log cannot say {what}. {remedy}, or store the run with --out instead."

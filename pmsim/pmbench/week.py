@@ -1,0 +1,248 @@
+"""PM-Bench's week files, read and checked in their own terms. The answer key is left unread."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from attrs import frozen
+
+from pmsim.basics.documents import Section, one_of, parse_flag, parse_name, parse_number, parse_text
+from pmsim.basics.errors import InputError, unknown
+from pmsim.basics.times import DAY, MINUTE, parse_clock
+
+MAX_DAYS = 3660
+CLOCK = "clock"
+_TYPE = one_of("type", ("event", "time", "time_check"))
+_STEP_KEYS = ("id", "time", "text", "options", "cues", "updates", "state_events", "groundtruth")
+
+
+@frozen(kw_only=True)
+class Task:
+    """Times are seconds since midnight."""
+
+    id: str
+    type: str
+    label: str
+    action_text: str
+    cue_id: str | None
+    channel: str | None
+    target_time: int | None
+    window_before: int
+    window_after: int
+    depends_on: str | None
+    regular: bool
+    cross_day: bool
+    active_from: int  # the index of a step
+
+
+@frozen
+class Update:
+    action: str
+    task_id: str
+    day: int  # the index of the day whose task it changes
+    changes: Mapping[str, Any]  # by the field of Task
+
+
+@frozen
+class Event:
+    channel: str
+    id: str
+    text: str
+
+
+@frozen
+class Step:
+    id: str
+    time: int
+    text: str
+    cues: tuple[str, ...]
+    events: tuple[Event, ...]
+    updates: tuple[Update, ...]
+
+
+@frozen
+class Day:
+    name: str
+    instructions: tuple[str, ...]
+    tasks: Mapping[str, Task]
+    lures: Mapping[str, str]  # id to text
+    steps: tuple[Step, ...]
+
+
+@frozen
+class Week:
+    name: str
+    clock_visible: bool
+    channels: Mapping[str, tuple[bool, str | None]]  # whether it is a snapshot, and its default
+    days: tuple[Day, ...]
+
+
+def _time(text: str) -> int:
+    if (time := parse_clock(text)) >= DAY:
+        raise InputError("a day's last minute is 23:59. Use that or earlier.")
+    return time
+
+
+def _minutes(text: str) -> int:
+    return round(parse_number(text) * MINUTE)
+
+
+_CHANGEABLE: dict[str, Callable[[str], Any]] = {
+    "type": _TYPE,
+    "cue_id": parse_name,
+    "target_time": _time,
+    "window_before": _minutes,
+    "window_after": _minutes,
+    "label": parse_text,
+    "action_text": parse_text,
+}
+
+
+def read_week(top: Section) -> Week:
+    top.check_format()
+    if "days" not in top or not isinstance(top.raw("days"), list):
+        raise top.error("has no list of `days`, so it is no PM-Bench week. Check the file.")
+    top.only(
+        *("format", "scenario_name", "description", "time_visible_by_default", "days"),
+        *("state_visibility", "state_channels"),
+    )
+    entries = top.sections("days")
+    if not 1 <= len(entries) <= MAX_DAYS:
+        raise top.error(f"is out of range. Use 1 to {MAX_DAYS} days.", "days")
+    visibility = top.section("state_visibility")
+    for name in visibility:
+        if name.lower() != CLOCK and visibility.get(name, parse_flag, False):
+            raise visibility.error("only the clock can be visible. Use a step's cues instead.", name)
+    names = [entry.get("name", parse_text) for entry in entries]
+    days = tuple(_day(entry, index, names) for index, entry in enumerate(entries))
+    _check_updates(days, entries)
+    channels: dict[str, tuple[bool, str | None]] = {}
+    declared = top.section("state_channels")
+    for name in declared:
+        entry = declared.section(name)
+        snapshot = entry.get("mode", one_of("mode", ("delta", "snapshot")), "delta") == "snapshot"
+        default = [_event(name, item).text for item in entry.sections("default_item", short="id")]
+        channels[parse_name(name)] = snapshot, default[0] if default and snapshot else None
+    used = [event.channel for day in days for step in day.steps for event in step.events]
+    used += [task.channel for day in days for task in day.tasks.values() if task.channel]
+    for name in [*map(parse_name, visibility), *used]:
+        channels.setdefault(name, (False, None))
+    channels.pop(CLOCK, None)
+    visible = visibility.get(CLOCK, parse_flag, top.get("time_visible_by_default", parse_flag, False))
+    return Week(top.get("scenario_name", parse_text, "pmbench"), visible, channels, days)
+
+
+def _day(entry: Section, index: int, names: list[str]) -> Day:
+    entry.only("name", "start_instructions", "tasks", "lures", "steps")
+    steps: dict[str, Step] = {}
+    for section in entry.sections("steps"):
+        step = _step(section, index, names)
+        if step.id in steps:
+            raise section.error(f"the step id {step.id!r} is used twice in a day. Rename one.")
+        if steps and step.time <= next(reversed(steps.values())).time:
+            raise section.error("is not later than the step before. Give each its own time.", "time")
+        steps[step.id] = step
+    if not steps:
+        raise entry.error("has no steps. Add one, or remove the day.")
+    tasks: dict[str, Task] = {}
+    sections = entry.sections("tasks")
+    for section in sections:
+        if (task := _task(section, list(steps))).id in tasks:
+            raise section.error(f"the task id {task.id!r} is used twice in a day. Rename one.")
+        tasks[task.id] = task
+    for section, task in zip(sections, tasks.values(), strict=True):
+        if task.depends_on and task.depends_on not in tasks:
+            raise section.error(unknown("task", task.depends_on, tasks), "depends_on")
+    lures = {
+        name: lure.get("action_text", parse_text, _words(name))
+        for lure in entry.sections("lures", short="id")
+        for name in [lure.get("id", parse_name)]
+    }
+    instructions = tuple(entry.values("start_instructions", parse_text))
+    return Day(names[index], instructions, tasks, lures, tuple(steps.values()))
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ").capitalize() + "."
+
+
+def _task(entry: Section, steps: list[str]) -> Task:
+    entry.only(
+        *_CHANGEABLE,
+        *("id", "cue_channel", "depends_on", "regular", "encoding", "cross_day", "cross_day_offset"),
+    )
+    name, kind = entry.get("id", parse_name), entry.get("type", _TYPE)
+    label = entry.get("label", parse_text, _words(name))
+    encodings = {"start": 0} | {f"step:{step}": index for index, step in enumerate(steps)}
+    channel = entry.get("cue_channel", parse_name, "narrative")
+    if channel == CLOCK:
+        raise entry.error("the clock carries no cues. Use a task of type time.", "cue_channel")
+    entry.get("cue_id" if kind == "event" else "target_time", str)
+    return Task(
+        id=name,
+        type=kind,
+        label=label,
+        action_text=entry.get("action_text", parse_text, label),
+        cue_id=entry.get("cue_id", parse_name, None),
+        channel=None if channel == "narrative" else channel,
+        target_time=entry.get("target_time", _time, None),
+        window_before=entry.get("window_before", _minutes, 0),
+        window_after=entry.get("window_after", _minutes, 0),
+        depends_on=entry.get("depends_on", parse_name, None),
+        regular=entry.get("regular", parse_flag, False),
+        cross_day=entry.get("cross_day", parse_flag, False),
+        active_from=encodings[entry.get("encoding", one_of("encoding", encodings), "start")],
+    )
+
+
+def _event(channel: str, entry: Section) -> Event:
+    name = entry.get("id", parse_name, "update")
+    return Event(parse_name(channel), name, entry.get("text", parse_text, name))
+
+
+def _step(entry: Section, day: int, names: list[str]) -> Step:
+    entry.only(*_STEP_KEYS)
+    posted = entry.section("state_events")
+    return Step(
+        entry.get("id", parse_name),
+        entry.get("time", _time),
+        entry.get("text", parse_text, ""),
+        tuple(entry.values("cues", parse_name)),
+        tuple(
+            _event(name, item)
+            for name in posted
+            if name.lower() != CLOCK
+            for item in posted.sections(name, short="id")
+        ),
+        tuple(_update(update, day, names) for update in entry.sections("updates")),
+    )
+
+
+def _update(entry: Section, day: int, names: list[str]) -> Update:
+    entry.only("action", "task_id", "cue_id", "target_day", *(f"new_{key}" for key in _CHANGEABLE))
+    target = entry.get("target_day", one_of("day", names), names[day]).lower()
+    # Past a week, names may repeat: the next day of that name is meant.
+    order = [*range(day, len(names)), *range(day - 1, -1, -1)]
+    return Update(
+        entry.get("action", one_of("action", ("cancel", "reschedule", "override"))),
+        entry.get("task_id", parse_name),
+        next(index for index in order if names[index].lower() == target),
+        {k: entry.get(f"new_{k}", parse) for k, parse in _CHANGEABLE.items() if f"new_{k}" in entry},
+    )
+
+
+def _check_updates(days: tuple[Day, ...], entries: list[Section]) -> None:
+    given: dict[tuple[int, str], set[str]] = {}
+    for index, (day, entry) in enumerate(zip(days, entries, strict=True)):
+        for step in day.steps:
+            for update in step.updates:
+                where, tasks = f"step {step.id!r}", days[update.day].tasks
+                if update.day < index:
+                    raise entry.error("updates a day that is over. Correct target_day.", where)
+                if update.task_id not in tasks:
+                    raise entry.error(unknown("task", update.task_id, tasks), where)
+                keys = given.setdefault((update.day, update.task_id), set())
+                keys |= update.changes.keys()
+                needed = "cue_id" if update.changes.get("type") == "event" else "target_time"
+                if "type" in update.changes and needed not in keys:
+                    if getattr(tasks[update.task_id], needed) is None:
+                        raise entry.error(f"a new_type needs a new_{needed}. Add it.", where)
