@@ -12,7 +12,7 @@ from pmsim.basics.times import MINUTE
 class Faults:
     fail_store: float = 0
     forget: float = 0
-    load: float = 0
+    crowding: float = 0
     miss_update: float = 0
     overlook: float = 0
     confuse: float = 0
@@ -40,8 +40,8 @@ class FaultOptions(Configurable):
         Literal["perfect", "strong", "typical", "weak"], "Sets each fault that is not given"
     ] = "typical"
     fail_store: Annotated[Share | None, "Chance of not storing a new intention"] = None
-    forget: Annotated[Share | None, "Chance of forgetting one within a day, at no load"] = None
-    load: Annotated[Amount | None, "Share by which each pending one speeds forgetting"] = None
+    forget: Annotated[Share | None, "Chance of forgetting one within a day, if it is the only one"] = None
+    crowding: Annotated[Amount | None, "Share by which each pending one speeds forgetting"] = None
     miss_update: Annotated[Share | None, "Chance of missing an update"] = None
     overlook: Annotated[Share | None, "Chance of overlooking a cue that it is shown"] = None
     confuse: Annotated[Share | None, "Chance of taking a near miss for the cue"] = None

@@ -219,7 +219,7 @@ class Mind:
             self._call_off(told.subject, told.action)
             return
         rate = -log(1 - faults.forget) if faults.forget < 1 else inf
-        rate *= 1 + faults.load * len(self.pending)
+        rate *= 1 + faults.crowding * len(self.pending)
         lifetime = min(NEVER, int(-log(chance.uniform(2)) / rate * DAY)) if rate else NEVER
         since = max(now, old.since) if old else now
         belief = Belief(

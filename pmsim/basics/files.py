@@ -45,9 +45,9 @@ def read_text(path: Location, limit: int = MAX_BYTES) -> str:
     return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def write_whole(path: Path, data: bytes) -> None:
+def write_whole(path: Path, data: bytes, drafts: Path | None = None) -> None:
     """Write a file durably, so that a crash leaves the old content or the new."""
-    draft = path.with_name(f".draft-{uuid4().hex}")
+    draft = (drafts or path.parent) / f".draft-{uuid4().hex}"
     try:
         with draft.open("wb") as file:
             file.write(data)

@@ -11,7 +11,7 @@ import simpy
 from pmsim.basics.chance import Chance
 from pmsim.basics.errors import RunError, blame
 from pmsim.kernel.oracle import Oracle
-from pmsim.kernel.waker import POLICY, Delay, Waker
+from pmsim.kernel.waker import END, POLICY, Delay, Waker
 from pmsim.kernel.world import SimulatedWorld, Stopped, Stuck, never_waits
 from pmsim.protocol import Agent, Policy, Steps
 from pmsim.scoring.judge import Judge
@@ -35,17 +35,16 @@ class Simulation:
     ) -> None:
         self.env = simpy.Environment()
         self.trace = Trace(Judge(timetable))
-        self.stuck = False
         waker = Waker(self.env, self.trace, with_host=with_host)
         self.world = SimulatedWorld(self.env, self.trace, agent, seed, waker)
-        # Ahead of everything at that instant: a run does not include its end.
-        self._end = Delay(self.env, timetable.workload.end, simpy.events.EventPriority(-9))
+        self._end = Delay(self.env, timetable.workload.end, END)
+        self.env.run(until=Delay(self.env, 0, POLICY))  # the first instant's story comes first too
 
     def advance(self, steps: Steps[object]) -> bool:
         """Run a process until it returns (True), or the run ends first (False)."""
         if self._end.processed:
             return False
-        process = self.env.process(self._after_the_story(steps))
+        process = self.env.process(steps)
         while not (process.processed or self._end.processed):
             self.env.step()
         return not self._end.processed
@@ -53,17 +52,15 @@ class Simulation:
     def play(self, policy: Policy) -> Trace:
         """Run a policy to the end. An error in it or in the agent ends up in the trace."""
         trace = self.trace
-        plug_in = not type(policy).__module__.startswith("pmsim.")
         try:
-            if isinstance(policy, Oracle):
-                steps = policy.play(self.world, trace.judge)
-            else:
-                with self._watchdog() if plug_in else nullcontext():
+            with nullcontext() if type(policy).__module__.startswith("pmsim.") else self._watchdog():
+                if isinstance(policy, Oracle):
+                    steps = policy.play(self.world, trace.judge)
+                else:
                     steps = policy.run(self.world)
-            if not isgenerator(steps):
-                raise RunError("run() never yields. It must `yield world.wait()` in a loop.")
-            self.env.process(self._after_the_story(steps))
-            with self._watchdog() if plug_in else nullcontext():
+                if not isgenerator(steps):
+                    raise RunError("run() never yields. It must `yield world.wait()` in a loop.")
+                self.env.process(steps)
                 self.env.run(until=self._end)
             steps.close()
         except Stopped as stop:
@@ -73,13 +70,9 @@ class Simulation:
             cause: BaseException = error
             while type(cause.__cause__) is type(error):
                 cause = cause.__cause__ or cause
-            self.stuck = isinstance(cause, Stuck)
+            trace.stuck = isinstance(cause, Stuck)
             trace.status, trace.error = Status.FAILED, blame(cause)
         return trace
-
-    def _after_the_story(self, steps: Steps[object]) -> Steps[None]:
-        yield Delay(self.env, 0, POLICY)
-        yield from steps
 
     @contextmanager
     def _watchdog(self) -> Iterator[None]:

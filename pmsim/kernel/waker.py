@@ -11,8 +11,8 @@ from pmsim.basics.errors import RunError
 from pmsim.protocol import CLOCK, Alarm, Beat, Observation, Reading, Scene, Steps, Wake
 from pmsim.scoring.trace import Trace
 
-# At one instant the host changes state, then scenes and posts come, and only then the policy.
-HOST, STORY, POLICY = EventPriority(-3), EventPriority(-2), EventPriority(2)
+# The order at one instant: the run ends, the host changes, scenes and posts come, the policy runs.
+END, HOST, STORY, POLICY = map(EventPriority, (-4, -3, -2, 2))
 _BEAT = (Beat(),)
 
 

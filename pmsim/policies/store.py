@@ -99,13 +99,16 @@ class _Desk:
     def _cued(self, news: list[Observation]) -> list[Note]:
         if not news:
             return []
-        sources = {seen.channel for seen in news if isinstance(seen, Reading)}
-        scene = any(isinstance(seen, Scene) for seen in news)
+        now = self._world.now
+        newest: dict[str | None, int] = {None: now for seen in news if isinstance(seen, Scene)}
+        for seen in news:
+            if isinstance(seen, Reading):
+                newest[seen.channel] = now if seen.posts[-1].at is None else seen.posts[-1].at
         return [
             note
             for note in self.book.notes
-            if note.trigger.cue and _is_armed(note, self._world.now)
-            if (note.trigger.channel in sources if note.trigger.channel else scene)
+            if note.trigger.cue and _is_armed(note, now)
+            if newest.get(note.trigger.channel, -1) >= max(note.since, note.trigger.start)
         ]
 
     def _with_shared_cues(self, acts: Sequence[Act], notes: list[Note]) -> list[Act]:

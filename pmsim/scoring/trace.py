@@ -35,4 +35,5 @@ class Trace:
     calls: list[CallRow] = field(factory=list)
     status: Status = Status.OK
     error: str | None = None
+    stuck: bool = False  # it failed by never letting time pass
     live: bool = True  # False for a log, which does not say when it woke or what it called

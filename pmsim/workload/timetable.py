@@ -89,9 +89,7 @@ class Timetable:
             told = sorted(tellings[at], key=lambda telling: telling[1])
             instructions = tuple([self._instruction(*t, refs, subjects) for t in told])
             cues = tuple([cue for moment in moments[at] for cue in moment.cues])
-            opens_day = not scenes or scenes[-1].at // DAY < at // DAY
-            heading = f"Today is {say_day(at)}." if opens_day else ""
-            render = partial(self._word_scene, heading, moments[at], told, instructions)
+            render = partial(self._word_scene, at, moments[at], told, instructions)
             scenes.append(Scene(at, cues, instructions, render))
         return scenes
 
@@ -121,12 +119,12 @@ class Timetable:
 
     def _word_scene(
         self,
-        heading: str,
+        at: int,
         moments: list[Moment],
         told: list[_Telling],
         instructions: tuple[Instruction, ...],
     ) -> str:
-        lines = [heading]
+        lines = [f"Today is {say_day(at)}."]
         lines += [m.text or " ".join(f'You notice "{cue}".' for cue in m.cues) for m in moments]
         for (intention, index), instruction in zip(told, instructions, strict=True):
             replaced = self._ref_of.get((intention.id, index))

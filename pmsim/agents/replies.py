@@ -1,0 +1,126 @@
+"""The JSON that the `llm` agent asks for, and how it becomes a decision."""
+
+from collections.abc import Callable
+from typing import Any
+
+from attrs import evolve
+
+from pmsim.basics import times
+from pmsim.basics.documents import Section, one_of, parse_count, parse_flag, parse_text
+from pmsim.basics.errors import InputError
+from pmsim.basics.triggers import Trigger
+from pmsim.protocol import CLOCK, Act, Decision, Edit, Note, Turn
+
+_TEXT, _NUMBER = {"type": ["string", "null"]}, {"type": ["integer", "null"]}
+_EDIT_TEXTS = ("action", "ref", "at", "cue", "channel", "repeat", "from", "until", "on_time")
+_OPERATIONS = ("add", "patch", "drop")
+
+
+def _object(properties: dict[str, Any]) -> dict[str, Any]:
+    """Strict schemas need every key required, and no other allowed."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def _list(items: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "array", "items": items}
+
+
+def schema(turn: Turn) -> dict[str, Any]:
+    """The reply's schema: only the parts of a decision that are wanted."""
+    edit = {"op": {"type": "string", "enum": list(_OPERATIONS)}, "note": _NUMBER}
+    edit |= dict.fromkeys(_EDIT_TEXTS, _TEXT) | {"after": _list({"type": "string"})}
+    parts = {
+        "edits": turn.may.edit and _list(_object(edit)),
+        "queries": turn.may.query and _list({"type": "string", "enum": list(turn.channels)}),
+        "acts": turn.may.act
+        and _list(_object({"text": _TEXT, "ref": _TEXT, "handle": _TEXT, "note": _NUMBER})),
+        "beats": turn.may.beats and {"type": "boolean"},
+    }
+    return _object({name: part for name, part in parts.items() if part})
+
+
+def read_reply(data: object, turn: Turn) -> Decision:
+    """The decision in a reply. Raises ValueError, in words for the model, if any part is wrong."""
+    reply, may, wanted = Section(data, "the reply"), turn.may, schema(turn)["required"]
+    reply.only("edits", "queries", "acts", "beats")
+    if not any(key in reply for key in wanted):
+        raise InputError(f"it needs the keys: {', '.join(wanted)}.")
+    return Decision(
+        queries=reply.values("queries", one_of("channel", turn.channels)) if may.query else (),
+        acts=[_act(entry, turn) for entry in reply.sections("acts")] if may.act else (),
+        edits=[_edit(entry, turn) for entry in reply.sections("edits")] if may.edit else (),
+        beats=reply.get("beats", parse_flag, None) if may.beats else None,
+    )
+
+
+def _given(entry: Section, key: str, parse: Callable[[str], Any] = parse_text) -> Any:
+    return entry.get(key, lambda text: parse(text) if text.strip() else None, None)
+
+
+def _note(entry: Section, turn: Turn) -> Note | None:
+    number = _given(entry, "note", lambda text: parse_count(text.lstrip("#")))
+    return next((note for note in turn.notes if note.id == number), None)
+
+
+def _act(entry: Section, turn: Turn) -> Act:
+    note = _note(entry, turn)
+    ref, handle, text = (_given(entry, key) for key in ("ref", "handle", "text"))
+    if note:
+        return Act(ref or note.ref, handle, text or note.action, note.id)
+    if not (ref or handle or text):
+        raise entry.error("an act needs a ref, a handle, a text or the number of a note.")
+    return Act(ref, handle, text)
+
+
+def _edit(entry: Section, turn: Turn) -> Edit:
+    operation = entry.get("op", one_of("op", _OPERATIONS))
+    old = None if operation == "add" else _note(entry, turn)
+    if operation != "add" and old is None:
+        raise entry.error(f"{operation} needs the number of a note that is shown.")
+    if old and operation == "drop":
+        return Edit(old.id)
+    base = old or Note(action=entry.get("action", parse_text), trigger=Trigger())
+    on_time = _given(entry, "on_time", times.parse_duration)
+    note = Note(
+        action=_given(entry, "action") or base.action,
+        trigger=_trigger(entry, base.trigger, turn),
+        ref=_given(entry, "ref") or base.ref,
+        on_time=base.on_time if on_time is None else on_time,
+        after=tuple(entry.values("after", parse_text)) or base.after,
+    )
+    return Edit(old.id if old else None, note)
+
+
+def _repeat(text: str) -> Trigger:
+    word = text.strip().lower()
+    if word in ("once", "daily", "each time"):
+        return Trigger(weekdays=times.EVERY_DAY * (word == "daily"), rearm=word == "each time")
+    if word.removeprefix("every ")[:1].isdigit():
+        return Trigger(every=times.parse_duration(word.removeprefix("every ")) or None)
+    return Trigger(weekdays=tuple(sorted(map(times.parse_weekday, word.split(",")))))
+
+
+def _trigger(entry: Section, old: Trigger, turn: Turn) -> Trigger:
+    repeat: Trigger = _given(entry, "repeat", _repeat) or old
+    trigger = evolve(
+        old,
+        weekdays=repeat.weekdays,
+        every=repeat.every,
+        rearm=repeat.rearm,
+        start=_given(entry, "from", times.parse_time) or old.start,
+        until=_given(entry, "until", times.parse_time) or old.until,
+    )
+    if cue := _given(entry, "cue"):
+        channel = _given(entry, "channel", one_of("channel", set(turn.channels) - {CLOCK}))
+        return evolve(trigger, at=None, cue=cue, channel=channel, every=None)
+    at = _given(entry, "at", times.parse_clock if trigger.weekdays else times.parse_time)
+    if at is not None:
+        return evolve(trigger, at=at, cue=None, channel=None, rearm=False)
+    if old.at is None and old.cue is None:
+        raise entry.error("a new note needs `at` or `cue`.")
+    return trigger

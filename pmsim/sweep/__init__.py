@@ -1,0 +1,1 @@
+"""Studies: plan the runs, execute them, and store their rows."""

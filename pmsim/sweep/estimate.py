@@ -1,0 +1,61 @@
+"""What a study of a model would spend, estimated by letting the mock take the model's place."""
+
+import json
+from typing import Annotated
+
+from attrs import evolve
+
+from pmsim.agents import LLM, Mock, ModelAgent
+from pmsim.agents.bill import CHARACTERS_A_TOKEN
+from pmsim.agents.llm import prompt
+from pmsim.agents.replies import schema
+from pmsim.protocol import Decision, Turn, Usage
+from pmsim.sweep.batch import Batch, run_batch
+from pmsim.sweep.plan import Cell, Study
+from pmsim.sweep.schema import RUNS
+from pmsim.sweep.specs import Spec
+
+_TOKENS = {"reply": 15, "query": 4, "act": 35, "edit": 80}
+
+
+class StandIn(Mock):
+    """The typical mock, billed for the prompts that `llm` would send, with nothing cached."""
+
+    model: Annotated[object, "The agent that it stands in for"] = None
+
+    def decide(self, turn: Turn) -> Decision:
+        model, decision = self.model, super().decide(turn)
+        assert isinstance(model, ModelAgent)
+        messages = prompt(model if isinstance(model, LLM) else LLM(model=model.model), turn)
+        size = sum(len(message["content"]) for message in messages) + len(json.dumps(schema(turn)))
+        parts = 1, len(decision.queries), len(decision.acts), len(decision.edits)
+        read = size // CHARACTERS_A_TOKEN
+        written = sum(n * tokens for n, tokens in zip(parts, _TOKENS.values(), strict=True))
+        dollars = None
+        if model.price_in is not None and model.price_out is not None:
+            dollars = (read * model.price_in + written * model.price_out) / 1e6
+        return evolve(decision, usage=Usage(tokens_in=read, tokens_out=written, dollars=dollars))
+
+
+def _stand_in(cell: Cell) -> Cell:
+    agent = cell.arm.agent
+    if not issubclass(agent.cls, ModelAgent):
+        return cell
+    spec = Spec("agent", "<stand-in>", agent.label, {}, None, {"model": agent.build()}, StandIn)
+    return evolve(cell, arm=evolve(cell.arm, agent=spec), setting={})
+
+
+def with_mock(study: Study, seeds: int) -> Study:
+    """The study on a few seeds, with a billed mock in each model's place."""
+    return evolve(study, cells=tuple(map(_stand_in, study.cells)), seeds=range(seeds), repeats=1)
+
+
+def per_seed(study: Study) -> tuple[float, float]:
+    """The dollars and the calls that one seed would take of models."""
+    cells = [cell for cell in with_mock(study, 1).distinct if cell.arm.agent.cls is StandIn]
+    rows = run_batch(Batch(cells, [(0, 0, n) for n in range(len(cells))], "runs", ()))["runs"]
+    dollars, calls = (
+        study.repeats * sum(float(str(row[list(RUNS).index(key)] or 0)) for row in rows)
+        for key in ("dollars", "calls")
+    )
+    return dollars, calls

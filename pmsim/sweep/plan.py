@@ -1,0 +1,206 @@
+"""A study: arms on workloads at settings of the varied options, over seeds and repeats."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import product
+from math import prod
+from typing import Any
+
+from attrs import evolve, field, frozen
+
+from pmsim.agents import ModelAgent
+from pmsim.basics.chance import fingerprint
+from pmsim.basics.errors import InputError, place, unknown
+from pmsim.basics.options import options_of
+from pmsim.sweep.schema import METRICS, RUNS
+from pmsim.sweep.specs import Spec
+
+RULES = 1
+"""Part of every run's id. Raise it when a correction changes what a run gives."""
+MAX_CELLS, MAX_RUNS = 5_000, 20_000_000
+DEFAULT_SEEDS = 100
+Seeds = int | str | Iterable[int]
+
+
+@frozen
+class Arm:
+    name: str
+    policy: Spec
+    agent: Spec
+    matched: str | None = None  # the arm whose queries this one spends at random
+
+    def cost_matched(self) -> "Arm":
+        return evolve(self, name=f"random, as {self.name}", matched=self.name)
+
+
+@frozen(slots=False)
+class Cell:
+    """One arm on one workload at one setting: what is run once for each seed and repeat."""
+
+    arm: Arm
+    workload: Spec
+    base: str  # the workload's label before any option is varied
+    setting: Mapping[str, str] = field(factory=dict)  # the varied options, as text
+    mark: str | None = None  # "replay" or "restored"
+    origin: str | None = None  # a hash of what else decides it, if it is played from outside
+
+    @cached_property
+    def id(self) -> str:
+        parts = self.workload, self.arm.policy, self.arm.agent
+        identities = [part.identity for part in parts]
+        return fingerprint(RULES, identities, bool(self.arm.matched), self.mark, self.origin)
+
+    def run_id(self, seed: int, repeat: int) -> str:
+        return fingerprint(self.id, seed, repeat)
+
+    def option(self, key: str) -> tuple[Spec, str]:
+        """The spec and the option that a key such as `agent.forget` stands for."""
+        kind, dot, name = key.partition(".")
+        specs = {"policy": self.arm.policy, "agent": self.arm.agent, "workload": self.workload}
+        if dot and kind not in specs:
+            raise unknown("prefix", kind, specs)
+        return (specs[kind], name) if dot else (self.arm.policy, key)
+
+    def value(self, key: str) -> Any:
+        """An option as its column holds it: a number, a truth value, or else text."""
+        spec, name = self.option(key)
+        if (value := spec.settings.get(name)) is None:
+            return None
+        option = options_of(spec.cls)[name]
+        typed = option.codec.name in ("integer", "number", "duration", "true|false")
+        return value if typed else option.show(value)
+
+
+@frozen
+class Study:
+    cells: tuple[Cell, ...]
+    seeds: Sequence[int]
+    repeats: int = 1
+    baseline: str | None = None
+    metric: str = "set_f1"
+    name: str | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def distinct(self) -> list[Cell]:
+        """Cells that are the same in all but name are run once."""
+        return list({cell.id: cell for cell in reversed(self.cells)}.values())[::-1]
+
+    @property
+    def models(self) -> list[Spec]:
+        """The agents that call a model."""
+        return [cell.arm.agent for cell in self.cells if issubclass(cell.arm.agent.cls, ModelAgent)]
+
+    @property
+    def paid(self) -> bool:
+        return bool(self.models)
+
+
+def parse_seeds(seeds: Seeds) -> Sequence[int]:
+    """`200` is 0 to 199. `100-199` and `3,5,8` are what they say, as is a list."""
+    if not isinstance(seeds, int | str):
+        chosen = seeds if isinstance(seeds, range) else sorted(set(seeds))
+        if not chosen or min(chosen[0], chosen[-1]) < 0:
+            raise InputError("seeds: none is given, or one is negative. Use whole numbers from 0.")
+        return chosen
+    text = str(seeds).replace(" ", "").replace("\u2013", "-")
+    if not re.fullmatch(r"\d{1,15}(-\d{1,15})?(,\d{1,15}(-\d{1,15})?)*", text):
+        raise InputError(f"seeds: {text[:100]!r} is not understood. Write 200, 100-199 or 3,5,8.")
+    ends = [[int(end) for end in part.split("-")] for part in text.split(",")]
+    spans = [range(int(text))] if text.isdigit() else [range(e[0], e[-1] + 1) for e in ends]
+    if not all(spans):
+        raise InputError(f"seeds: {text!r} holds no seed. Write 200, 100-199 or 3,5,8.")
+    _check_size(sum(map(len, spans)), MAX_RUNS, "seeds")
+    return spans[0] if len(spans) == 1 else sorted({seed for span in spans for seed in span})
+
+
+def _check_size(size: int, limit: int, what: str) -> None:
+    if size > limit:
+        raise InputError(f"{size:,} {what} are over the limit of {limit:,}. Split the study.")
+
+
+def fractional(factors: int) -> list[tuple[int, ...]]:
+    """A two-level design of resolution IV: no main effect is mixed up with a pair of others."""
+    bits = max(1, (2 * factors - 1).bit_length()) if factors > 3 else factors
+    columns = sorted((c for c in range(1 << bits) if c.bit_count() % 2), key=int.bit_count)
+    return [tuple((run & c).bit_count() % 2 for c in columns[:factors]) for run in range(1 << bits)]
+
+
+def _settings(vary: Mapping[str, Sequence[str]], design: str) -> Iterator[dict[str, str]]:
+    for key, values in vary.items():
+        if not values or (design == "fractional" and len(values) != 2):
+            needs = "exactly two values in a fractional design" if values else "at least one value"
+            raise InputError(f"vary {key}: needs {needs}. Correct the list.")
+    if design == "fractional":
+        rows: Iterable[Sequence[int]] = fractional(len(vary))
+    else:
+        _check_size(prod(map(len, vary.values())), MAX_CELLS, "settings")
+        rows = product(*(range(len(values)) for values in vary.values()))
+    return ({key: vary[key][n] for key, n in zip(vary, row, strict=True)} for row in rows)
+
+
+class _Varier:
+    """Applies settings to cells, and builds each distinct spec once."""
+
+    def __init__(self) -> None:
+        self._specs: dict[object, Spec] = {}
+
+    def apply(self, cell: Cell, setting: Mapping[str, str]) -> Cell:
+        given: dict[str, dict[str, str]] = {"policy": {}, "agent": {}, "workload": {}}
+        for key, text in setting.items():
+            with place(f"vary {key}"):
+                spec, name = cell.option(key.lower().replace("-", "_"))
+            given[spec.kind][name] = text
+        policy, agent, workload = specs = [
+            self._varied(spec, given[spec.kind])
+            for spec in (cell.arm.policy, cell.arm.agent, cell.workload)
+        ]
+        shown = {
+            name if spec.kind == "policy" and name not in RUNS else f"{spec.kind}.{name}": text
+            for spec in specs
+            for name, text in spec.options.items()
+            if name.lower() in given[spec.kind]
+        }
+        return Cell(evolve(cell.arm, policy=policy, agent=agent), workload, cell.base, shown)
+
+    def _varied(self, spec: Spec, given: dict[str, str]) -> Spec:
+        if (key := (id(spec), *given.items())) not in self._specs:
+            with place(f"vary, for the {spec.kind} {spec.label}"):
+                varied = spec.with_options(given)
+            self._specs[key] = varied.checked()
+        return self._specs[key]
+
+
+def plan(
+    arms: Sequence[Arm],
+    workloads: Sequence[Spec],
+    *,
+    vary: Mapping[str, Sequence[str]],
+    seeds: Seeds | None,
+    repeats: int = 1,
+    baseline: str | None = None,
+    metric: str = "set_f1",
+    design: str = "full",
+    anchors: Sequence[Spec] = (),
+) -> Study:
+    """The study of every arm on every workload. Workload options are not varied on `anchors`."""
+    if metric not in METRICS:
+        raise unknown("metric", metric, METRICS)
+    if repeats < 1:
+        raise InputError("repeats: is less than 1. Use 1 or more.")
+    settings = list(_settings(vary, design))
+    _check_size(len(arms) * len(workloads) * len(settings), MAX_CELLS, "cells in the grid")
+    fixed = [{k: v for k, v in s.items() if not k.startswith("workload.")} for s in settings]
+    varier, cells = _Varier(), {}
+    for workload in (*workloads, *anchors):
+        for setting in fixed if any(workload is anchor for anchor in anchors) else settings:
+            for arm in arms:
+                cell = varier.apply(Cell(arm, workload, workload.label), setting)
+                cells[arm.name, workload.label, *cell.setting.items()] = cell
+    study = Study(tuple(cells.values()), (), repeats, baseline, metric)
+    if seeds is None and study.paid:
+        raise InputError("a model's calls cost time or money, so --seeds has no default. Give it.")
+    chosen = parse_seeds(DEFAULT_SEEDS if seeds is None else seeds)
+    _check_size(len(cells) * len(chosen) * repeats, MAX_RUNS, "runs")
+    return evolve(study, seeds=chosen)
