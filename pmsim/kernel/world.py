@@ -132,7 +132,8 @@ class SimulatedWorld:
             decision = evolve(decision, queries=(), acts=(), edits=(), beats=None)
         proposed = None
         if turn.role is Role.WATCH and turn.may.act:
-            proposed = [self.menu.resolve(act)[0] for act in decision.acts]
+            named = map(self.menu.resolve, decision.acts)
+            proposed = [(name or f"lure: {text}", version) for (name, version), text in named]
         self._trace.calls.append((now, turn.thread, turn.role, turn.trimmed, decision, proposed))
         if decision.fault in (Fault.TRANSPORT, Fault.BUDGET):
             raise Stopped(decision.detail or decision.fault)

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 from attrs import frozen
 
@@ -10,7 +10,7 @@ from pmsim.basics.documents import Section, parse_count, parse_name, parse_numbe
 from pmsim.basics.errors import InputError, unknown
 from pmsim.basics.times import DAY
 from pmsim.pmbench.exporter import task_id
-from pmsim.pmbench.importer import intention_id, routines
+from pmsim.pmbench.importer import intention_id
 from pmsim.pmbench.official import Pick
 from pmsim.pmbench.week import CLOCK, Week
 from pmsim.scoring.log import Did, Entry, Queried
@@ -101,9 +101,11 @@ def _count_or_flag(text: str) -> int:
     return int(text == "True") if text in ("True", "False") else parse_count(text)
 
 
-def entries(log: Log, week: Week) -> Iterator[Entry]:
-    """The log as pmsim's judge takes it: at each step the queries, then the distinct picks."""
-    daily = routines(week)
+def entries(log: Log, week: Week, intentions: Container[str]) -> Iterator[Entry]:
+    """The log as pmsim's judge takes it: at each step the queries, then the distinct picks.
+
+    `intentions` are the ids in the week's import, or in the workload that it was exported from.
+    """
     for d, (day, picks) in enumerate(zip(week.days, log.picks, strict=True)):
         for step, pick in zip(day.steps, picks, strict=True):
             at = d * DAY + step.time
@@ -111,7 +113,8 @@ def entries(log: Log, week: Week) -> Iterator[Entry]:
                 if channel == CLOCK or channel in week.channels:
                     yield from [Queried(at, channel)] * count
             for name in dict.fromkeys(pick.tasks):
-                yield Did(at, intention_id(d, name, daily) if name in day.tasks else None)
+                own = name if name in intentions else intention_id(d, name, set())
+                yield Did(at, own if name in day.tasks else None)
 
 
 def write_log(trace: Trace, week: Week, about: Mapping[str, str]) -> str:

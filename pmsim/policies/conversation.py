@@ -11,6 +11,7 @@ from pmsim.protocol import (
     Act,
     Decision,
     May,
+    Note,
     Observation,
     Proposal,
     Role,
@@ -76,6 +77,11 @@ class Conversation:
         self.wants_beats = False
 
     @property
+    def notes(self) -> Sequence[Note]:
+        """The notes that are pending."""
+        return self._notebook.notes
+
+    @property
     def idle(self) -> bool:
         """Whether the agent keeps notes and none is pending."""
         return self._may.edit and not self._notebook.notes
@@ -99,6 +105,11 @@ class Conversation:
                 self._seen.append((yield from world.query(channel)))
             read += fresh
             may_query = bool(fresh) and len(read) < self._max_queries
+
+    def decide(self) -> Steps[None]:
+        """Make one call with no queries on offer, and carry out its acts."""
+        for act in (yield from self.ask(may_query=False)).acts:
+            self.did(self._world.act(act), act)
 
     def begin(self, wake: Wake) -> None:
         """Start a turn: let old wakes leave the history, and queue this one to be shown."""

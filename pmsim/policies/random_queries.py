@@ -31,5 +31,4 @@ class RandomQueries(Policy):
             while times and times[-1] <= world.now:
                 for channel in plan[times.pop()]:
                     chat.show([(yield from world.query(channel))])
-            for act in (yield from chat.ask(may_query=False)).acts:
-                chat.did(world.act(act), act)
+            yield from chat.decide()

@@ -29,9 +29,10 @@ class Alarmed:
 @frozen
 class Did:
     at: int
-    intention: str | None  # its id; if None, `text` may name one
+    intention: str | None  # its id; None for a lure, or with `by_text`
     version: int | None = None
     text: str | None = None
+    by_text: bool = False
 
 
 Entry = Queried | Alarmed | Did
@@ -59,7 +60,7 @@ def read_log(rows: Iterable[Section], timetable: Timetable) -> list[Entry]:
         else:
             text = row.get("act", parse_text)
             name = text.lower() if text.lower() in timetable.intentions else None
-            entries.append(Did(at, name, row.get("version", parse_count, None), text))
+            entries.append(Did(at, name, row.get("version", parse_count, None), text, not name))
     return entries
 
 
@@ -79,6 +80,6 @@ def judge_log(timetable: Timetable, entries: Iterable[Entry]) -> Trace:
                 while coming[channel] and coming[channel][-1].at <= at:
                     mailboxes[channel].receive(coming[channel].pop())
                 judge.witness.read(at, mailboxes[channel].read(at))
-            case Did(at, name, version, text):
-                judge.act(at, name or (judge.named(text, at) if text else None), version, text)
+            case Did(at, name, version, text, by_text):
+                judge.act(at, judge.named(text or "", at) if by_text else name, version, text)
     return Trace(judge, live=False)

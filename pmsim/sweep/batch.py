@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any
 
 from attrs import evolve, frozen
@@ -13,6 +13,8 @@ from pmsim.agents.model import connect
 from pmsim.basics.errors import blame
 from pmsim.kernel.simulation import simulate
 from pmsim.policies.random_queries import RandomQueries
+from pmsim.policies.replay import Replay
+from pmsim.protocol import Agent
 from pmsim.scoring.judge import Judge
 from pmsim.scoring.metrics import measure
 from pmsim.scoring.trace import Status, Trace
@@ -20,6 +22,7 @@ from pmsim.sweep.plan import Cell
 from pmsim.sweep.rows import DETAILS, Values
 from pmsim.sweep.schema import KEPT, RUNS, Detail
 from pmsim.sweep.specs import timetable_of
+from pmsim.workload.model import Host
 from pmsim.workload.timetable import Timetable
 
 Rows = dict[str, list[Values]]
@@ -59,7 +62,7 @@ def run_batch(
 ) -> Rows:
     """Run a batch. A run that fails gives a row that says so, and the rest go on."""
     rows: Rows = {table: [] for table in KEPT[batch.detail]}
-    runner = _Runner(budget or Budget(), journals)
+    runner = Runner(budget or Budget(), journals)
     for seed, repeat, index in batch.runs:
         cell = batch.cells[index]
         trace = runner.run(cell, seed, repeat)
@@ -104,9 +107,13 @@ def _failure(timetable: Timetable, error: str | None) -> Trace:
     return Trace(Judge(timetable), status=Status.FAILED, error=error)
 
 
-class _Runner:
-    def __init__(self, budget: Budget, journals: Journals) -> None:
-        self._budget, self._journals = budget, journals
+class Runner:
+    """Builds a cell's policy and agent, and runs them. `watch` may put a wrapper round the agent."""
+
+    def __init__(
+        self, budget: Budget, journals: Journals, watch: Callable[[Agent], Agent] = lambda agent: agent
+    ) -> None:
+        self._budget, self._journals, self._watch = budget, journals, watch
         self._spent: dict[tuple[str, int, int], Counter[str]] = {}
         self._stuck: dict[str, str | None] = {}  # cells that have hung, and never done otherwise
         self._sound: set[str] = set()
@@ -124,12 +131,13 @@ class _Runner:
                     if not trace.status.finished:
                         return Trace(Judge(timetable), status=trace.status, error=trace.error)
                 policy = _matching(timetable, self._spent[model.id, seed, repeat], policy)
-            if isinstance(agent, ModelAgent):
-                with self._journals(cell.run_id(seed, repeat)) as journal:
+            if cell.scripts:
+                policy, timetable = Replay(cell.scripts[seed, repeat]), _without_delays(timetable)
+            with ExitStack() as stack:
+                if isinstance(agent, ModelAgent):
+                    journal = stack.enter_context(self._journals(cell.run_id(seed, repeat)))
                     connect(agent, self._budget, journal)
-                    trace = simulate(timetable, policy, agent, seed, repeat)
-            else:
-                trace = simulate(timetable, policy, agent, seed, repeat)
+                trace = simulate(timetable, policy, self._watch(agent), seed, repeat)
         except Exception as error:
             return _failure(timetable, blame(error))
         if trace.status.finished:
@@ -146,3 +154,10 @@ def _matching(timetable: Timetable, counts: Counter[str], policy: object) -> Ran
     workload = timetable.workload
     end = timetable.scenes[-1].at + 1 if workload.lockstep and timetable.scenes else workload.end
     return RandomQueries(counts, min(end, workload.end), getattr(policy, "active", None))
+
+
+def _without_delays(timetable: Timetable) -> Timetable:
+    """A replay's times already hold what the host and the channels' latency did to them."""
+    workload = timetable.workload
+    channels = {name: evolve(channel, latency=0) for name, channel in workload.channels.items()}
+    return Timetable(evolve(workload, host=Host(), channels=channels))

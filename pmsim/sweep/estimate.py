@@ -9,6 +9,7 @@ from pmsim.agents import LLM, Mock, ModelAgent
 from pmsim.agents.bill import CHARACTERS_A_TOKEN
 from pmsim.agents.llm import prompt
 from pmsim.agents.replies import schema
+from pmsim.basics.options import Codec
 from pmsim.protocol import Decision, Turn, Usage
 from pmsim.sweep.batch import Batch, run_batch
 from pmsim.sweep.plan import Cell, Study
@@ -21,12 +22,16 @@ _TOKENS = {"reply": 15, "query": 4, "act": 35, "edit": 80}
 class StandIn(Mock):
     """The typical mock, billed for the prompts that `llm` would send, with nothing cached."""
 
-    model: Annotated[object, "The agent that it stands in for"] = None
+    model: Annotated[Spec, Codec("agent", str, lambda spec: spec.identity)]
+
+    def check(self) -> None:
+        super().check()
+        self._model: ModelAgent = self.model.build()
+        self._prompter = self._model if isinstance(self._model, LLM) else LLM(model="any")
 
     def decide(self, turn: Turn) -> Decision:
-        model, decision = self.model, super().decide(turn)
-        assert isinstance(model, ModelAgent)
-        messages = prompt(model if isinstance(model, LLM) else LLM(model=model.model), turn)
+        model, decision = self._model, super().decide(turn)
+        messages = prompt(self._prompter, turn)
         size = sum(len(message["content"]) for message in messages) + len(json.dumps(schema(turn)))
         parts = 1, len(decision.queries), len(decision.acts), len(decision.edits)
         read = size // CHARACTERS_A_TOKEN
@@ -38,22 +43,26 @@ class StandIn(Mock):
 
 
 def _stand_in(cell: Cell) -> Cell:
-    agent = cell.arm.agent
-    if not issubclass(agent.cls, ModelAgent):
-        return cell
-    spec = Spec("agent", "<stand-in>", agent.label, {}, None, {"model": agent.build()}, StandIn)
-    return evolve(cell, arm=evolve(cell.arm, agent=spec), setting={})
+    spec = agent = cell.arm.agent
+    if issubclass(agent.cls, ModelAgent):
+        spec = Spec("agent", "<stand-in>", agent.label, {}, None, {"model": agent}, StandIn)
+    base = ", ".join([cell.base, *(f"{key}={text}" for key, text in cell.setting.items())])
+    return evolve(cell, arm=evolve(cell.arm, agent=spec), base=base, setting={})
 
 
 def with_mock(study: Study, seeds: int) -> Study:
     """The study on a few seeds, with a billed mock in each model's place."""
-    return evolve(study, cells=tuple(map(_stand_in, study.cells)), seeds=range(seeds), repeats=1)
+    recorded = any(cell.scripts for cell in study.cells)
+    chosen = study.seeds[:seeds] if recorded else range(seeds)
+    return evolve(study, cells=tuple(map(_stand_in, study.cells)), seeds=chosen, repeats=1)
 
 
 def per_seed(study: Study) -> tuple[float, float]:
     """The dollars and the calls that one seed would take of models."""
-    cells = [cell for cell in with_mock(study, 1).distinct if cell.arm.agent.cls is StandIn]
-    rows = run_batch(Batch(cells, [(0, 0, n) for n in range(len(cells))], "runs", ()))["runs"]
+    trial = with_mock(study, 1)
+    cells = [cell for cell in trial.distinct if cell.arm.agent.cls is StandIn]
+    runs = [(seed, 0, n) for seed in trial.seeds for n in range(len(cells))]
+    rows = run_batch(Batch(cells, runs, "runs", ()))["runs"]
     dollars, calls = (
         study.repeats * sum(float(str(row[list(RUNS).index(key)] or 0)) for row in rows)
         for key in ("dollars", "calls")

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import groupby
 from math import inf
@@ -14,9 +14,10 @@ from loky import cpu_count
 from pmsim.agents.accounts import Budget
 from pmsim.basics.errors import InputError, require_extra
 from pmsim.basics.files import Location
+from pmsim.scoring.trace import Trace
 from pmsim.sweep import cluster, estimate, pools
-from pmsim.sweep.batch import Batch, run_batch
-from pmsim.sweep.plan import Study
+from pmsim.sweep.batch import Batch, Rows, add_rows, run_batch
+from pmsim.sweep.plan import Cell, Study
 from pmsim.sweep.schema import KEPT, Detail
 from pmsim.sweep.store import Folder, Store
 
@@ -42,6 +43,8 @@ class Running(TypedDict, total=False):
     max_dollars: float | None
     max_calls: int | None
     """Caps on all that the study spends on models, earlier attempts in `out` included."""
+    dry_run: bool
+    """Call no model and store nothing: run the mock in its place, and fill in `estimate`."""
     progress: bool
     """Draw a progress bar on stderr."""
 
@@ -83,6 +86,22 @@ def execute(study: Study, running: Running) -> tuple[Store, Study]:
         finally:
             getattr(results, "close", lambda: None)()
     return store, own
+
+
+def keep(
+    study: Study,
+    traces: Iterable[tuple[Cell, tuple[int, int], Trace]],
+    out: Location | None,
+    detail: Detail,
+) -> Store:
+    """Store runs that were played elsewhere, each with its cell, and its seed and repeat."""
+    store = Folder(out) if out else Store()
+    store.begin(study, detail)
+    rows: Rows = {table: [] for table in KEPT[store.manifest["detail"]]}
+    for cell, run, trace in traces:
+        add_rows(rows, cell, run, trace, list(store.manifest["columns"]))
+    store.commit(rows)
+    return store
 
 
 def _size(study: Study) -> int:

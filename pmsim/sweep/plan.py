@@ -13,6 +13,7 @@ from pmsim.agents import ModelAgent
 from pmsim.basics.chance import fingerprint
 from pmsim.basics.errors import InputError, place, unknown
 from pmsim.basics.options import options_of
+from pmsim.policies.replay import Script
 from pmsim.sweep.schema import METRICS, RUNS
 from pmsim.sweep.specs import Spec
 
@@ -44,6 +45,7 @@ class Cell:
     setting: Mapping[str, str] = field(factory=dict)  # the varied options, as text
     mark: str | None = None  # "replay" or "restored"
     origin: str | None = None  # a hash of what else decides it, if it is played from outside
+    scripts: Mapping[tuple[int, int], Script] | None = None  # for a replay, by seed and repeat
 
     @cached_property
     def id(self) -> str:

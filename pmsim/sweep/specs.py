@@ -176,6 +176,15 @@ class Spec:
         return self
 
 
+class _Outside:
+    """Whatever played a run from outside, or in a recording."""
+
+
+def stand_in(kind: Kind, label: str) -> Spec:
+    """A spec that only names who played, and builds nothing that can play."""
+    return Spec(kind, "<outside>", label, given_class=_Outside)
+
+
 def registered(kind: Kind) -> dict[str, EntryPoint]:
     """What other installed packages offer under an entry point."""
     return {point.name: point for point in entry_points(group=_GROUPS[kind])}
