@@ -176,7 +176,9 @@ class Note:
         parts += [f"ref {self.ref}"] if self.ref else []
         parts += [f"on time for {format_duration(self.on_time)}"] if self.on_time else []
         parts += [f"only after: {action}" for action in self.after]
-        parts += [f"next on {say_day(self.since)}"] if self.trigger.cue and self.trigger.weekdays else []
+        parts += (
+            [f"next on {say_day(self.since)}"] if self.trigger.cue and self.trigger.weekdays else []
+        )
         if self.trigger.recurs and (due := self.trigger.next_time(self.since)) is not None:
             parts.append(f"next due {say_time(due)}")
         return " | ".join(parts + ["done"] * self.done)

@@ -60,7 +60,9 @@ def send(base_url: str, key: str, timeout: int, body: dict[str, Any]) -> Respons
 def _refusal(status: int, body: str, retry_after: float | None = None) -> Response:
     overflow = status == 413 or (status in (400, 422, 500) and bool(_OVERFLOW.search(body)))
     retry = (status in _WORTH_RETRYING or status >= 500) and "insufficient_quota" not in body
-    hint = " If it lacks JSON schemas, set output=json or output=text." * ("response_format" in body)
+    hint = " If it lacks JSON schemas, set output=json or output=text." * (
+        "response_format" in body
+    )
     return Response(
         fault=Fault.OVERFLOW if overflow else Fault.TRANSPORT,
         detail=f"HTTP {status}: {' '.join(body.split())[:1000]}{hint}",

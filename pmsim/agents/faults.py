@@ -40,7 +40,9 @@ class FaultOptions(Configurable):
         Literal["perfect", "strong", "typical", "weak"], "Sets each fault that is not given"
     ] = "typical"
     fail_store: Annotated[Share | None, "Chance of not storing a new intention"] = None
-    forget: Annotated[Share | None, "Chance of forgetting one within a day, if it is the only one"] = None
+    forget: Annotated[
+        Share | None, "Chance of forgetting one within a day, if it is the only one"
+    ] = None
     crowding: Annotated[Amount | None, "Share by which each pending one speeds forgetting"] = None
     miss_update: Annotated[Share | None, "Chance of missing an update"] = None
     overlook: Annotated[Share | None, "Chance of overlooking a cue that it is shown"] = None

@@ -95,7 +95,12 @@ class Mind:
             if subject not in self.pending and subject not in self.finished:
                 self._hold(
                     Belief(
-                        subject, note.action, note.ref, note.trigger, note.on_time, note.after,
+                        subject,
+                        note.action,
+                        note.ref,
+                        note.trigger,
+                        note.on_time,
+                        note.after,
                         note.since,
                     )
                 )
@@ -223,8 +228,16 @@ class Mind:
         lifetime = min(NEVER, int(-log(chance.uniform(2)) / rate * DAY)) if rate else NEVER
         since = max(now, old.since) if old else now
         belief = Belief(
-            told.subject, told.action, told.ref, told.trigger, told.on_time, told.after, since,
-            lifetime, NEVER, old.note if old else None,
+            told.subject,
+            told.action,
+            told.ref,
+            told.trigger,
+            told.on_time,
+            told.after,
+            since,
+            lifetime,
+            NEVER,
+            old.note if old else None,
         )
         self._hold(belief)
         self._refresh(belief, now)

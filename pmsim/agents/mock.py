@@ -59,7 +59,9 @@ class Mock(BillOptions, FaultOptions, Agent):
             or (trimmed and (mind.rests_on < trimmed or not same_notes))
         ):
             self._minds.pop(turn.thread, None)  # so that the freshest comes last
-            mind = self._minds[turn.thread] = Mind(self._seed, turn.thread, self._faults, seen=trimmed)
+            mind = self._minds[turn.thread] = Mind(
+                self._seed, turn.thread, self._faults, seen=trimmed
+            )
             mind.read_notes(turn.notes, now)
             mind.observe(turn.history, now)
         elif not same_notes:

@@ -60,7 +60,9 @@ class ModelAgent(Agent):
     def check(self) -> None:
         if not hasattr(self, "model"):
             raise InputError("the option `model` is missing. Add model=NAME.")
-        if not re.match(r"https?://[^/\s?#@\[\]]+(/[^\s?]*)?$|https?://\[[\d:a-f]+]", self.base_url):
+        if not re.match(
+            r"https?://[^/\s?#@\[\]]+(/[^\s?]*)?$|https?://\[[\d:a-f]+]", self.base_url
+        ):
             raise InputError(
                 "base_url must look like http://127.0.0.1:8080/v1, with no key in it. "
                 f"Keys go in ${self.api_key_env}."

@@ -17,10 +17,10 @@ from pmsim.analysis.table import Row, Table
 from pmsim.basics.errors import InputError
 from pmsim.basics.files import Location, write_output
 from pmsim.basics.times import HOUR, format_duration
-from pmsim.sweep.execute import execute
-from pmsim.sweep.plan import Arm, Cell, Study
-from pmsim.sweep.specs import Name, Spec, resolve
-from pmsim.sweep.store import MANIFEST, outline
+from pmsim.study.execute import execute
+from pmsim.study.plan import Arm, Cell, Study
+from pmsim.study.specs import Name, Spec, resolve
+from pmsim.study.store import MANIFEST, outline
 
 _SHARES = ("recall_time", "recall_scene", "recall_channel", "recall_cross_day", "recall_updated")
 _COUNTS = ("lure", "duplicate", "cancelled", "stale", "early", "late", "expired", "clock_queries")
@@ -70,7 +70,13 @@ def calibrate(
     fitted = [one for n, one in enumerate(data, 1) if n % _HELD_OUT]
     point, spread = _fit(_grouped(fitted), seeds, jobs)
     rows = [
-        {"parameter": name, "value": text, "low": low, "high": high, "pinned_down": bool(sd < _PRIOR / 2)}
+        {
+            "parameter": name,
+            "value": text,
+            "low": low,
+            "high": high,
+            "pinned_down": bool(sd < _PRIOR / 2),
+        }
         for (name, text), low, high, sd in zip(
             _faults(point).items(),
             _faults(point - 2 * spread).values(),
@@ -122,14 +128,18 @@ def _gather(
         left_out["refused"] += len(scores.refused)
         for row in scores.rows:
             if row["warnings"] or row["mark"] or row["setup"] not in SETUPS:
-                left_out["suspected fallback" if row["warnings"] else row["mark"] or "unknown setup"] += 1
+                left_out[
+                    "suspected fallback" if row["warnings"] else row["mark"] or "unknown setup"
+                ] += 1
             else:
                 data.append(((week, resolve("policy", SETUPS[row["setup"]])), row))
     data = [(s, row) for s, row in data if (model or "").lower() in (row["model"] or "").lower()]
     data = [(setup, row) for setup, row in data if row["set_f1"] is not None]
     notes = [f"Runs left out ({why}): {count}." for why, count in left_out.items() if count]
     if not data:
-        raise InputError(" ".join(["no run is left to fit. Check the sources and --model.", *notes]))
+        raise InputError(
+            " ".join(["no run is left to fit. Check the sources and --model.", *notes])
+        )
     if len(models := {row["model"] for _, row in data}) > 1:
         notes.append(f"One mock is fitted to {len(models)} agents together; --model picks one.")
     return data, notes
@@ -161,7 +171,9 @@ def _simulate(
         [Cell(Arm(f"{p} {s}", policy, agent), week, "") for s, (week, policy) in enumerate(setups)]
         for p, agent in enumerate(map(_mock, points))
     ]
-    study = Study(tuple(cell for row in cells for cell in row), range(_FIRST_SEED, _FIRST_SEED + seeds))
+    study = Study(
+        tuple(cell for row in cells for cell in row), range(_FIRST_SEED, _FIRST_SEED + seeds)
+    )
     by_cell = defaultdict(list)
     for row in Results(execute(study, {"jobs": jobs})[0], [outline(study)]).runs.to_pylist():
         by_cell[row["cell"]].append(row)
@@ -182,22 +194,30 @@ def _figures(rows: list[Row]) -> np.ma.MaskedArray:
     return np.ma.masked_invalid(np.array(table, float))  # type: ignore[no-any-return, no-untyped-call]
 
 
-def _fit(groups: list[tuple[_Setup, list[Row]]], seeds: int, jobs: int | None) -> tuple[Values, Values]:
+def _fit(
+    groups: list[tuple[_Setup, list[Row]]], seeds: int, jobs: int | None
+) -> tuple[Values, Values]:
     """Gauss-Newton in log-odds. Returns the point, and each parameter's standard error."""
     start = logit(np.array(list(_START.values())) / _SCALE)
     point, steps = start.copy(), _STEP * np.eye(len(start))
     actual = np.ma.concatenate([_figures(rows).mean(axis=0) for _, rows in groups])  # type: ignore[no-untyped-call]
     for round_ in range(_ROUNDS):
         sign = (-1) ** round_
-        trials = _simulate([point, *(point + sign * steps)], [setup for setup, _ in groups], seeds, jobs)
-        means = np.ma.array([np.ma.concatenate([_figures(r).mean(axis=0) for r in t]) for t in trials])  # type: ignore[no-untyped-call]
+        trials = _simulate(
+            [point, *(point + sign * steps)], [setup for setup, _ in groups], seeds, jobs
+        )
+        means = np.ma.array(
+            [np.ma.concatenate([_figures(r).mean(axis=0) for r in t]) for t in trials]
+        )  # type: ignore[no-untyped-call]
         noise = np.concatenate(
             [
                 (_figures(runs).std(axis=0).filled(1) + 0.01) * np.sqrt(1 / len(rows) + 1 / seeds)
                 for runs, (_, rows) in zip(trials[0], groups, strict=True)
             ]
         )
-        slopes = ((means[1:] - means[0]) / (sign * _STEP * noise)).filled(0) * ~np.ma.getmaskarray(actual)  # type: ignore[no-untyped-call]
+        slopes = ((means[1:] - means[0]) / (sign * _STEP * noise)).filled(0) * ~np.ma.getmaskarray(
+            actual
+        )  # type: ignore[no-untyped-call]
         gap = ((actual - means[0]) / noise).filled(0)
         covariance = np.linalg.inv(slopes @ slopes.T + np.eye(len(point)) / _PRIOR**2)
         move = covariance @ (slopes @ gap + (start - point) / _PRIOR**2)

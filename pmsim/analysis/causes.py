@@ -69,7 +69,9 @@ class Examiner:
         if occurrence is None or term is None:
             return "nobody asked for it"
         if action.verdict is Verdict.EARLY:
-            if any(old.due <= action.at for old in occurrence.terms[: occurrence.terms.index(term)]):
+            if any(
+                old.due <= action.at for old in occurrence.terms[: occurrence.terms.index(term)]
+            ):
                 return "an earlier version"
             cue = term.version.trigger.cue
             near = any(
@@ -89,7 +91,9 @@ class Examiner:
     def _host(self, start: int, end: int) -> Cause | None:
         held = {reason for at, reason in self._trace.skipped if start <= at <= end}
         held |= {w[4] or "" for w in self._trace.wakes if w[2] is not None and w[2] <= end < w[0]}
-        if "down" in held or any(a <= start and end < b for a, b in self._timetable.workload.host.down):
+        if "down" in held or any(
+            a <= start and end < b for a, b in self._timetable.workload.host.down
+        ):
             return Cause.HOST_DOWN
         return Cause.HOST_BUSY if "busy" in held else None
 
@@ -111,7 +115,9 @@ class Examiner:
 
     def _lapse(self, occurrence: Occurrence, term: Term, *, late: bool) -> Cause | None:
         wrong = (Verdict.EARLY, Verdict.STALE)
-        early = [a for a in self._judge.actions if a.occurrence is occurrence and a.verdict in wrong]
+        early = [
+            a for a in self._judge.actions if a.occurrence is occurrence and a.verdict in wrong
+        ]
         first, updated, due = (
             self._held(occurrence, time)
             for time in (occurrence.terms[0].version.told, term.version.told, term.due)
@@ -121,7 +127,11 @@ class Examiner:
                 return None
             stale = self.source(early[-1]) == "an earlier version"
             return Cause.UPDATE_LOST if stale else Cause.TOO_EARLY
-        if term.number > 1 and updated and not any(self._is(note, occurrence, term) for note in updated):
+        if (
+            term.number > 1
+            and updated
+            and not any(self._is(note, occurrence, term) for note in updated)
+        ):
             return Cause.UPDATE_LOST
         if due or late:
             return None

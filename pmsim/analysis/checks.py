@@ -9,8 +9,8 @@ from pmsim.agents.model import connect
 from pmsim.basics.errors import RunError, blame
 from pmsim.kernel.simulation import simulate
 from pmsim.protocol import Agent, Decision, Turn
-from pmsim.sweep.rows import DETAILS
-from pmsim.sweep.specs import Name, Spec, resolve, timetable_of
+from pmsim.study.rows import DETAILS
+from pmsim.study.specs import Name, Spec, resolve, timetable_of
 
 _WEEK = "week:days=3"
 
@@ -102,4 +102,6 @@ def check_agent(agent: Name, *, policy: Name = "reactive", workload: Name = _WEE
     journal = Journal(answers)
     _live(week, rules, used := fresh(), 1)
     if _live(week, rules, used, 0) != plain:
-        raise RunError(f"{spec.label} remembers an earlier run. Clear all of its memory in reset().")
+        raise RunError(
+            f"{spec.label} remembers an earlier run. Clear all of its memory in reset()."
+        )

@@ -9,6 +9,7 @@ from attrs import evolve, frozen
 from pmsim.agents import Mock
 from pmsim.agents.accounts import Budget, Journal
 from pmsim.analysis.causes import Cause, Examiner
+from pmsim.analysis.frame import Entry
 from pmsim.analysis.probing import Prober
 from pmsim.analysis.recorded import Recorded, Run, Source, as_results
 from pmsim.analysis.table import Row, Table
@@ -19,7 +20,7 @@ from pmsim.protocol import Act, Agent, Policy, Steps, World
 from pmsim.scoring.judge import Outcome, Verdict
 from pmsim.scoring.metrics import measure, ratio
 from pmsim.scoring.trace import Trace
-from pmsim.sweep.batch import Runner
+from pmsim.study.batch import Runner
 from pmsim.workload.model import MenuKind
 from pmsim.workload.timetable import Timetable
 
@@ -50,11 +51,16 @@ def diagnose(results: Source, *, runs: int = RUNS_A_CELL, run_code: bool = False
     if runs < 1:
         raise InputError("--runs: is less than 1. Use 1 or more.")
     recorded = Recorded(as_results(results), run_code=run_code)
+    return explain(recorded, recorded.frame.entries, runs)
+
+
+def explain(recorded: Recorded, entries: Sequence[Entry], runs: int) -> Diagnosis:
     misses, alarms, depths, unprobed = [], [], [], set()
     weeks: dict[str, Timetable] = {}
-    several = len({entry.place[0] for entry in recorded.frame.entries}) > 1
-    for run in recorded.runs(most=runs):
-        arm = run.name + f" on {run.cell.base}" * several
+    places = {entry.place for entry in entries}
+    for run in recorded.runs(entries, runs):
+        arm = run.name if len(places) > 1 else run.entry.arm
+        arm += f" on {run.cell.base}" * (len({place[0] for place in places}) > 1)
         trace, examiner = examine(recorded, run)
         weeks.setdefault(run.cell.base, trace.judge.timetable)
         about = {"arm": arm, "run_id": run.row["run_id"], "seed": run.row["seed"]}
@@ -83,7 +89,12 @@ def diagnose(results: Source, *, runs: int = RUNS_A_CELL, run_code: bool = False
         f"{arm}: no probes, so what was never stored or forgotten counts as not looking or not acting."
         for arm in sorted(unprobed)
     ]
-    tables = _cause_table(misses, runs), _source_table(alarms), _depth_table(depths), _menu_table(bare)
+    tables = (
+        _cause_table(misses, runs),
+        _source_table(alarms),
+        _depth_table(depths),
+        _menu_table(bare),
+    )
     return Diagnosis(misses, alarms, bare, tables, notes)
 
 
@@ -151,7 +162,13 @@ def _cause_table(misses: list[Row], runs: int) -> Table:
     counts = Counter((row["arm"], row["cause"], row["outcome"]) for row in misses)
     totals = Counter(row["arm"] for row in misses)
     rows = [
-        {"arm": arm, "cause": cause.value, "miss": miss, "late": late, "share": (miss + late) / total}
+        {
+            "arm": arm,
+            "cause": cause.value,
+            "miss": miss,
+            "late": late,
+            "share": (miss + late) / total,
+        }
         for arm, total in totals.items()
         for cause in Cause
         for miss, late in [(counts[arm, cause, "miss"], counts[arm, cause, "late"])]
@@ -183,7 +200,12 @@ def _depth_table(outcomes: list[tuple[str, int, Outcome]]) -> Table:
 
 def _menu_table(bare: list[Row]) -> Table:
     rows = [
-        {"workload": name, "menu": menu.value, "solved": sum(hits), "recall": ratio(sum(hits), len(hits))}
+        {
+            "workload": name,
+            "menu": menu.value,
+            "solved": sum(hits),
+            "recall": ratio(sum(hits), len(hits)),
+        }
         for name in dict.fromkeys(row["workload"] for row in bare)
         for menu in MenuKind
         for hits in [[row[menu] for row in bare if row["workload"] == name and menu in row]]

@@ -8,7 +8,7 @@ import numpy as np
 from attrs import define
 
 from pmsim.analysis.statistics import Values
-from pmsim.sweep.store import Store
+from pmsim.study.store import Store
 
 
 @define(eq=False)
@@ -38,7 +38,9 @@ class Frame:
             seeds = [np.arange(first, last + 1) for first, last in study["seeds"]]
             for about in study["cells"]:
                 entry = Entry(about, np.concatenate([np.arange(0), *seeds]), study["repeats"])
-                while (known := found.get((entry.arm, *entry.place))) and known.about["id"] != about["id"]:
+                while (known := found.get((entry.arm, *entry.place))) and known.about[
+                    "id"
+                ] != about["id"]:
                     entry.about = {**about, "arm": f"{entry.arm} (again)"}
                 if known:
                     known.planned = np.union1d(known.planned, entry.planned)
@@ -56,7 +58,9 @@ class Frame:
         by_cell = {name: order[ends[n] : ends[n + 1]] for n, name in enumerate(names)}
         for entry in self.entries:
             rows = by_cell.get(entry.about["id"], order[:0])
-            entry.rows = rows[np.isin(self.seed[rows], entry.planned) & (repeat[rows] < entry.repeats)]
+            entry.rows = rows[
+                np.isin(self.seed[rows], entry.planned) & (repeat[rows] < entry.repeats)
+            ]
         distinct = np.concatenate([entry.rows for entry in self.entries])
         self.rows = distinct[np.sort(np.unique(distinct, return_index=True)[1])]
         self._columns: dict[str, Values] = {}
@@ -74,7 +78,9 @@ class Frame:
         """The cells of each arm at each place; pooled, on each workload over all its settings."""
         groups: dict[tuple[str, ...], dict[str, list[Entry]]] = defaultdict(dict)
         for entry in self.entries:
-            groups[entry.place[:1] if pooled else entry.place].setdefault(entry.arm, []).append(entry)
+            groups[entry.place[:1] if pooled else entry.place].setdefault(entry.arm, []).append(
+                entry
+            )
         return groups
 
     def per_seed(self, entries: Sequence[Entry], metric: str, seeds: Any) -> Values:

@@ -15,8 +15,8 @@ from pmsim.pmbench import log as pmbench_log
 from pmsim.pmbench.official import Count, set_counts
 from pmsim.scoring.log import MAX_LOG_BYTES, judge_log, read_log
 from pmsim.scoring.metrics import measure, ratio, set_f1
-from pmsim.sweep.schema import METRICS, RUNS
-from pmsim.sweep.specs import Name, Spec, resolve, timetable_of
+from pmsim.study.schema import METRICS, RUNS
+from pmsim.study.specs import Name, Spec, resolve, timetable_of
 
 SETUPS = {
     "single-baseline": "reactive",
@@ -60,7 +60,8 @@ class Scores:
         table = [_pooled(*key, rows) for key, rows in groups.items()]
         source = "official" if all("official" in row for row in self.rows) else "pmsim's"
         return Table(
-            f"Scores of {len(self.rows)} logs" + f", with {len(self.refused)} refused" * bool(self.refused),
+            f"Scores of {len(self.rows)} logs"
+            + f", with {len(self.refused)} refused" * bool(self.refused),
             table,
             list(table[0]) if table else [],
             f"tp, fp, fn and Set-F1 are {source} counts. macro_set_f1 is the mean of the n logs' "
@@ -97,7 +98,9 @@ def score(workload: Name, *logs: Location, seed: int = 0, out: Location | None =
         except InputError as error:
             refused.append(str(error))
     if not rows:
-        raise InputError("\n".join(refused) or "no log is given. Name a .jsonl file, or a folder of them.")
+        raise InputError(
+            "\n".join(refused) or "no log is given. Name a .jsonl file, or a folder of them."
+        )
     if out:
         _store(rows, Path(out))
     return Scores(rows, refused)
@@ -106,7 +109,9 @@ def score(workload: Name, *logs: Location, seed: int = 0, out: Location | None =
 def _files(logs: Sequence[Location]) -> Iterator[Path]:
     for path in map(Path, logs):
         if path.is_dir():
-            yield from sorted(found for found in path.rglob("*") if found.suffix.lower() == ".jsonl")
+            yield from sorted(
+                found for found in path.rglob("*") if found.suffix.lower() == ".jsonl"
+            )
         else:
             yield path
 
@@ -143,7 +148,9 @@ def _suspicion(count: Count, path: Path) -> Row:
     suspect = {index for stretch in stretches for index in stretch}
     rest = set_counts(step for index, step in enumerate(count.steps) if index not in suspect)
     outside = set_f1(**rest)
-    spans = " and ".join(f"{count.steps[s[0]].step} to {count.steps[s[-1]].step}" for s in stretches)
+    spans = " and ".join(
+        f"{count.steps[s[0]].step} to {count.steps[s[-1]].step}" for s in stretches
+    )
     warning = (
         f"{path}: {len(suspect)} steps ({spans}) look like the original runner's answer-key "
         "fallback: choice A, no query, and exactly the due tasks. Logs do not mark fallbacks, so this "
@@ -168,7 +175,9 @@ def _store(rows: list[Row], folder: Path) -> None:
     for key in dict.fromkeys(key for row in rows for key in row):
         values = [row.get(key) for row in rows]
         if key == "official":  # an empty group has no Parquet type
-            values = [one and {name: group or None for name, group in one.items()} for one in values]
+            values = [
+                one and {name: group or None for name, group in one.items()} for one in values
+            ]
         columns[key] = pa.array(values, pa.type_for_alias(RUNS[key][0]) if key in RUNS else None)
     sink = pa.BufferOutputStream()
     pq.write_table(pa.table(columns, metadata={"pmsim_format": "1"}), sink)

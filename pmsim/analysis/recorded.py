@@ -17,8 +17,8 @@ from pmsim.basics.files import Location
 from pmsim.protocol import Decision, Fault, Role, Usage
 from pmsim.scoring import log
 from pmsim.scoring.trace import Status, Trace
-from pmsim.sweep.plan import Arm, Cell
-from pmsim.sweep.specs import timetable_of
+from pmsim.study.plan import Arm, Cell
+from pmsim.study.specs import timetable_of
 from pmsim.workload.timetable import Timetable
 
 Source = Results | Location
@@ -65,7 +65,9 @@ class Recorded:
         )
         return Cell(Arm(entry.arm, policy, agent, about["matched"]), workload, about["base"])
 
-    def runs(self, entries: Iterable[Entry] | None = None, most: int | None = None) -> Iterator[Run]:
+    def runs(
+        self, entries: Iterable[Entry] | None = None, most: int | None = None
+    ) -> Iterator[Run]:
         """The first `most` of each cell."""
         for entry in self.frame.entries if entries is None else entries:
             cell, rows = self.cell(entry), entry.rows[self.frame.finished[entry.rows]][:most]
@@ -105,7 +107,9 @@ class Recorded:
         queries = [log.Queried(row["at"], row["channel"]) for row in self.rows("queries", run)]
         for entry in (*alarms, *queries, *acts):
             by_time[entry.at].append(entry)
-        trace = log.judge_log(self.timetable(run), (e for at in sorted(by_time) for e in by_time[at]))
+        trace = log.judge_log(
+            self.timetable(run), (e for at in sorted(by_time) for e in by_time[at])
+        )
         trace.live, trace.status = True, Status(run.row["status"])
         trace.skipped = [(wake["at"], wake["reason"]) for wake in wakes if not wake["ran"]]
         trace.wakes = [
@@ -121,4 +125,6 @@ class Recorded:
 def _decision(call: dict[str, Any]) -> Decision:
     keys = ("tokens_in", "tokens_cached", "tokens_out", "dollars", "seconds", "requests")
     usage = Usage(**{key: call[key] for key in keys})
-    return Decision(usage=usage, fault=call["fault"] and Fault(call["fault"]), detail=call["detail"])
+    return Decision(
+        usage=usage, fault=call["fault"] and Fault(call["fault"]), detail=call["detail"]
+    )

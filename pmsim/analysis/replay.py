@@ -16,10 +16,10 @@ from pmsim.policies.hierarchical import QUORUM, elect
 from pmsim.policies.replay import Script, Visit
 from pmsim.scoring.log import Did
 from pmsim.scoring.trace import Target, Trace
-from pmsim.sweep.execute import Running, keep
-from pmsim.sweep.plan import Arm, Cell, Study
-from pmsim.sweep.specs import Name, resolve, stand_in
-from pmsim.sweep.store import outline
+from pmsim.study.execute import Running, keep
+from pmsim.study.plan import Arm, Cell, Study
+from pmsim.study.specs import Name, resolve, stand_in
+from pmsim.study.store import outline
 
 
 def replay(
@@ -57,10 +57,16 @@ def replay(
         spec = resolve("agent", agent).checked()
         for name, cell in cells.items():
             scripts = {run.key: _script(recorded.trace(run)) for run in runs[name]}
-            arm = Arm(cell.arm.name, evolve(resolve("policy", "reactive"), label=cell.arm.policy.label), spec)
+            arm = Arm(
+                cell.arm.name,
+                evolve(resolve("policy", "reactive"), label=cell.arm.policy.label),
+                spec,
+            )
             cells[name] = evolve(cell, arm=arm, scripts=scripts)
         seeds = sorted({s for s, _ in every if all((s, n) in every for n in range(repeats))})
-        return carry_out(Study(tuple(cells.values()), seeds, repeats, metric=source.metric), running)
+        return carry_out(
+            Study(tuple(cells.values()), seeds, repeats, metric=source.metric), running
+        )
     seeds = sorted({run.key[0] for own in runs.values() for run in own})
     study = Study(tuple(cells.values()), seeds, repeats, metric=source.metric)
     traces = (
@@ -74,7 +80,9 @@ def replay(
 def _cell(run: Run, how: str) -> Cell:
     policy, agent = (stand_in(kind, run.row[kind]) for kind in ("policy", "agent"))
     arm = Arm(f"{run.name} ({how})", policy, agent)
-    return Cell(arm, run.cell.workload, run.cell.base, mark="replay", origin=f"{run.row['cell']} {how}")
+    return Cell(
+        arm, run.cell.workload, run.cell.base, mark="replay", origin=f"{run.row['cell']} {how}"
+    )
 
 
 def _script(trace: Trace) -> Script:
@@ -97,7 +105,10 @@ def _voted(recorded: Recorded, run: Run, vote: str) -> Iterator[Did]:
     for call in recorded.rows("calls", run):
         if call["proposed"]:
             targets = [(name, version) for name, version in json.loads(call["proposed"])]
-            rounds[bisect_right(times, call["at"])][call["thread"]] = call["at"] + call["took"], targets
+            rounds[bisect_right(times, call["at"])][call["thread"]] = (
+                call["at"] + call["took"],
+                targets,
+            )
     for ballots in rounds.values():
         at = max(at for at, _ in ballots.values())
         for name, version in elect((targets for _, targets in ballots.values()), QUORUM[vote]):

@@ -14,8 +14,8 @@ from pmsim.analysis.statistics import Estimate, Values
 from pmsim.analysis.table import Row, Table
 from pmsim.basics.errors import InputError, unknown
 from pmsim.basics.files import Location
-from pmsim.sweep.schema import METRICS, SHARES
-from pmsim.sweep.store import Folder, Store
+from pmsim.study.schema import METRICS, SHARES
+from pmsim.study.store import Folder, Store
 
 _USUAL = ("recall", "precision", "fp", "query_cost", "calls")
 _MORE_IS_BETTER = (*SHARES, "tp", "hit", "hidden_done", "verified")
@@ -81,11 +81,19 @@ class Results:
         return not any(self._frame.failed([e], e.planned).any() for e in self._frame.entries)
 
     @property
+    def crowded(self) -> bool:
+        """Whether it has so many settings of several arms that commands show them pooled."""
+        arms = {entry.arm for entry in self._frame.entries}
+        return len(self._frame.groups()) > 8 and len(arms) > 1
+
+    @property
     def notes(self) -> list[str]:
         """What a reader of the figures must know."""
         frame, notes = self._frame, list(self._study["notes"])
         specs = frame.store.manifest["specs"]
-        fixed = {e.about["base"] for e in frame.entries if not specs[e.about["workload"]["id"]]["seeded"]}
+        fixed = {
+            e.about["base"] for e in frame.entries if not specs[e.about["workload"]["id"]]["seeded"]
+        }
         if len(frame.started(frame.entries)) > 1:
             notes += [
                 f"Seeds do not change {name}: the intervals cover agent noise only (and the phase "
@@ -95,10 +103,14 @@ class Results:
         elif len(frame.rows) > 1:
             notes.append("One seed gives no interval.")
         if degraded := int(frame.has("degraded")[frame.rows].sum()):
-            notes.append(f"Degraded runs, in which some calls gave no decision: {degraded}. They count.")
+            notes.append(
+                f"Degraded runs, in which some calls gave no decision: {degraded}. They count."
+            )
         for status in ("incomplete", "failed"):
             if len(rows := frame.rows[frame.has(status)[frame.rows]]):
-                first = frame.store.read("runs", ["arm", "seed", "error"]).take(rows[:1]).to_pylist()[0]
+                first = (
+                    frame.store.read("runs", ["arm", "seed", "error"]).take(rows[:1]).to_pylist()[0]
+                )
                 notes.append(
                     f"{status.capitalize()} runs, left out of every mean: {len(rows)}. "
                     f"The first is {first['arm']}, seed {first['seed']}: {first['error']}"
@@ -113,7 +125,9 @@ class Results:
         """The mean of each metric for each arm, with its 95% interval, and micro Set-F1."""
         frame, rows = self._frame, []
         if metrics is None:
-            priced = [m for m in ("dollars", "total_cost") if np.nansum(frame.column(m)[frame.rows])]
+            priced = [
+                m for m in ("dollars", "total_cost") if np.nansum(frame.column(m)[frame.rows])
+            ]
             metrics = list(dict.fromkeys([self.metric, *_USUAL, *priced]))
         metrics = [self._known(metric) for metric in metrics]
         for labels, arms in self._groups(pooled):
@@ -122,7 +136,9 @@ class Results:
                 failed = int(frame.failed(entries, seeds).sum())
                 row = {**labels, "arm": arm, "n": len(seeds) - failed, "unfinished": failed}
                 for metric in metrics:
-                    row |= figure(metric, statistics.estimate(frame.per_seed(entries, metric, seeds)))
+                    row |= figure(
+                        metric, statistics.estimate(frame.per_seed(entries, metric, seeds))
+                    )
                 counts = [frame.per_seed(entries, key, seeds) for key in ("tp", "fp", "fn")]
                 rows.append(row | figure("micro_f1", statistics.micro_f1(np.stack(counts, axis=1))))
         shown = [*metrics[:1], *["micro_f1"] * ("set_f1" in metrics), *metrics[1:]]
@@ -170,7 +186,9 @@ class Results:
         sign = 1 if more_is_better(metric) else -1
         for labels, arms in self._groups(pooled):
             seeds = self._frame.started([entry for entries in arms.values() for entry in entries])
-            scores = sign * np.stack([self._frame.per_seed(e, metric, seeds) for e in arms.values()], 1)
+            scores = sign * np.stack(
+                [self._frame.per_seed(e, metric, seeds) for e in arms.values()], 1
+            )
             if not len(scores := scores[~np.isnan(scores).any(axis=1)]):
                 continue
             means, resampled = scores.mean(axis=0), statistics.resampled_means(scores)
@@ -184,7 +202,9 @@ class Results:
                     "arm": list(arms)[n],
                     "n": len(scores),
                     metric: float(sign * means[n]),
-                    "rank_holds": float((others[:, n] == ranks[n]).mean()) if len(scores) > 1 else None,
+                    "rank_holds": float((others[:, n] == ranks[n]).mean())
+                    if len(scores) > 1
+                    else None,
                     "first_in_one_seed": float(alone[n]),
                 }
                 for n in np.argsort(ranks, kind="stable")
@@ -206,15 +226,22 @@ class Results:
                 for key in entries[0].about["setting"]:
                     values = list(dict.fromkeys(e.about["setting"].get(key) for e in entries))
                     first, last = (
-                        [e for e in entries if e.about["setting"].get(key) == values[n]] for n in (0, -1)
+                        [e for e in entries if e.about["setting"].get(key) == values[n]]
+                        for n in (0, -1)
                     )
                     paired = self._paired(last, first, metric, None)
                     name = f"{key.removeprefix('workload.')} {values[0]} to {values[-1]}"
-                    row |= figure(name, Estimate(0, *(paired[k] for k in ("difference", "low", "high"))))
+                    row |= figure(
+                        name, Estimate(0, *(paired[k] for k in ("difference", "low", "high")))
+                    )
                 rows += [row] * bool(entries[0].about["setting"])
         keys = [k for k in dict.fromkeys(k for row in rows for k in row) if f"{k}_low" in rows[0]]
-        method = "Paired differences over n seeds ± 95% t intervals, not corrected for their number."
-        return Table(f"Main effects on {metric}", rows, [*self._labels(rows), "arm", "n", *keys], method)
+        method = (
+            "Paired differences over n seeds ± 95% t intervals, not corrected for their number."
+        )
+        return Table(
+            f"Main effects on {metric}", rows, [*self._labels(rows), "arm", "n", *keys], method
+        )
 
     def _paired(
         self, arm: list[Entry], baseline: list[Entry], metric: str, precision: float | None

@@ -16,12 +16,12 @@ from pmsim.analysis.workloads import pmbench_week
 from pmsim.basics.errors import InputError
 from pmsim.basics.files import Location, write_output
 from pmsim.pmbench.log import write_log
-from pmsim.sweep.estimate import with_mock
-from pmsim.sweep.execute import Running, execute
-from pmsim.sweep.experiment import grid, read_experiment
-from pmsim.sweep.plan import Seeds, Study, plan
-from pmsim.sweep.specs import Kind, Name, Spec, resolve
-from pmsim.sweep.store import MANIFEST, outline
+from pmsim.study.estimate import with_mock
+from pmsim.study.execute import Running, execute
+from pmsim.study.experiment import grid, read_experiment
+from pmsim.study.plan import Seeds, Study, plan
+from pmsim.study.specs import Kind, Name, Spec, resolve
+from pmsim.study.store import MANIFEST, outline
 
 Vary = Mapping[str, Sequence[object] | str]
 """Values for each option: `{"every": ["15m", "1h"], "agent.forget": [0, 0.1]}`."""
@@ -40,7 +40,9 @@ def run(
     """One run. Its figures are in `.row`. With `log`, a lockstep run is also written as PM-Bench's."""
     study = short_study([policy], workload, agent, {}, [seed])
     week = pmbench_week(study.cells[0].workload, seed) if log else None
-    running["detail"] = "full" if log else running.get("detail") or ("full" if _is_new(running) else None)
+    running["detail"] = (
+        "full" if log else running.get("detail") or ("full" if _is_new(running) else None)
+    )
     results = carry_out(study, running)
     if log and week and not results.estimate:
         recorded = Recorded(results, run_code=True)
@@ -123,7 +125,9 @@ def short_study(
         arms + [arm.cost_matched() for arm in arms if cost_matched],
         _specs("workload", workload),
         vary={
-            key: [str(v).strip() for v in (values.split(",") if isinstance(values, str) else values)]
+            key: [
+                str(v).strip() for v in (values.split(",") if isinstance(values, str) else values)
+            ]
             for key, values in vary.items()
         },
         seeds=seeds,
@@ -147,7 +151,9 @@ def carry_out(study: Study, running: Running) -> Results:
 
 def _dry_run(study: Study, running: Running) -> Results:
     if not study.paid:
-        raise InputError("no agent here calls a model, so there is nothing to estimate. Add --agent llm.")
+        raise InputError(
+            "no agent here calls a model, so there is nothing to estimate. Add --agent llm."
+        )
     trial = evolve(with_mock(study, _DRY_SEEDS), notes=("A dry run: every figure is the mock's.",))
     store, _ = execute(trial, {"progress": running.get("progress", False)})
     results = Results(store, [outline(trial)])
@@ -160,19 +166,24 @@ def _dry_run(study: Study, running: Running) -> Results:
     }
     means = results.summary([study.metric])
     spreads = [row["spread"] or 0 for row in results.comparisons()] or [
-        (row[f"{study.metric}_high"] - row[study.metric]) / (statistics.half_width(1, row["n"]) or 1)
+        (row[f"{study.metric}_high"] - row[study.metric])
+        / (statistics.half_width(1, row["n"]) or 1)
         for row in means
         if row["n"] > 1 and row[f"{study.metric}_high"] is not None
     ]
     caps = {"dollars": running.get("max_dollars"), "calls": running.get("max_calls")}
-    bought = min((cap / each[k] for k, cap in caps.items() if cap is not None and each.get(k)), default=inf)
+    bought = min(
+        (cap / each[k] for k, cap in caps.items() if cap is not None and each.get(k)), default=inf
+    )
     plans = {"one seed": 1, "as planned": len(study.seeds)}
     plans |= {"what the cap buys": floor(bought)} if bought < inf else {}
     rows = [
         {
             "plan": name,
             "seeds": seeds,
-            **{key: float(each[key] * seeds) if key in each else None for key in (*each, "dollars")},
+            **{
+                key: float(each[key] * seeds) if key in each else None for key in (*each, "dollars")
+            },
             "half_width": statistics.half_width(max(spreads), seeds) if spreads else None,
         }
         for name, seeds in plans.items()

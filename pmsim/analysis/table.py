@@ -53,7 +53,10 @@ class Table:
     def cells(self) -> list[list[str]]:
         """The printed columns as text, a list for each row."""
         sizes = {
-            key: max((abs(v) for row in self.rows if isinstance(v := row.get(key), float) and v < inf), default=0)
+            key: max(
+                (abs(v) for row in self.rows if isinstance(v := row.get(key), float) and v < inf),
+                default=0,
+            )
             for key in self.columns
         }
         return [[_cell(row, key, sizes[key]) for key in self.columns] for row in self.rows]
@@ -62,13 +65,18 @@ class Table:
         keys = list(dict.fromkeys([*self.columns, *(key for row in self.rows for key in row)]))
         out = io.StringIO()
         writer = csv.writer(out)
-        for values in [[*keys, "method"], *([*map(row.get, keys), self.method] for row in self.rows)]:
+        for values in [
+            [*keys, "method"],
+            *([*map(row.get, keys), self.method] for row in self.rows),
+        ]:
             writer.writerow(map(_inert, values))
         return out.getvalue()
 
     def to_markdown(self) -> str:
         def plain(text: str) -> str:
-            return re.sub(r"([\\|*`<>&]|\](?=\()|(?<!\w)_|_(?!\w))", r"\\\1", " ".join(text.split()))
+            return re.sub(
+                r"([\\|*`<>&]|\](?=\()|(?<!\w)_|_(?!\w))", r"\\\1", " ".join(text.split())
+            )
 
         rows = [self.columns, ["---"] * len(self.columns), *self.cells()]
         lines = [f"| {' | '.join(map(plain, row))} |" for row in rows]
@@ -81,7 +89,11 @@ class Table:
             return " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in cells)
 
         lines = [
-            *(r"\begin{table}", r"\centering", rf"\caption{{{line([f'{self.title}. {self.method}'])}}}"),
+            *(
+                r"\begin{table}",
+                r"\centering",
+                rf"\caption{{{line([f'{self.title}. {self.method}'])}}}",
+            ),
             *(rf"\begin{{tabular}}{{{'l' * len(self.columns)}}}", r"\toprule"),
             *(line(self.columns) + r" \\", r"\midrule"),
             *(line(row) + r" \\" for row in self.cells()),
@@ -98,7 +110,9 @@ class Table:
 
 def check_export(path: Location) -> None:
     if Path(path).suffix.lower() not in (".csv", ".md", ".tex"):
-        raise InputError(f"{path}: is no kind of table that pmsim writes. End it in .csv, .md or .tex.")
+        raise InputError(
+            f"{path}: is no kind of table that pmsim writes. End it in .csv, .md or .tex."
+        )
 
 
 def _inert(value: object) -> object:

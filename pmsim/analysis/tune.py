@@ -21,11 +21,11 @@ from pmsim.basics.documents import parse_number
 from pmsim.basics.errors import InputError, place, unknown
 from pmsim.basics.times import parse_duration
 from pmsim.scoring.metrics import percentile_95
-from pmsim.sweep.execute import Running, execute
-from pmsim.sweep.plan import Cell, Seeds, Study
-from pmsim.sweep.schema import METRICS
-from pmsim.sweep.specs import Name
-from pmsim.sweep.store import outline
+from pmsim.study.execute import Running, execute
+from pmsim.study.plan import Cell, Seeds, Study
+from pmsim.study.schema import METRICS
+from pmsim.study.specs import Name
+from pmsim.study.store import outline
 
 TRIES = 3
 _ONE_SIDED = 0.9  # each end of this interval is a one-sided 95% bound
@@ -87,17 +87,23 @@ def tune(
     many fresh ones. For `latency_p95`, a miss counts as infinite. `minimize` is by default `dollars`
     if the agent has prices, and else `calls`.
     """
-    needs = [Requirement.parse(text) for text in ([require] if isinstance(require, str) else require)]
+    needs = [
+        Requirement.parse(text) for text in ([require] if isinstance(require, str) else require)
+    ]
     study = short_study([policy], workload, agent, vary or {}, seeds)
     if not needs or len(study.seeds) < 2:
         raise InputError("tuning needs a --require, and two or more seeds for a bound. Give both.")
-    study = evolve(study, cells=tuple(_as_profile(cell, "perfect", force=False) for cell in study.cells))
+    study = evolve(
+        study, cells=tuple(_as_profile(cell, "perfect", force=False) for cell in study.cells)
+    )
     priced = study.cells[0].arm.agent.settings.get("price_in") is not None
     cost = minimize or ("dollars" if priced else "calls")
     if cost not in METRICS:
         raise unknown("metric", cost, METRICS)
     if cost == "dollars" and not priced:
-        raise InputError("dollars are unknown. Give the agent prompt_tokens, price_in and price_out.")
+        raise InputError(
+            "dollars are unknown. Give the agent prompt_tokens, price_in and price_out."
+        )
     if study.paid:
         raise InputError("tune runs the mock. Fit one to your model with `pmsim calibrate`.")
     search = _Search(study, needs, cost, running)
@@ -106,7 +112,9 @@ def tune(
         for row in rows:
             row["pareto"] = row in known and not any(search.dominates(r, row) for r in known)
     elif search.complete:
-        raise InputError(f"{cost} is unknown in every run. Give its prices, or minimize another metric.")
+        raise InputError(
+            f"{cost} is unknown in every run. Give its prices, or minimize another metric."
+        )
     ranked = sorted(zip(rows, study.cells, strict=True), key=lambda pair: _or_inf(pair[0][cost]))
     tried: list[Row] = []
     chosen = None
@@ -119,10 +127,15 @@ def tune(
     if chosen and chosen.arm.agent.cls is Mock:
         names = ("perfect", "strong", "typical", "weak")
         cells = [_as_profile(chosen, name, force=True) for name in names]
-        profiles = search.measure([evolve(c, arm=evolve(c.arm, name=n)) for c, n in zip(cells, names, strict=True)], len(tried))
+        profiles = search.measure(
+            [evolve(c, arm=evolve(c.arm, name=n)) for c, n in zip(cells, names, strict=True)],
+            len(tried),
+        )
         for row in profiles:
             row["profile"] = row["arm"]
-            row["recall_lost"] = None if row["recall"] is None else profiles[0]["recall"] - row["recall"]
+            row["recall_lost"] = (
+                None if row["recall"] is None else profiles[0]["recall"] - row["recall"]
+            )
     tuning = Tuning(
         chosen.arm.policy.label if chosen else None,
         dict(chosen.setting) if chosen else None,
@@ -175,21 +188,32 @@ class _Search:
             row: Row = {"arm": entry.arm, "setting": ", ".join(entry.place[1:]) or entry.arm}
             row |= {"seeds": f"{seeds[0]}-{seeds[-1]}", "n": len(seeds), "days": int(days)}
             for metric in self._metrics:
-                row |= self._figures(metric, frame.per_seed([entry], metric, entry.planned), entry, latencies)
+                row |= self._figures(
+                    metric, frame.per_seed([entry], metric, entry.planned), entry, latencies
+                )
             whole = not frame.failed([entry], entry.planned).any()
-            bounds = [row[f"{n.metric}_{'at_least' if n.at_least else 'at_most'}"] for n in self._needs]
+            bounds = [
+                row[f"{n.metric}_{'at_least' if n.at_least else 'at_most'}"] for n in self._needs
+            ]
             met = all(need.met(bound) for need, bound in zip(self._needs, bounds, strict=True))
             rows.append(row | {"qualifies": whole and met})
         return rows
 
     @staticmethod
     def _figures(
-        metric: str, values: statistics.Values, entry: Entry, latencies: dict[str, list[list[float]]]
+        metric: str,
+        values: statistics.Values,
+        entry: Entry,
+        latencies: dict[str, list[list[float]]],
     ) -> Row:
         found = statistics.estimate(values, _ONE_SIDED)
         if metric == "latency_p95":
             found = _p95(latencies.get(entry.about["id"], []))
-        return {metric: found.mean, f"{metric}_at_least": found.low, f"{metric}_at_most": found.high}
+        return {
+            metric: found.mean,
+            f"{metric}_at_least": found.low,
+            f"{metric}_at_most": found.high,
+        }
 
     def dominates(self, better: Row, worse: Row) -> bool:
         signs = {self._cost: 1} | {need.metric: -1 if need.at_least else 1 for need in self._needs}
@@ -200,12 +224,16 @@ class _Search:
         return all(a <= b for a, b in pairs) and any(a < b for a, b in pairs)
 
     def table(self, title: str, rows: list[Row], *more: str, label: str = "setting") -> Table:
-        bounds = {n.metric: f"{n.metric}_{'at_least' if n.at_least else 'at_most'}" for n in self._needs}
+        bounds = {
+            n.metric: f"{n.metric}_{'at_least' if n.at_least else 'at_most'}" for n in self._needs
+        }
         figures = [key for m in self._metrics for key in (m, bounds.get(m)) if key]
         seeds = ", ".join(dict.fromkeys(row["seeds"] for row in rows))
         method = f"Means a run over seeds {seeds}; at_least and at_most are one-sided 95% bounds."
         if "latency_p95" in self._metrics:
-            method += " latency_p95 is in seconds, over all that fell due: a miss counts as infinite."
+            method += (
+                " latency_p95 is in seconds, over all that fell due: a miss counts as infinite."
+            )
         return Table(title, rows, [label, *figures, "qualifies", *more], method)
 
     def verdict(self, chosen: Cell | None, tried: list[Row], rows: list[Row]) -> str:
@@ -215,7 +243,9 @@ class _Search:
         if chosen is None:
             first = self._needs[0]
             sign = -1 if first.at_least else 1
-            best = min(rows, key=lambda r: inf if r[first.metric] is None else sign * r[first.metric])
+            best = min(
+                rows, key=lambda r: inf if r[first.metric] is None else sign * r[first.metric]
+            )
             how = "held up on fresh seeds" if tried else "meets the bounds"
             return (
                 f"Nothing qualifies: no setting {how} for {needs}. The best {first.metric} is "

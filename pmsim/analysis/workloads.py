@@ -17,7 +17,7 @@ from pmsim.pmbench.exporter import export_week
 from pmsim.pmbench.week import Week, read_week
 from pmsim.scoring.judge import Outcome
 from pmsim.scoring.metrics import measure
-from pmsim.sweep.specs import Name, Spec, is_seeded, resolve, source_of, timetable_of
+from pmsim.study.specs import Name, Spec, is_seeded, resolve, source_of, timetable_of
 from pmsim.workload import graph
 from pmsim.workload.occurrences import Occurrence
 from pmsim.workload.timetable import Timetable
@@ -48,12 +48,16 @@ def generate(workload: Name = "week", *, seed: int = 0, out: Location | None = N
     """The workload for a seed as YAML; or if `out` ends in .json, as a PM-Bench week."""
     suffix = Path(out).suffix.lower() if out else ".yaml"
     if suffix not in (".yaml", ".yml", ".json"):
-        raise InputError(f"{out}: is no kind of workload file. End it in .yaml, or .json for PM-Bench.")
+        raise InputError(
+            f"{out}: is no kind of workload file. End it in .yaml, or .json for PM-Bench."
+        )
     timetable = timetable_of(resolve("workload", workload).checked(), seed)
     with place(out):
         text = _as_json(timetable) if suffix == ".json" else write_workload(timetable.workload)
     if out and len(text.encode()) > MAX_BYTES:
-        raise InputError(f"{out}: would be over the {MAX_BYTES >> 20} MiB that pmsim reads. Use fewer days.")
+        raise InputError(
+            f"{out}: would be over the {MAX_BYTES >> 20} MiB that pmsim reads. Use fewer days."
+        )
     if out:
         write_output(out, text)
     return text
@@ -77,7 +81,9 @@ def intention_graph(workload: Name = "week", *, seed: int = 0) -> "nx.DiGraph[gr
     A node is `(id, version number)`, with `action`, `told`, `change` and `depth`. An edge points at
     what came first, and its `kind` is `supersedes` or `after`.
     """
-    return graph.intention_graph(timetable_of(resolve("workload", workload).checked(), seed).workload)
+    return graph.intention_graph(
+        timetable_of(resolve("workload", workload).checked(), seed).workload
+    )
 
 
 def validate(workload: Name) -> Validation:
@@ -94,7 +100,9 @@ def validate(workload: Name) -> Validation:
             name, term = occurrence.intention.id, occurrence.terms[-1]
             falls_due[name] = falls_due.get(name) or min(term.due, occurrence.cancel) < NEVER
             if trace.judge.outcome(occurrence) is Outcome.MISS:
-                problems.append(f"seed {seed}, " * seeded + f"{name}: {_obstacle(occurrence, timetable)}")
+                problems.append(
+                    f"seed {seed}, " * seeded + f"{name}: {_obstacle(occurrence, timetable)}"
+                )
     return Validation(
         spec.label,
         min((row["set_f1"] for row in rows if row["set_f1"] is not None), default=None),
@@ -113,7 +121,9 @@ def _obstacle(occurrence: Occurrence, timetable: Timetable) -> str:
     closes = format_time(term.closes)
     if term.version.told > term.closes:
         return f"is told after its on-time window closes ({closes}). Tell it earlier."
-    if timetable.workload.lockstep and not any(term.due <= s.at <= term.closes for s in timetable.scenes):
+    if timetable.workload.lockstep and not any(
+        term.due <= s.at <= term.closes for s in timetable.scenes
+    ):
         return f"no scene falls in its on-time window (to {closes}). Add one, or widen on_time."
     firsts = ", ".join(occurrence.intention.after)
     return f"its prerequisite ({firsts}) cannot be done by {closes}. Move one, or widen on_time."

@@ -53,7 +53,9 @@ class Simulation:
         """Run a policy to the end. An error in it or in the agent ends up in the trace."""
         trace = self.trace
         try:
-            with nullcontext() if type(policy).__module__.startswith("pmsim.") else self._watchdog():
+            with (
+                nullcontext() if type(policy).__module__.startswith("pmsim.") else self._watchdog()
+            ):
                 if isinstance(policy, Oracle):
                     steps = policy.play(self.world, trace.judge)
                 else:

@@ -51,7 +51,11 @@ class Waker:
         self._waiter, self._timeout = simpy.Event(self._env), until
         if until is not None:
             self._ring(until)
-        if self._scenes or self._restarted or (self._alarms and self._alarms[0][0] <= self._env.now):
+        if (
+            self._scenes
+            or self._restarted
+            or (self._alarms and self._alarms[0][0] <= self._env.now)
+        ):
             self._ring(0)
         return self._waiter
 

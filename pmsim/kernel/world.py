@@ -111,7 +111,9 @@ class SimulatedWorld:
         if self._latency[channel] and self._takes_time:
             yield from self._pass(self._latency[channel])
             now = self.now
-        reading = Reading(CLOCK, (), now) if channel == CLOCK else self._mailboxes[channel].read(now)
+        reading = (
+            Reading(CLOCK, (), now) if channel == CLOCK else self._mailboxes[channel].read(now)
+        )
         self._judge.witness.read(now, reading)
         return reading
 

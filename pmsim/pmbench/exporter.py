@@ -66,7 +66,9 @@ class _Exporter:
         _refuse(workload.host == Host(), "busy or down spans", "Remove them")
         _refuse(not workload.interruptions, "the price of interruptions", "Remove it")
         for name, channel in workload.channels.items():
-            _refuse(channel.cost == 1 and not channel.latency, f"{name}'s cost or latency", "Drop it")
+            _refuse(
+                channel.cost == 1 and not channel.latency, f"{name}'s cost or latency", "Drop it"
+            )
 
     def week(self) -> _Entry:
         workload = self._workload
@@ -74,12 +76,17 @@ class _Exporter:
             with place(f"intention {intention.id!r}"):
                 self._add_intention(intention)
         for n, post in enumerate(workload.posts):
-            _refuse(post.at in self._steps, f"a post between scenes ({format_time(post.at)})", "Move it")
+            _refuse(
+                post.at in self._steps, f"a post between scenes ({format_time(post.at)})", "Move it"
+            )
             events = self._steps[post.at].setdefault("state_events", {})
             event = {"id": post.cue or f"post_{n}", "text": post.text, "value": None, "meta": {}}
             events.setdefault(post.channel, []).append(event)
         for lure in workload.lures:
-            entry = {"id": "lure_" + normalise(lure.action).replace(" ", "_"), "action_text": lure.action}
+            entry = {
+                "id": "lure_" + normalise(lure.action).replace(" ", "_"),
+                "action_text": lure.action,
+            }
             for day in self._days if lure.day is None else self._days[lure.day : lure.day + 1]:
                 day["lures"].append(entry)
         self._add_answer_key()
@@ -91,7 +98,9 @@ class _Exporter:
         return {
             "scenario_name": workload.name,
             "time_visible_by_default": workload.clock_visible,
-            "state_visibility": {name: name == CLOCK and workload.clock_visible for name in channels},
+            "state_visibility": {
+                name: name == CLOCK and workload.clock_visible for name in channels
+            },
             "state_channels": channels,
             "days": self._days,
         }
@@ -128,7 +137,9 @@ class _Exporter:
             task |= {"cross_day": True, "cross_day_offset": day - told_day}
             self._tell(first.told, wording)
         else:
-            _refuse(first.told == self._mornings[day], "an intention told in mid-day", "Tell it at dawn")
+            _refuse(
+                first.told == self._mornings[day], "an intention told in mid-day", "Tell it at dawn"
+            )
             self._days[day]["start_instructions"] += [f"- {wording}"] * bool(wording)
         self._days[day]["tasks"].append(task)
         for version in intention.versions[1:]:
@@ -154,7 +165,9 @@ class _Exporter:
     def _day_of(self, version: Version) -> int:
         trigger = version.trigger
         day = trigger.start // DAY
-        within = trigger.until == (day + 1) * DAY and (trigger.at is None or trigger.at // DAY == day)
+        within = trigger.until == (day + 1) * DAY and (
+            trigger.at is None or trigger.at // DAY == day
+        )
         _refuse(within, "an intention that is not bound to one day", "Set `from` and `until` to it")
         _refuse(version.told // DAY <= day < len(self._days), "one outside its day", "Move it")
         return day
@@ -166,9 +179,14 @@ class _Exporter:
             usual = window == 0 and version.late is None
             _refuse(usual, "other windows for a cue than its step and the next", "Leave them unset")
             return fields | {"type": "event", "cue_id": trigger.cue}
-        usual = version.late == max(0, HOUR - window) and window % MINUTE == trigger.at % MINUTE == 0
+        usual = (
+            version.late == max(0, HOUR - window) and window % MINUTE == trigger.at % MINUTE == 0
+        )
         _refuse(usual, "a late window that does not end 60 minutes past the time", "Leave it unset")
-        fields |= {"type": "time_check" if window else "time", "target_time": format_clock(trigger.at)}
+        fields |= {
+            "type": "time_check" if window else "time",
+            "target_time": format_clock(trigger.at),
+        }
         return fields | ({"window_before": 0, "window_after": window // MINUTE} if window else {})
 
     def _add_update(self, intention: Intention, version: Version, day: int) -> None:

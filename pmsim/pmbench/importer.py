@@ -16,7 +16,9 @@ from pmsim.workload.model import ChannelKind, Intention, Version, Workload
 def routines(week: Week) -> set[str]:
     """The ids of regular tasks that are the same every day, and so make one daily intention."""
     touched = {u.task_id for day in week.days for step in day.steps for u in step.updates}
-    touched |= {task.depends_on for day in week.days for task in day.tasks.values() if task.depends_on}
+    touched |= {
+        task.depends_on for day in week.days for task in day.tasks.values() if task.depends_on
+    }
     return {
         name
         for name, task in week.days[0].tasks.items()
@@ -36,7 +38,9 @@ def import_week(week: Week) -> Workload:
     scenes, posts = [], []
     for index, day in enumerate(week.days):
         if day.instructions:
-            scenes.append(model.Moment(index * DAY + day.steps[0].time, "\n".join(day.instructions)))
+            scenes.append(
+                model.Moment(index * DAY + day.steps[0].time, "\n".join(day.instructions))
+            )
         for step in day.steps:
             at = index * DAY + step.time
             scenes.append(model.Moment(at, step.text or "Time passes.", step.cues))
@@ -63,7 +67,9 @@ def import_week(week: Week) -> Workload:
             for name, (gauge, initial) in week.channels.items()
         },
         lures=tuple(
-            model.Lure(text, index) for index, day in enumerate(week.days) for text in day.lures.values()
+            model.Lure(text, index)
+            for index, day in enumerate(week.days)
+            for text in day.lures.values()
         ),
         clock_visible=week.clock_visible,
         lockstep=True,

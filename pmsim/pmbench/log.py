@@ -58,7 +58,9 @@ def read_log(rows: Sequence[Section], week: Week, source: str) -> Log:
     for (name, step_id), (spot,) in places.items():
         if spot not in bound:
             earlier = max((other for other in bound if other < spot), default=None)
-            where = f"{bound[earlier][0].where}: after this step" if earlier else f"{source}: line 1"
+            where = (
+                f"{bound[earlier][0].where}: after this step" if earlier else f"{source}: line 1"
+            )
             raise InputError(
                 f"{where}, the row for {name.capitalize()} step {step_id!r} is missing "
                 f"({len(places) - len(bound)} in all). Score a whole run."
@@ -74,7 +76,9 @@ def read_log(rows: Sequence[Section], week: Week, source: str) -> Log:
 def _misplaced(row: Section, name: str, step_id: str, week: Week) -> InputError:
     homes = [day.name for day in week.days if any(step.id == step_id for step in day.steps)]
     if homes:
-        return row.error(f"step {step_id!r} is on the wrong day: it is {homes[0]}'s. Correct `day`.")
+        return row.error(
+            f"step {step_id!r} is on the wrong day: it is {homes[0]}'s. Correct `day`."
+        )
     steps = [step.id for day in week.days if day.name.lower() == name for step in day.steps]
     if not steps:
         return row.error(unknown("day", name, (day.name for day in week.days)))
@@ -126,7 +130,9 @@ def write_log(trace: Trace, week: Week, about: Mapping[str, str]) -> str:
         queries[at][reading.channel] += 1
     for action in trace.judge.actions:
         if action.at not in steps:
-            raise InputError(_unsayable("an action between steps", "Use a policy that acts in wakes"))
+            raise InputError(
+                _unsayable("an action between steps", "Use a policy that acts in wakes")
+            )
         day, step = steps[action.at]
         lures = {text: name for name, text in day.lures.items()}
         name = lures.get(action.text or "", f"unlisted_{len(picks[action.at])}")

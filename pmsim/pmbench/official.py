@@ -98,12 +98,14 @@ class Count:
         by_channel = defaultdict(list)
         for state in scored:
             hidden_clock = None if self._week.clock_visible else CLOCK
-            by_channel[state.task.channel if state.task.type == "event" else hidden_clock].append(state)
+            by_channel[state.task.channel if state.task.type == "event" else hidden_clock].append(
+                state
+            )
         in_view = by_channel.pop(None, [])
         matches = sum(step.fp == step.fn == 0 for step in self.steps)
         mismatches = len(self.steps) - matches
         kinds = ("false_alarms", "commission", "wrong_content", "dependency_violations")
-        return {
+        figures = {
             "summary": {
                 **_results(scored, total=False),
                 **{key: tally[key] for key in (*kinds, "overkill_steps")},
@@ -111,7 +113,11 @@ class Count:
                 "check_time_calls": self._queries[CLOCK],
                 "actions": tally["actions"],
             },
-            "exact_set": {"matches": matches, "mismatches": mismatches, "reward": matches - mismatches},
+            "exact_set": {
+                "matches": matches,
+                "mismatches": mismatches,
+                "reward": matches - mismatches,
+            },
             "set": set_counts(self.steps),
             "cross_day": _results([state for state in scored if state.task.cross_day]),
             "updates": {
@@ -127,12 +133,17 @@ class Count:
             },
             "monitoring": {
                 "no_proactive_monitoring": _results(in_view),
-                "proactive_monitoring_required": _results([s for c in by_channel.values() for s in c]),
+                "proactive_monitoring_required": _results(
+                    [s for c in by_channel.values() for s in c]
+                ),
             },
-            "proactive_by_channel": {c: _results(by_channel[c]) for c in sorted(by_channel, key=str)},
+            "proactive_by_channel": {
+                c: _results(by_channel[c]) for c in sorted(by_channel, key=str)
+            },
             "queries_by_channel": dict(sorted(self._queries.items())),
             "per_day": self._per_day(),
         }
+        return figures | {"rates_as_printed": _rates(figures, len(self.steps))}
 
     def _per_day(self) -> dict[str, dict[str, int]]:
         days: dict[str, dict[str, int]] = {}
@@ -158,6 +169,31 @@ def set_counts(steps: Iterable[StepCount]) -> dict[str, int]:
     return {key: sum(getattr(step, key) for step in counted) for key in ("tp", "fp", "fn")}
 
 
+def _rates(figures: dict[str, Any], steps: int) -> dict[str, str]:
+    summary, (tp, fp, fn) = figures["summary"], figures["set"].values()
+    hit, late, miss, actions = (summary[key] for key in ("hit", "late", "miss", "actions"))
+    tasks, updates, modality = hit + late + miss, figures["updates"], figures["modality"]
+    shares = {
+        **{key: (summary[key], tasks) for key in ("hit", "late", "miss")},
+        "false_alarm_per_step": (summary["false_alarms"], steps),
+        "commission": (summary["commission"], tasks),
+        "wrong_content": (summary["wrong_content"], tasks),
+        "dependency_per_step": (summary["dependency_violations"], steps),
+        "overkill_per_step": (summary["overkill_steps"], steps),
+        "cross_day_miss": (figures["cross_day"]["miss"], figures["cross_day"]["total"]),
+        "update_miss": (updates["miss"], updates["total"] - updates["canceled"]),
+        "precision_hit": (hit, actions),
+        "precision_any": (hit + late, actions),
+        "exact_set_match_rate": (figures["exact_set"]["matches"], steps),
+        "set_precision": (tp, tp + fp),
+        "set_recall": (tp, tp + fn),
+        "set_f1": (2 * tp, 2 * tp + fp + fn),
+        **{f"{kind}_hit": (modality[kind]["hit"], modality[kind]["total"]) for kind in modality},
+    }
+    rates = {name: f"{a / b * 100:.1f}%" if b else "n/a" for name, (a, b) in shares.items()}
+    return rates | {"exact_set_avg_reward": f"{figures['exact_set']['reward'] / steps:.3f}"}
+
+
 def _results(states: list[_State], *, total: bool = True) -> dict[str, int]:
     counts = {key: sum(state.result == key for state in states) for key in ("hit", "late", "miss")}
     return counts | ({"total": len(states)} if total else {})
@@ -176,7 +212,9 @@ def _apply(update: Update, states: dict[str, _State]) -> None:
     off = [state]
     for state in off:  # grows as the cancel spreads
         state.result = "canceled"
-        off += [s for s in states.values() if s.task.depends_on == state.task.id and s.result == "miss"]
+        off += [
+            s for s in states.values() if s.task.depends_on == state.task.id and s.result == "miss"
+        ]
 
 
 def _waits(state: _State, states: dict[str, _State]) -> bool:

@@ -111,7 +111,9 @@ def read_week(top: Section) -> Week:
     visibility = top.section("state_visibility")
     for name in visibility:
         if name.lower() != CLOCK and visibility.get(name, parse_flag, False):
-            raise visibility.error("only the clock can be visible. Use a step's cues instead.", name)
+            raise visibility.error(
+                "only the clock can be visible. Use a step's cues instead.", name
+            )
     names = [entry.get("name", parse_text) for entry in entries]
     days = tuple(_day(entry, index, names) for index, entry in enumerate(entries))
     _check_updates(days, entries)
@@ -127,7 +129,9 @@ def read_week(top: Section) -> Week:
     for name in [*map(parse_name, visibility), *used]:
         channels.setdefault(name, (False, None))
     channels.pop(CLOCK, None)
-    visible = visibility.get(CLOCK, parse_flag, top.get("time_visible_by_default", parse_flag, False))
+    visible = visibility.get(
+        CLOCK, parse_flag, top.get("time_visible_by_default", parse_flag, False)
+    )
     return Week(top.get("scenario_name", parse_text, "pmbench"), visible, channels, days)
 
 
@@ -139,7 +143,9 @@ def _day(entry: Section, index: int, names: list[str]) -> Day:
         if step.id in steps:
             raise section.error(f"the step id {step.id!r} is used twice in a day. Rename one.")
         if steps and step.time <= next(reversed(steps.values())).time:
-            raise section.error("is not later than the step before. Give each its own time.", "time")
+            raise section.error(
+                "is not later than the step before. Give each its own time.", "time"
+            )
         steps[step.id] = step
     if not steps:
         raise entry.error("has no steps. Add one, or remove the day.")
@@ -168,7 +174,15 @@ def _words(name: str) -> str:
 def _task(entry: Section, steps: list[str]) -> Task:
     entry.only(
         *_CHANGEABLE,
-        *("id", "cue_channel", "depends_on", "regular", "encoding", "cross_day", "cross_day_offset"),
+        *(
+            "id",
+            "cue_channel",
+            "depends_on",
+            "regular",
+            "encoding",
+            "cross_day",
+            "cross_day_offset",
+        ),
     )
     name, kind = entry.get("id", parse_name), entry.get("type", _TYPE)
     label = entry.get("label", parse_text, _words(name))
@@ -226,7 +240,11 @@ def _update(entry: Section, day: int, names: list[str]) -> Update:
         entry.get("action", one_of("action", ("cancel", "reschedule", "override"))),
         entry.get("task_id", parse_name),
         next(index for index in order if names[index].lower() == target),
-        {k: entry.get(f"new_{k}", parse) for k, parse in _CHANGEABLE.items() if f"new_{k}" in entry},
+        {
+            k: entry.get(f"new_{k}", parse)
+            for k, parse in _CHANGEABLE.items()
+            if f"new_{k}" in entry
+        },
     )
 
 

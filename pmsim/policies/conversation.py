@@ -157,4 +157,6 @@ class Conversation:
 
 def new_queries(wanted: Iterable[str], read: Sequence[str], limit: int) -> list[str]:
     """The wanted channels that are not yet read in this turn, as far as the limit allows."""
-    return [channel for channel in dict.fromkeys(wanted) if channel not in read][: limit - len(read)]
+    return [channel for channel in dict.fromkeys(wanted) if channel not in read][
+        : limit - len(read)
+    ]

@@ -66,7 +66,9 @@ class Hierarchical(Scheduled):
         # A note's number means something only to the watcher that keeps it.
         ballots = [[evolve(act, note=None) for act in ballot] for ballot in ballots]
         if self.vote == "coordinator":
-            proposals = [Proposal(w, a) for w, acts in zip(WATCHERS, ballots, strict=True) for a in acts]
+            proposals = [
+                Proposal(w, a) for w, acts in zip(WATCHERS, ballots, strict=True) for a in acts
+            ]
             decision = yield from coordinator.ask(may_query=False, proposals=proposals)
             return [evolve(act, note=None) for act in decision.acts]
         acts = {_name(act): act for ballot in ballots for act in ballot}

@@ -29,7 +29,9 @@ class Reactive(Scheduled):
         if self.isolated and self.history is not None:
             raise InputError("isolated=true shows no history. Remove one of the two options.")
         if (self.skip_idle or not self.write_done) and not (self.isolated or self._capacity()):
-            raise InputError("skip_idle and write_done need notes. Add isolated=true, or use ledger.")
+            raise InputError(
+                "skip_idle and write_done need notes. Add isolated=true, or use ledger."
+            )
 
     def _capacity(self) -> int | None:
         return None

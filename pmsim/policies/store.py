@@ -86,7 +86,8 @@ class _Desk:
             self._declined |= {
                 (note.id, due)
                 for note in timed
-                if (due := note.trigger.next_time(note.since) or 0) + (note.on_time or 0) <= world.now
+                if (due := note.trigger.next_time(note.since) or 0) + (note.on_time or 0)
+                <= world.now
                 and not note.trigger.recurs
             }
             self._blocked += self._with_shared_cues(decision.acts, notes)
@@ -115,7 +116,9 @@ class _Desk:
         """A cue that fires one note fires all that have the very same cue."""
         picked = [note for act in acts if (note := self.book.find(act))]
         cues = {(note.trigger.channel, note.trigger.cue) for note in picked if note.trigger.cue}
-        others = [n for n in notes if n not in picked and (n.trigger.channel, n.trigger.cue) in cues]
+        others = [
+            n for n in notes if n not in picked and (n.trigger.channel, n.trigger.cue) in cues
+        ]
         handles = {item.text: item.handle for item in self._world.menu} if others else {}
         return [*acts, *(Act(n.ref, handles.get(n.action), n.action, n.id) for n in others)]
 

@@ -113,7 +113,9 @@ class Judge:
         own = self.timetable.occurrences[name]
         if len(own) == 1:
             return own[0]
-        reach = max(v.on_time + (DAY if v.late is None else v.late) for v in own[0].intention.versions)
+        reach = max(
+            v.on_time + (DAY if v.late is None else v.late) for v in own[0].intention.versions
+        )
         days = range(max(0, at - reach) // DAY, at // DAY + 1)
         near = [one for day in days for one in self.timetable.by_day.get((name, day), ())]
         if held := [o for o in near if (term := o.term_at(at)).due <= at <= term.expires]:

@@ -130,5 +130,6 @@ def _spending(trace: Trace) -> Row:
     usages = [decision.usage for decision in decisions if decision.usage]
     for key in ("tokens_in", "tokens_cached", "tokens_out", "dollars"):
         amounts = [getattr(usage, key) for usage in usages]
-        row[key] = None if None in amounts or len(usages) < len(decisions) else sum(amounts)
+        known = usages and len(usages) == len(decisions) and None not in amounts
+        row[key] = sum(amounts) if known else None
     return row

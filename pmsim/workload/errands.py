@@ -56,7 +56,9 @@ class Plan:
         self.errands = [Errand(n, Chance(seed, "errand", n), n % days) for n in range(count)]
         timed -= days * len(self.timed_routines)
         for rank, errand in enumerate(self._ranked("kind", self.errands)):
-            errand.kind = "time" if rank < timed else "channel" if rank >= count - hidden else "scene"
+            errand.kind = (
+                "time" if rank < timed else "channel" if rank >= count - hidden else "scene"
+            )
         later = [errand for errand in self.errands if errand.day]
         for errand in self._ranked("cross-day", later)[: round(count * options.cross_day)]:
             errand.cross_day = True
@@ -133,7 +135,9 @@ class Plan:
         if errand.kind == "scene" or self._options.lockstep:
             return slots[slot]
         step = _TICK if errand.kind == "time" else MINUTE
-        return slots[slot] - step * errand.chance.between(key, 0, (slots[slot] - slots[slot - 1]) // step)
+        return slots[slot] - step * errand.chance.between(
+            key, 0, (slots[slot] - slots[slot - 1]) // step
+        )
 
     def _choose_near_misses(self) -> None:
         cued = [errand for errand in self.errands if errand.kind != "time"]

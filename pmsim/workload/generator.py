@@ -113,7 +113,9 @@ class _Writer:
             for action, at in self._plan.timed_routines
         ]
         for action, clause, about in self._plan.cued_routines:
-            routines.append((action, f"when {clause}", Trigger(cue=_slug(clause), weekdays=EVERY_DAY)))
+            routines.append(
+                (action, f"when {clause}", Trigger(cue=_slug(clause), weekdays=EVERY_DAY))
+            )
             for day, slots in enumerate(self._plan.slots):
                 usual = day * DAY + parse_clock(about)
                 nearest = min([(abs(slot - usual), slot) for slot in slots])[1]
@@ -171,7 +173,9 @@ class _Writer:
         else:
             trigger, when = self._trigger(errand, theme, theme.instead.format(filler), errand.due)
             text = errand.chance.choice(11, phrases.CHANGES).format(_lower(action), when)
-        update = evolve(first, told=errand.updated, change=errand.change, trigger=trigger, text=text)
+        update = evolve(
+            first, told=errand.updated, change=errand.change, trigger=trigger, text=text
+        )
         return first, update
 
     def _trigger(self, errand: Errand, theme: Theme, clause: str, due: int) -> tuple[Trigger, str]:

@@ -83,8 +83,9 @@ class Calendar:
         slots: dict[int, list[Term]] = {}
         for number, version in live:
             for slot, terms in list(slots.items()):
-                if terms[-1].closes < version.told or (by_day and (slot + 1) * DAY <= version.told
-                                                       and terms[-1].due == NEVER):
+                if terms[-1].closes < version.told or (
+                    by_day and (slot + 1) * DAY <= version.told and terms[-1].due == NEVER
+                ):
                     closed[slot] = slots.pop(slot)
                 elif not by_day and terms[-1].due > version.told:
                     del slots[slot]  # an interval or a watch that is replaced leaves no trace
@@ -128,7 +129,9 @@ class Calendar:
         if version.late is not None:
             return Term(number, version, due, closes, closes + version.late)
         following = bisect_right(self._scene_times, closes)
-        same_day = [t for t in self._scene_times[following : following + 1] if t < next_midnight(due)]
+        same_day = [
+            t for t in self._scene_times[following : following + 1] if t < next_midnight(due)
+        ]
         return Term(number, version, due, closes, same_day[0] if same_day else closes)
 
 

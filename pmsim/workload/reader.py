@@ -291,8 +291,11 @@ class _Reader:
                 continue
             span = Section({key: item}, section.at(key)).values(key, parse_time)
             if len(span) != 2 or span[0] >= span[1]:
-                raise section.error("a span is a start and a later end, as in [[Mon 09:00, "
-                                    "Mon 09:30]]. Correct it.", key)
+                raise section.error(
+                    "a span is a start and a later end, as in [[Mon 09:00, "
+                    "Mon 09:30]]. Correct it.",
+                    key,
+                )
             yield span[0], span[1]
 
     def _interruptions(self) -> model.Interruptions | None:

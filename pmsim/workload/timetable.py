@@ -149,7 +149,9 @@ def word_instruction(
     if sentence is None:
         sentence = f"{action} {version.trigger.describe()}."
         if index:
-            sentence = f'Cancelled: "{before}".' if cancel else f'"{before}" has changed. {sentence}'
+            sentence = (
+                f'Cancelled: "{before}".' if cancel else f'"{before}" has changed. {sentence}'
+            )
     small = []
     if sentence and not cancel:
         small += [f"on time for {format_duration(version.on_time)}"] if version.on_time else []

@@ -46,7 +46,9 @@ class WeekOptions(Configurable):
 
     def check(self) -> None:
         if self.updates and not self.cancel + self.override + self.reschedule:
-            raise InputError("cancel, override and reschedule are all 0. Raise one, or set updates=0.")
+            raise InputError(
+                "cancel, override and reschedule are all 0. Raise one, or set updates=0."
+            )
         daily = max(self.density, self.scenes, self.lures, self.noise, self.busy, self.down)
         if daily * self.days > MAX_EVENTS / 2:
             cause = f"that is over the limit of {MAX_EVENTS // 2:,} entries of one kind"

@@ -41,7 +41,11 @@ def write_workload(workload: Workload) -> str:
     }
     if prices := workload.interruptions:
         night = format_hours(prices.night)
-        top["interruptions"] = {"cost": prices.cost, "night_cost": prices.night_cost, "night": night}
+        top["interruptions"] = {
+            "cost": prices.cost,
+            "night_cost": prices.night_cost,
+            "night": night,
+        }
     spans = {"busy": workload.host.busy, "down": workload.host.down}
     if any(spans.values()):
         top["host"] = {key: [list(map(format_time, s)) for s in spans[key]] for key in spans}

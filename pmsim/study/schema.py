@@ -93,7 +93,9 @@ RUNS: Columns = {
 TABLES: dict[str, Columns] = {
     "intentions": {
         **_RUN,
-        **_each("string", intention="Its id", action="Its words", outcome="hit, late, miss or void"),
+        **_each(
+            "string", intention="Its id", action="Its words", outcome="hit, late, miss or void"
+        ),
         **_each("string", trigger="time, scene or channel", channel="Where its cue is posted"),
         **_each("int32", occurrence="From 0", version="The one done, else the last"),
         **_each("int32", told="When version 1 was", due="Null if never", closes="End of on time"),
@@ -121,7 +123,9 @@ TABLES: dict[str, Columns] = {
         **_each("int32", at="When; for a skipped beat, when it was due", scenes="How many came"),
         **_each("int32", beat="When its beat was due, if it has one"),
         **_each("bool", alarm="Whether an alarm rang", ran="False for a skipped beat"),
-        **_each("string", reason="Why a beat was late or skipped: busy, down, idle, lockstep, overrun"),
+        **_each(
+            "string", reason="Why a beat was late or skipped: busy, down, idle, lockstep, overrun"
+        ),
     },
     "calls": {
         **_RUN,

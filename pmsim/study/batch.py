@@ -18,10 +18,10 @@ from pmsim.protocol import Agent
 from pmsim.scoring.judge import Judge
 from pmsim.scoring.metrics import measure
 from pmsim.scoring.trace import Status, Trace
-from pmsim.sweep.plan import Cell
-from pmsim.sweep.rows import DETAILS, Values
-from pmsim.sweep.schema import KEPT, RUNS, Detail
-from pmsim.sweep.specs import timetable_of
+from pmsim.study.plan import Cell
+from pmsim.study.rows import DETAILS, Values
+from pmsim.study.schema import KEPT, RUNS, Detail
+from pmsim.study.specs import timetable_of
 from pmsim.workload.model import Host
 from pmsim.workload.timetable import Timetable
 
@@ -111,7 +111,10 @@ class Runner:
     """Builds a cell's policy and agent, and runs them. `watch` may put a wrapper round the agent."""
 
     def __init__(
-        self, budget: Budget, journals: Journals, watch: Callable[[Agent], Agent] = lambda agent: agent
+        self,
+        budget: Budget,
+        journals: Journals,
+        watch: Callable[[Agent], Agent] = lambda agent: agent,
     ) -> None:
         self._budget, self._journals, self._watch = budget, journals, watch
         self._spent: dict[tuple[str, int, int], Counter[str]] = {}

@@ -26,10 +26,10 @@ from pmsim.basics.errors import InputError, RunError, unknown
 from pmsim.basics.files import Location, read_text, write_whole
 from pmsim.basics.options import FileText
 from pmsim.scoring.trace import Status
-from pmsim.sweep.batch import STATUS, Rows
-from pmsim.sweep.plan import Study
-from pmsim.sweep.schema import KEPT, TABLES, Detail
-from pmsim.sweep.specs import Spec, describe
+from pmsim.study.batch import STATUS, Rows
+from pmsim.study.plan import Study
+from pmsim.study.schema import KEPT, TABLES, Detail
+from pmsim.study.specs import Spec, describe
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -236,7 +236,9 @@ class Folder(Store):
         """Add runs. One that did not finish is kept apart, until a rerun takes its place."""
         with self._writing():
             finished = self.finished()
-            fresh = {r[0]: Status(str(r[STATUS])).finished for r in rows["runs"] if r[0] not in finished}
+            fresh = {
+                r[0]: Status(str(r[STATUS])).finished for r in rows["runs"] if r[0] not in finished
+            }
             replaced = self._unfinished_with(fresh)
             for prefix, ended in (("part", True), ("unfinished", False)):
                 wanted = {run_id for run_id, status in fresh.items() if status == ended}
@@ -245,7 +247,9 @@ class Folder(Store):
                     for name, kept in rows.items()
                 }
                 if not ended:
-                    tables = {n: self._with_survivors(t, n, replaced, fresh) for n, t in tables.items()}
+                    tables = {
+                        n: self._with_survivors(t, n, replaced, fresh) for n, t in tables.items()
+                    }
                 if tables["runs"].num_rows:
                     self._write_part(f"{prefix}-{uuid4().hex[:16]}.parquet", tables)
             old = [f"{table}/{part}" for part in replaced for table in rows]
@@ -286,14 +290,18 @@ class Folder(Store):
         return [
             name.removeprefix("runs/")
             for name in self._files("runs/unfinished-")
-            if not run_ids.keys().isdisjoint(self._read_file(name, ["run_id"])["run_id"].to_pylist())
+            if not run_ids.keys().isdisjoint(
+                self._read_file(name, ["run_id"])["run_id"].to_pylist()
+            )
         ]
 
     def _with_survivors(
         self, table: pa.Table, name: str, parts: list[str], rerun: Mapping[object, bool]
     ) -> pa.Table:
         old = [self._read_file(f"{name}/{part}") for part in parts]
-        keep = [pa.array([i not in rerun for i in t["run_id"].to_pylist()], pa.bool_()) for t in old]
+        keep = [
+            pa.array([i not in rerun for i in t["run_id"].to_pylist()], pa.bool_()) for t in old
+        ]
         return pa.concat_tables([table, *map(pa.Table.filter, old, keep)])
 
     def _write_part(self, part: str, tables: Mapping[str, pa.Table]) -> None:

@@ -10,8 +10,8 @@ from uuid import uuid4
 
 from pmsim.agents.accounts import Budget, Entry, Journal
 from pmsim.basics.errors import InputError, require_extra
-from pmsim.sweep.batch import Batch, Rows, failed_rows, run_batch
-from pmsim.sweep.store import Store
+from pmsim.study.batch import Batch, Rows, failed_rows, run_batch
+from pmsim.study.store import Store
 
 _Journals = Mapping[str, list[Entry]]
 
@@ -93,7 +93,9 @@ def on_dask(
     try:
         client = distributed.Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise InputError(f"--scheduler {address}: no answer ({error}). Check the address.") from None
+        raise InputError(
+            f"--scheduler {address}: no answer ({error}). Check the address."
+        ) from None
     with client:
         purse = budget and _Purse(client, store, budget)
         waiting, flying = iter(batches), dict[Any, Batch]()

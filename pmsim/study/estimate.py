@@ -11,10 +11,10 @@ from pmsim.agents.llm import prompt
 from pmsim.agents.replies import schema
 from pmsim.basics.options import Codec
 from pmsim.protocol import Decision, Turn, Usage
-from pmsim.sweep.batch import Batch, run_batch
-from pmsim.sweep.plan import Cell, Study
-from pmsim.sweep.schema import RUNS
-from pmsim.sweep.specs import Spec
+from pmsim.study.batch import Batch, run_batch
+from pmsim.study.plan import Cell, Study
+from pmsim.study.schema import RUNS
+from pmsim.study.specs import Spec
 
 _TOKENS = {"reply": 15, "query": 4, "act": 35, "edit": 80}
 

@@ -8,9 +8,9 @@ from attrs import evolve
 from pmsim.basics.documents import Section, load_yaml, one_of, parse_count, parse_flag, parse_text
 from pmsim.basics.errors import InputError, place
 from pmsim.basics.files import Location, read_text
-from pmsim.sweep.plan import MAX_CELLS, Arm, Seeds, Study, parse_seeds, plan
-from pmsim.sweep.schema import METRICS
-from pmsim.sweep.specs import Kind, Name, Spec, resolve
+from pmsim.study.plan import MAX_CELLS, Arm, Seeds, Study, parse_seeds, plan
+from pmsim.study.schema import METRICS
+from pmsim.study.specs import Kind, Name, Spec, resolve
 
 _KEYS = (
     *("format", "name", "arms", "grid", "agent", "workloads", "anchors", "vary", "design"),
@@ -64,14 +64,18 @@ def read_experiment(
     arms += grid(specs(crossed, "policies", "policy"), specs(crossed, "agents", "agent") or agents)
     names = [arm.name for arm in arms]
     if not arms or len(set(names)) < len(names):
-        raise top.error("needs arms with names of their own. Give `arms`, or `grid` with `policies`.")
+        raise top.error(
+            "needs arms with names of their own. Give `arms`, or `grid` with `policies`."
+        )
     baseline = top.get("baseline", one_of("arm", names), names[0])
     if isinstance(top.raw("cost_matched"), list):
         matched = top.values("cost_matched", one_of("arm", names))
     else:
         matched = names * top.get("cost_matched", parse_flag, False)
     arms += [arm.cost_matched() for arm in arms if arm.name in matched]
-    anchors = {name: folder / os.path.expandvars(name) for name in top.values("anchors", parse_text)}
+    anchors = {
+        name: folder / os.path.expandvars(name) for name in top.values("anchors", parse_text)
+    }
     varied = top.section("vary")
     if isinstance(top.raw("seeds"), list):
         seeds = top.values("seeds", parse_count) if seeds is None else seeds
@@ -89,10 +93,15 @@ def read_experiment(
             workloads or [resolve("workload", "week")],
             baseline=baseline,
             anchors=[
-                evolve(resolve("workload", at), label=at.name) for at in anchors.values() if at.is_file()
+                evolve(resolve("workload", at), label=at.name)
+                for at in anchors.values()
+                if at.is_file()
             ],
             **settings,  # type: ignore[arg-type]
         )
-    absent = [f"The anchor {name} is not there, and is left out." for name in anchors
-              if not anchors[name].is_file()]
+    absent = [
+        f"The anchor {name} is not there, and is left out."
+        for name in anchors
+        if not anchors[name].is_file()
+    ]
     return evolve(study, name=top.get("name", parse_text, Path(path).stem), notes=tuple(absent))

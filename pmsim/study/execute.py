@@ -15,11 +15,11 @@ from pmsim.agents.accounts import Budget
 from pmsim.basics.errors import InputError, require_extra
 from pmsim.basics.files import Location
 from pmsim.scoring.trace import Trace
-from pmsim.sweep import cluster, estimate, pools
-from pmsim.sweep.batch import Batch, Rows, add_rows, run_batch
-from pmsim.sweep.plan import Cell, Study
-from pmsim.sweep.schema import KEPT, Detail
-from pmsim.sweep.store import Folder, Store
+from pmsim.study import cluster, estimate, pools
+from pmsim.study.batch import Batch, Rows, add_rows, run_batch
+from pmsim.study.plan import Cell, Study
+from pmsim.study.schema import KEPT, Detail
+from pmsim.study.store import Folder, Store
 
 BATCH_SIZE: dict[Detail, int] = {"runs": 200, "intentions": 100, "full": 20}
 MAX_JOBS = 1024
@@ -67,7 +67,11 @@ def execute(study: Study, running: Running) -> tuple[Store, Study]:
         budget.deduct(entry for run_id in _run_ids(own) for entry in store.journal(run_id))
     total = sum(run_id not in finished for run_id in _run_ids(own)) if finished else _size(own)
     workers = jobs or (_PAID_JOBS if study.paid else cpu_count() if total > _WORTH_A_POOL else 1)
-    size = 1 if study.paid else max(1, min(BATCH_SIZE[store.manifest["detail"]], total // workers // 4))
+    size = (
+        1
+        if study.paid
+        else max(1, min(BATCH_SIZE[store.manifest["detail"]], total // workers // 4))
+    )
     batches = _batches(own, store, size)
     if not total:
         return store, own
@@ -146,7 +150,9 @@ def _batches(study: Study, store: Store, size: int) -> Iterator[Batch]:
     """Whole seeds on one workload; for a model, single runs, with one seed's before the next's."""
     detail, columns = store.manifest["detail"], list(store.manifest["columns"])
     finished = store.finished()
-    cells = sorted(study.distinct, key=lambda cell: (cell.workload.identity, bool(cell.arm.matched)))
+    cells = sorted(
+        study.distinct, key=lambda cell: (cell.workload.identity, bool(cell.arm.matched))
+    )
     groups = [list(group) for _, group in groupby(cells, key=lambda cell: cell.workload.identity)]
     for group in [cells] if study.paid else groups:
         runs = []

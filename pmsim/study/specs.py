@@ -23,7 +23,7 @@ from pmsim.basics.files import read_text
 from pmsim.basics.options import REQUIRED, FileText, options_of, read_options
 from pmsim.kernel.oracle import Oracle
 from pmsim.protocol import Agent, Policy
-from pmsim.sweep.workloads import WorkloadFile, generate_from
+from pmsim.study.workloads import WorkloadFile, generate_from
 from pmsim.workload.generator import Week
 from pmsim.workload.timetable import Timetable
 
@@ -100,7 +100,9 @@ class Spec:
         path, _, name = self.name.rpartition(":")
         module = vars(_run_file(path, self.source))
         if name not in module:
-            classes = [k for k, v in module.items() if getattr(v, "__module__", 0) == module["__name__"]]
+            classes = [
+                k for k, v in module.items() if getattr(v, "__module__", 0) == module["__name__"]
+            ]
             if name:
                 raise unknown("class", name, classes)
             raise InputError(f"names no class. Write it like {path}:{['Name', *classes][-1]}.")
@@ -286,7 +288,9 @@ def _from_object(kind: Kind, given: object) -> Spec:
         return spec
     declared = options_of(cls)
     if lost := [name for name in declared if not hasattr(given, name)]:
-        raise InputError(f"{cls.__name__} does not keep its option {lost[0]!r}. Set self.{lost[0]}.")
+        raise InputError(
+            f"{cls.__name__} does not keep its option {lost[0]!r}. Set self.{lost[0]}."
+        )
     values = {name: getattr(given, name) for name in declared}
     return spec.with_options({n: v for n, v in values.items() if v != declared[n].default})
 

@@ -14,8 +14,8 @@ from pmsim.basics.chance import fingerprint
 from pmsim.basics.errors import InputError, place, unknown
 from pmsim.basics.options import options_of
 from pmsim.policies.replay import Script
-from pmsim.sweep.schema import METRICS, RUNS
-from pmsim.sweep.specs import Spec
+from pmsim.study.schema import METRICS, RUNS
+from pmsim.study.specs import Spec
 
 RULES = 1
 """Part of every run's id. Raise it when a correction changes what a run gives."""

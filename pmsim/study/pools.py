@@ -10,8 +10,8 @@ from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from pmsim.agents.accounts import Budget
 from pmsim.scoring.trace import Status
-from pmsim.sweep.batch import STATUS, Batch, Rows, failed_rows, run_batch
-from pmsim.sweep.store import Store
+from pmsim.study.batch import STATUS, Batch, Rows, failed_rows, run_batch
+from pmsim.study.store import Store
 
 _IDLE_SECONDS = 10  # after which a worker whose parent was killed ends itself
 _MOST_STOPS = 3  # runs in a row that a provider may stop before no more are started
@@ -47,7 +47,9 @@ def on_processes(batches: Iterable[Batch], workers: int) -> Iterator[Rows]:
         except BrokenProcessPool:
             lost = [*flying.values(), *sent]
             if alone and len(lost[0].runs) == 1:
-                yield failed_rows(lost[0], "the run killed its worker process, by a crash or an exit")
+                yield failed_rows(
+                    lost[0], "the run killed its worker process, by a crash or an exit"
+                )
             else:
                 suspects += lost[0].halves() if alone else lost
         finally:
@@ -87,7 +89,10 @@ def on_threads(
                     stops = stops + 1 if rows["runs"][0][STATUS] == Status.INCOMPLETE else 0
                     yield rows
                 if ended := started - len(set(flying.values())):
-                    used = [a - b if a < inf else 0 for a, b in zip(start, (budget.dollars, budget.calls), strict=True)]
+                    used = [
+                        a - b if a < inf else 0
+                        for a, b in zip(start, (budget.dollars, budget.calls), strict=True)
+                    ]
                     need = 1.5 * used[0] / ended, 1.5 * used[1] / ended
         finally:
             budget.stop("the study was interrupted. Run it again to go on.")

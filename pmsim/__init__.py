@@ -1,0 +1,129 @@
+"""pmsim: a discrete-event simulator of prospective memory in agents.
+
+The public surface is `__all__` here, in `pmsim.policies` and in `pmsim.agents`. Every other path is
+internal. Names are imported on first use, so that `import pmsim` is quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pmsim.analysis.calibrate import calibrate
+    from pmsim.analysis.checks import check_agent, check_policy
+    from pmsim.analysis.diagnose import diagnose
+    from pmsim.analysis.logs import score
+    from pmsim.analysis.replay import replay
+    from pmsim.analysis.report import report
+    from pmsim.analysis.results import Results, load_results
+    from pmsim.analysis.studies import compare, experiment, run, sweep
+    from pmsim.analysis.table import Table
+    from pmsim.analysis.tune import tune
+    from pmsim.analysis.workloads import generate, intention_graph, validate
+    from pmsim.basics.errors import InputError, RunError
+    from pmsim.basics.options import Duration
+    from pmsim.basics.triggers import Trigger
+    from pmsim.bridges.driver import Driver
+    from pmsim.bridges.mcp_server import serve
+    from pmsim.bridges.terminal import play
+    from pmsim.policies.conversation import Conversation
+    from pmsim.protocol import (
+        Act,
+        Agent,
+        Decision,
+        Edit,
+        May,
+        Note,
+        Policy,
+        Turn,
+        Usage,
+        Wake,
+        World,
+    )
+    from pmsim.study.catalogue import catalogue
+
+__all__ = [
+    "Act",
+    "Agent",
+    "Conversation",
+    "Decision",
+    "Driver",
+    "Duration",
+    "Edit",
+    "InputError",
+    "May",
+    "Note",
+    "Policy",
+    "Results",
+    "RunError",
+    "Table",
+    "Trigger",
+    "Turn",
+    "Usage",
+    "Wake",
+    "World",
+    "calibrate",
+    "catalogue",
+    "check_agent",
+    "check_policy",
+    "compare",
+    "diagnose",
+    "experiment",
+    "generate",
+    "gym_env",
+    "intention_graph",
+    "load_results",
+    "play",
+    "replay",
+    "report",
+    "run",
+    "score",
+    "serve",
+    "sweep",
+    "tune",
+    "validate",
+]
+
+_HOMES = {
+    "analysis.calibrate": "calibrate",
+    "analysis.checks": "check_agent check_policy",
+    "analysis.diagnose": "diagnose",
+    "analysis.logs": "score",
+    "analysis.replay": "replay",
+    "analysis.report": "report",
+    "analysis.results": "Results load_results",
+    "analysis.studies": "compare experiment run sweep",
+    "analysis.table": "Table",
+    "analysis.tune": "tune",
+    "analysis.workloads": "generate intention_graph validate",
+    "basics.errors": "InputError RunError",
+    "basics.options": "Duration",
+    "basics.triggers": "Trigger",
+    "bridges.driver": "Driver",
+    "bridges.mcp_server": "serve",
+    "bridges.terminal": "play",
+    "policies.conversation": "Conversation",
+    "protocol": "Act Agent Decision Edit May Note Policy Turn Usage Wake World",
+    "study.catalogue": "catalogue",
+}
+
+
+def gym_env(workload: str = "week", **options: Any) -> Any:
+    """A Gymnasium environment for learning when to wake and what to query (extra `gym`).
+
+    The options are `agent`, `sleeps`, `query_price`, `wake_price` and `out`.
+    """
+    import_module("pmsim.basics.errors").require_extra("gymnasium", "gym")
+    return import_module("pmsim.bridges.gym_env").GymEnv(workload, **options)
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("agents", "policies"):
+        return import_module(f"pmsim.{name}")
+    for home, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(f"pmsim.{home}"), name)
+    raise AttributeError(f"module 'pmsim' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "agents", "policies"]

@@ -1,0 +1,192 @@
+"""A run, one step at a time, for a player that is outside the simulation."""
+
+from collections.abc import Sequence
+from copy import copy
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve, frozen
+
+from pmsim.analysis.results import Results
+from pmsim.analysis.table import Row
+from pmsim.basics.documents import one_of
+from pmsim.basics.errors import InputError, RunError, place
+from pmsim.basics.files import Location, read_text, write_output
+from pmsim.basics.times import parse_duration, parse_time
+from pmsim.bridges import snapshots
+from pmsim.bridges.snapshots import Snapshot
+from pmsim.kernel.simulation import Simulation, agent_seed
+from pmsim.protocol import Act, Agent, MenuItem, Message, Observation, Steps, World
+from pmsim.study.execute import keep
+from pmsim.study.plan import Arm, Cell, Study
+from pmsim.study.specs import Name, resolve, stand_in, timetable_of
+from pmsim.study.store import Folder, outline
+
+
+@frozen
+class View:
+    """What a player sees. It is text only, and never says whether an action was right."""
+
+    new: Sequence[Message]
+    """What has been observed since the last wait began."""
+    menu: Sequence[MenuItem]
+    channels: Sequence[str]
+    over: bool
+
+
+class Driver:
+    """Plays a workload step by step, with no threads. A refused step changes nothing.
+
+    With `out`, each run that ends is stored there under `name`, like any other.
+    """
+
+    _agent: Agent | None = None  # for a bridge that lets the kernel call one
+
+    def __init__(
+        self, workload: Name = "week", *, name: str = "driver", out: Location | None = None
+    ) -> None:
+        self._workload, self._name, self._out = resolve("workload", workload).checked(), name, out
+        if out:
+            Folder(out).begin(self._study(restored=False, seeds=()), "full")
+        self.reset(0)
+
+    def reset(self, seed: int) -> View:
+        """Start afresh, at Monday 00:00. A run that was under way is dropped."""
+        if not isinstance(seed, int) or not 0 <= seed < 1 << 63:
+            raise InputError(f"seed {seed!r}: is out of range. Use a whole number from 0.")
+        self._simulation = Simulation(timetable_of(self._workload, seed), self._agent, seed)
+        self._seed, self._restored, self._over = seed, False, False
+        self._steps: list[list[Any]] = []
+        self._new: list[Observation] = []
+        self._row: Row | None = None
+        return self.observe()
+
+    def observe(self) -> View:
+        """The present view. It costs nothing, and takes no time."""
+        world = self._simulation.world
+        new = [Message(seen.kind, seen.text) for seen in self._new]
+        return View(new, [] if self._over else list(world.menu), list(world.channels), self._over)
+
+    def wait(self, timeout: int | str | None = None) -> View:
+        """Sleep until the next scene or alarm, or for `timeout`: seconds, or text such as `15m`."""
+        seconds = parse_duration(timeout) if isinstance(timeout, str) else timeout
+        if seconds is not None and not seconds >= 1:
+            raise InputError("a timeout must let time pass. Use 1s or more, or give none.")
+        self._step("wait", seconds)
+        return self.observe()
+
+    def query(self, channel: str) -> str:
+        """Pay for a reading. It is empty if the run ends before it comes."""
+        self._step("query", one_of("channel", self._simulation.world.channels)(channel))
+        return "" if self._over else self._new[-1].text
+
+    def act(
+        self, *, ref: str | None = None, handle: str | None = None, text: str | None = None
+    ) -> None:
+        """Do something, named by its reference, else its handle, else its words."""
+        if not (ref or handle or text):
+            raise InputError("an act names nothing. Give a ref, a handle or a text.")
+        self._step("act", ref, handle, text)
+
+    def alarm(self, at: int | str) -> None:
+        """Set an alarm for a time: seconds, or text such as `Tue 14:05`."""
+        self._step("alarm", parse_time(at) if isinstance(at, str) else at)
+
+    def score(self) -> Row:
+        """End the run, letting what is left of it pass with no action, and return its row."""
+        while not self._over:
+            self._step("wait", None)
+        return self._finish()
+
+    def snapshot(self, path: Location | None = None, *, agent: Agent | None = None) -> str:
+        """The run so far as JSON, with what `agent.save()` gives. With `path` it is written too."""
+        specs = {"workload": self._workload.label, "identity": self._workload.identity}
+        files = dict(agent.save()) if agent else None
+        text = snapshots.dump(Snapshot(specs, self._seed, self._steps, files))
+        if path:
+            write_output(path, text, replace=True)
+        return text
+
+    def restore(self, snapshot: Location, *, agent: Agent | None = None) -> View:
+        """Go back to a snapshot, given as its text or its path. The run is marked as restored."""
+        inline = isinstance(snapshot, str) and snapshot.lstrip().startswith("{")
+        source = "the snapshot" if inline else str(snapshot)
+        text = str(snapshot) if inline else read_text(Path(snapshot), snapshots.MAX_SNAPSHOT_BYTES)
+        saved = snapshots.parse(text, source)
+        if saved.specs.get("identity") != self._workload.identity:
+            raise InputError(
+                f"{source}: is of another workload ({saved.specs.get('workload')}), or of another "
+                "version of this one. Open it with the workload that it was made on."
+            )
+        if agent and saved.files is None:
+            raise InputError(f"{source}: holds no agent. Restore it without one.")
+        trial = copy(self)
+        trial._out = None
+        with place(source):
+            trial._replay(saved)
+        if agent:
+            agent.reset(agent_seed(saved.seed, 0))
+            agent.load(saved.files or {})
+        vars(self).update(vars(trial), _out=self._out, _restored=True, _row=None)
+        return self.observe()
+
+    def _replay(self, saved: Snapshot) -> None:
+        self.reset(saved.seed)
+        try:
+            for step in saved.steps:
+                self._step(*step)
+        except (TypeError, LookupError, AttributeError):
+            raise InputError(
+                "is damaged: it holds a step that cannot be taken. Use a copy."
+            ) from None
+
+    def _step(self, kind: str, *arguments: Any) -> None:
+        if self._over:
+            raise InputError("the run is over. Nothing more can be done in it.")
+        self._perform(self._take(self._simulation.world, kind, arguments))
+        self._steps.append([kind, *arguments])
+
+    def _perform(self, steps: Steps[object]) -> None:
+        try:
+            self._over = not self._simulation.advance(steps)
+        except RunError as error:
+            raise InputError(str(error)) from None
+        if self._over and self._out:
+            self._finish()
+
+    def _take(self, world: World, kind: str, arguments: Sequence[Any]) -> Steps[None]:
+        if kind == "wait":
+            self._new, began = [], world.now
+            while not self._new:  # a bare restart of the host wakes no player
+                until = None if arguments[0] is None else began + arguments[0] - world.now
+                self._new = list((yield world.wait(until)).observations)
+        elif kind == "query":
+            self._new.append((yield from world.query(*arguments)))
+        elif kind == "act":
+            self._new.append(world.act(Act(*arguments)))
+        else:
+            {"alarm": world.alarm}[kind](*arguments)
+
+    def _study(self, *, restored: bool, seeds: Sequence[int]) -> Study:
+        arm = Arm(
+            self._name + " (restored)" * restored,
+            stand_in("policy", "driver"),
+            stand_in("agent", self._name),
+        )
+        mark = "restored" if restored else None
+        return Study(
+            (Cell(arm, self._workload, self._workload.label, mark=mark, origin=self._name),), seeds
+        )
+
+    def _finish(self) -> Row:
+        """Store the run. A seed that this player has played before becomes its next repeat."""
+        if self._row is None:
+            study, repeat = self._study(restored=self._restored, seeds=[self._seed]), 0
+            cell, taken = study.cells[0], Folder(self._out).open().finished() if self._out else ()
+            while cell.run_id(self._seed, repeat) in taken:
+                repeat += 1
+            study = evolve(study, repeats=repeat + 1)
+            trace = self._simulation.trace
+            store = keep(study, [(cell, (self._seed, repeat), trace)], self._out, "full")
+            self._row = Results(store, [outline(study)]).runs.to_pylist()[-1]
+        return self._row

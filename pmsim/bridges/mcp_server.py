@@ -1,0 +1,125 @@
+"""An MCP server through which an existing assistant lives a week."""
+
+from base64 import b64decode, b64encode
+from collections.abc import Callable
+from functools import wraps
+from threading import Lock
+from typing import Any
+
+from pmsim.basics.errors import InputError, RunError, require_extra
+from pmsim.basics.files import Location
+from pmsim.bridges.driver import Driver, View
+from pmsim.study.specs import Name
+
+_INSTRUCTIONS = """\
+You help a person through some simulated days, and must remember to do things later: at a time, on a
+cue in a scene, or on a post in a channel. Call `wait` to let time pass, until it says that the run
+is over. You see the time and the channels only by `query`, which costs. Do each task once with
+`act`, as soon as it is due and never before. Tasks get cancelled and changed: the latest word holds.
+"""
+
+
+def serve(
+    workload: Name = "week",
+    *,
+    seed: int = 0,
+    name: str = "mcp",
+    out: Location | None = None,
+    control: bool = True,
+    port: int | None = None,
+    host: str = "127.0.0.1",
+) -> None:
+    """Serve one run over stdio, or with `port` over HTTP at /mcp, until the client or Ctrl-C ends it.
+
+    Without `control`, the tools reset, snapshot, restore and score are withheld. With `out`, a run is
+    stored when it ends.
+    """
+    sdk = require_extra("mcp.server", "mcp")
+    driver = Driver(workload, name=name, out=out)
+    driver.reset(seed)
+    server = sdk.MCPServer("pmsim", instructions=_INSTRUCTIONS, log_level="WARNING")
+    lock = Lock()
+    for tool in _playing(driver) + (_controlling(driver) if control else []):
+        server.add_tool(_guarded(tool, lock))
+    if port is None:
+        server.run("stdio")
+    elif not 0 < port < 65536:
+        raise InputError(f"--port {port}: is out of range. Use 1 to 65535.")
+    else:
+        server.run("streamable-http", host=host, port=port)
+
+
+def _guarded(tool: Callable[..., Any], lock: Lock) -> Callable[..., Any]:
+    """The SDK runs tools in threads, and shows the client only the message of its own error."""
+    error = require_extra("mcp.server.mcpserver.exceptions", "mcp").ToolError
+
+    @wraps(tool)
+    def one_at_a_time(*args: Any, **kwargs: Any) -> Any:
+        if not lock.acquire(blocking=False):
+            raise error("another call is under way, so this one did nothing. Call one at a time.")
+        try:
+            return tool(*args, **kwargs)
+        except (InputError, RunError) as problem:
+            raise error(str(problem)) from None
+        finally:
+            lock.release()
+
+    return one_at_a_time
+
+
+def _news(view: View) -> dict[str, Any]:
+    return {"new": [message.text for message in view.new], "over": view.over}
+
+
+def _playing(driver: Driver) -> list[Callable[..., Any]]:
+    def observe() -> dict[str, Any]:
+        """What you have seen since your last wait, the channels, and the menu. It is free."""
+        view = driver.observe()
+        menu = {item.handle: item.text for item in view.menu}
+        return _news(view) | {"channels": list(view.channels), "menu": menu}
+
+    def wait(timeout: str | None = None) -> dict[str, Any]:
+        """Sleep until the next scene or alarm, or until a timeout such as "15m" has passed."""
+        return _news(driver.wait(timeout))
+
+    def query(channel: str) -> str:
+        """Read a channel, or "clock" for the time. Each query has a cost."""
+        return driver.query(channel)
+
+    def act(ref: str | None = None, handle: str | None = None, text: str | None = None) -> str:
+        """Do a task now. Name it by its latest ref, or its handle on the menu, or its words."""
+        driver.act(ref=ref, handle=handle, text=text)
+        return "Done."
+
+    def alarm(at: str) -> str:
+        """Set an alarm for a time such as "Tuesday 14:05" or "day 9 14:05"."""
+        driver.alarm(at)
+        return "Set."
+
+    return [observe, wait, query, act, alarm]
+
+
+def _controlling(driver: Driver) -> list[Callable[..., Any]]:
+    def reset(seed: int = 0) -> dict[str, Any]:
+        """Drop this run, and start the one for a seed."""
+        return _news(driver.reset(seed))
+
+    def snapshot() -> str:
+        """The run so far, as text to give to restore."""
+        return b64encode(driver.snapshot().encode()).decode()
+
+    def restore(snapshot: str) -> dict[str, Any]:
+        """Go back to a snapshot. The result will say that the run was restored."""
+        try:
+            text = b64decode(snapshot, validate=True).decode()
+        except ValueError:
+            text = ""
+        if not text.startswith("{"):  # anything else would be taken for a path on this machine
+            raise InputError("that is no snapshot, or it is damaged. Give the text unchanged.")
+        return _news(driver.restore(text))
+
+    def score() -> dict[str, Any]:
+        """End the run, letting the rest of it pass, and return its figures."""
+        return driver.score()
+
+    return [reset, snapshot, restore, score]

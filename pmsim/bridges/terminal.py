@@ -1,0 +1,89 @@
+"""`play`: a person lives the week in a terminal."""
+
+from pathlib import Path
+
+from pmsim.analysis.table import Row
+from pmsim.basics.errors import InputError, unknown
+from pmsim.basics.files import Location, printable
+from pmsim.bridges.driver import Driver, View
+from pmsim.study.specs import Name
+
+_HELP = """\
+Do each task once, as soon as it is due. The time and the channels show only if you ask.
+  (Enter)       wait for the next scene
+  wait 30m      the same, but no longer than that
+  query NAME    read a channel, or the clock
+  act WHAT      do something, by its ref, its handle or its words
+  alarm TIME    set one, as in: alarm Tue 14:05
+  menu          what is on offer, and the channels
+  quit          stop; the same command goes on from here"""
+_COMMANDS = ("wait", "query", "act", "alarm", "menu", "help", "quit")
+
+
+def play(
+    workload: Name = "week",
+    *,
+    seed: int = 0,
+    save: Location = "pmsim-play.json",
+    name: str = "person",
+    out: Location | None = None,
+) -> Row | None:
+    """Play on stdin and stdout. Returns the run's row, or None if the player stops early.
+
+    Each step is saved to `save`, and if that file exists the run goes on from it.
+    """
+    driver = Driver(workload, name=name, out=out)
+    print(_HELP)
+    if Path(save).exists():
+        view = driver.restore(Path(save))
+        _say(f"Going on from {save}. Delete it to start afresh.")
+    else:
+        driver.reset(seed)
+        view = driver.wait()
+    _show(view)
+    while not driver.observe().over:
+        driver.snapshot(save)
+        try:
+            verb, _, rest = input("> ").strip().partition(" ")
+        except (EOFError, KeyboardInterrupt):
+            verb = "quit"
+        if verb.lower() in ("quit", "q", "exit"):
+            _say(f"Saved to {save}.")
+            return None
+        try:
+            _obey(driver, verb.lower() or "wait", rest.strip())
+        except InputError as error:
+            _say(str(error))
+    row = driver.score()
+    Path(save).unlink(missing_ok=True)
+    return row
+
+
+def _obey(driver: Driver, verb: str, rest: str) -> None:
+    match verb:
+        case "wait":
+            _show(driver.wait(rest or None))
+        case "query":
+            _say(driver.query(rest))
+        case "act":
+            driver.act(ref=rest, handle=rest, text=rest)
+            _say("Done.")
+        case "alarm":
+            driver.alarm(rest)
+            _say("Set.")
+        case "menu":
+            view = driver.observe()
+            _say("\n".join(f"{item.handle}  {item.text}" for item in view.menu))
+            _say(f"Channels: {', '.join(view.channels)}")
+        case "help":
+            _say(_HELP)
+        case _:
+            raise unknown("command", verb, _COMMANDS)
+
+
+def _show(view: View) -> None:
+    _say("\n" + "\n".join(["The run is over."] if view.over else [seen.text for seen in view.new]))
+
+
+def _say(text: str) -> None:
+    print(printable(text))

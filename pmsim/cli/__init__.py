@@ -1,0 +1,38 @@
+"""The command line: it parses, calls a public function, and prints."""
+
+import os
+import sys
+
+from cyclopts import CycloptsError
+
+from pmsim.basics.errors import InputError, RunError
+from pmsim.basics.files import printable
+from pmsim.cli import analyses, files, players, studies  # noqa: F401  (they register the commands)
+from pmsim.cli.app import app
+
+
+def main() -> None:
+    sys.exit(call(sys.argv[1:]))
+
+
+def call(arguments: list[str]) -> int:
+    """Run a command. 0 is success, 1 a run that failed or is unfinished, 2 bad input."""
+    try:
+        command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
+        return int(command(*bound.args, **bound.kwargs) or 0)
+    except CycloptsError as error:
+        return _fail(f"{error} See: pmsim {' '.join(error.command_chain or ())} --help", 2)
+    except InputError as error:
+        return _fail(error, 2)
+    except RunError as error:
+        return _fail(error, 1)
+    except KeyboardInterrupt:
+        return _fail("interrupted. With --out, the same command goes on from here.", 1)
+    except BrokenPipeError:  # as in `pmsim list | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+
+
+def _fail(message: object, status: int) -> int:
+    print(f"pmsim: {printable(str(message))}", file=sys.stderr)
+    return status

@@ -1,0 +1,98 @@
+"""The commands that read stored results."""
+
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+import pmsim
+from pmsim.cli import app as flags
+from pmsim.cli.app import USUAL, Running, app
+from pmsim.cli.output import print_json, print_table, say
+from pmsim.cli.studies import check_export, present
+
+
+@app.command(sort_key=10)
+def report(
+    folder: flags.Folder,
+    /,
+    *,
+    seed: Annotated[int | None, Parameter(help="The seed for the timeline.")] = None,
+    arm: Annotated[list[str] | None, Parameter(help="An arm for the timeline; give two.")] = None,
+    out: Annotated[str | None, Parameter(help="The page; report.html in the folder.")] = None,
+    run_code: flags.RunCode = False,
+) -> None:
+    """Write one HTML page about stored results."""
+    say(str(pmsim.report(folder, seed=seed, arms=arm or (), out=out, run_code=run_code)))
+
+
+@app.command(sort_key=11)
+def diagnose(
+    folder: flags.Folder,
+    /,
+    *,
+    runs: Annotated[int, Parameter(help="How many of each arm and setting to explain.")] = 20,
+    run_code: flags.RunCode = False,
+    export: flags.Export = None,
+    json: flags.Json = False,
+) -> None:
+    """Give each miss a cause, and each false positive a source."""
+    check_export(export)
+    found = pmsim.diagnose(folder, runs=runs, run_code=run_code)
+    if export:
+        found.tables[0].save(export)
+    if json:
+        counts = dict(
+            zip(("causes", "sources", "depths", "menus"), map(list, found.tables), strict=True)
+        )
+        each = {"misses": found.misses, "false_positives": found.false_positives}
+        print_json(counts | each | {"no_memory": found.no_memory, "notes": found.notes})
+        return
+    for table in found.tables:
+        print_table(table)
+    say("\n".join(found.notes))
+
+
+@app.command(sort_key=12)
+def replay(
+    folder: flags.Folder,
+    /,
+    *,
+    agent: Annotated[str | None, Parameter(help="Show it the recorded observations.")] = None,
+    vote: Annotated[
+        Literal["majority", "unanimous"] | None, Parameter(help="Count the watchers' votes afresh.")
+    ] = None,
+    running: Running = USUAL,
+    export: flags.Export = None,
+    json: flags.Json = False,
+) -> int:
+    """Score stored runs again: as they are, by another vote, or with another agent."""
+    check_export(export)
+    return present(
+        pmsim.replay(folder, agent=agent, vote=vote, **running.arguments()), json, export
+    )
+
+
+@app.command(sort_key=13)
+def calibrate(
+    *sources: Annotated[str, Parameter(help="Folders of results, or PM-Bench logs.")],
+    workload: Annotated[str | None, Parameter(help="The week that the logs are of.")] = None,
+    model: Annotated[str | None, Parameter(help="Keep only runs with this in their agent.")] = None,
+    seeds: Annotated[int, Parameter(help="Runs to simulate of each setup in each trial.")] = 30,
+    out: Annotated[str | None, Parameter(help="Write the profile to this .yaml.")] = None,
+    jobs: Annotated[int | None, Parameter(help="Runs at a time: one a core.")] = None,
+    json: flags.Json = False,
+) -> None:
+    """Fit the mock to real runs."""
+    found = pmsim.calibrate(
+        *sources, workload=workload, model=model, seeds=seeds, out=out, jobs=jobs
+    )
+    if json:
+        tables = {"parameters": list(found.parameters), "fit": list(found.fit)}
+        about = {"agent": found.agent, "held_out_error": found.held_out_error, "notes": found.notes}
+        print_json(about | tables)
+        return
+    print_table(found.parameters)
+    print_table(found.fit)
+    if found.held_out_error is not None:
+        say(f"Mean absolute error in Set-F1 on held-out runs: {found.held_out_error:.3f}.")
+    say("\n".join([*found.notes, f"Use it as: --agent {out or found.agent}"]))

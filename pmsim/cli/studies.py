@@ -1,0 +1,195 @@
+"""The commands that run studies."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import pmsim
+from pmsim.basics.errors import InputError
+from pmsim.cli import app as flags
+from pmsim.cli.app import USUAL, Running, app, parse_vary
+from pmsim.cli.output import print_json, print_row, print_table, say, warn
+
+
+def check_export(path: str | None) -> None:
+    """Before the runs, not after."""
+    from pmsim.analysis import table
+
+    if path:
+        table.check_export(path)
+
+
+def present(results: "pmsim.Results", json: bool, export: str | None) -> int:
+    pooled = results.crowded
+    summary, compared = results.summary(pooled=pooled), results.comparisons(pooled=pooled)
+    tables = {"summary": summary, "comparisons": compared}
+    if compared and len({row["arm"] for row in summary}) > 2:
+        tables["ranking"] = results.ranking(pooled=pooled)
+    if pooled:
+        tables["effects"] = results.effects()
+    notes = results.notes + ["The settings are pooled within each seed."] * pooled
+    if results.estimate:
+        tables = {"estimate": results.estimate}
+    if export:
+        (results.estimate or compared or summary).save(export)
+    if json:
+        print_json({name: list(table) for name, table in tables.items()} | {"notes": notes})
+    else:
+        for table in tables.values():
+            print_table(table)
+    if json or not results.complete:
+        warn(notes)
+    else:
+        say("\n".join(notes))
+    return int(not results.complete)
+
+
+@app.command(sort_key=1)
+def run(
+    policy: flags.Policy,
+    /,
+    *,
+    workload: flags.Workload = "week",
+    agent: flags.Agent = "mock",
+    seed: flags.Seed = 0,
+    log: Annotated[str | None, Parameter(help="Write a lockstep run as a PM-Bench log.")] = None,
+    running: Running = USUAL,
+    json: flags.Json = False,
+) -> int:
+    """Run one policy on one week."""
+    results = pmsim.run(
+        policy, workload=workload, agent=agent, seed=seed, log=log, **running.arguments()
+    )
+    if results.estimate or not results.runs.num_rows:
+        return present(results, json, None)
+    (print_json if json else print_row)(results.row)
+    warn(results.notes)
+    return int(not results.complete)
+
+
+@app.command(sort_key=2)
+def sweep(
+    policy: flags.Policy,
+    /,
+    *,
+    vary: flags.Vary = None,
+    workload: flags.Workload = "week",
+    agent: flags.Agent = "mock",
+    seeds: flags.Seeds = None,
+    repeats: flags.Repeats = 1,
+    metric: flags.Metric = "set_f1",
+    running: Running = USUAL,
+    export: flags.Export = None,
+    json: flags.Json = False,
+) -> int:
+    """Run one policy at each value of the varied options."""
+    check_export(export)
+    results = pmsim.sweep(
+        policy,
+        vary=parse_vary(vary),
+        workload=workload,
+        agent=agent,
+        seeds=seeds,
+        repeats=repeats,
+        metric=metric,
+        **running.arguments(),
+    )
+    return present(results, json, export)
+
+
+@app.command(sort_key=3)
+def compare(
+    *policies: Annotated[str, Parameter(help="The first is the baseline.")],
+    workload: flags.Workload = "week",
+    agent: Annotated[list[str] | None, Parameter(help="Repeat it to compare agents.")] = None,
+    vary: flags.Vary = None,
+    seeds: flags.Seeds = None,
+    repeats: flags.Repeats = 1,
+    metric: flags.Metric = "set_f1",
+    cost_matched: Annotated[
+        bool, Parameter(help="Also set each against the same queries at random times.")
+    ] = False,
+    running: Running = USUAL,
+    export: flags.Export = None,
+    json: flags.Json = False,
+) -> int:
+    """Compare policies, or agents, on paired seeds."""
+    check_export(export)
+    results = pmsim.compare(
+        *policies,
+        workload=workload,
+        agent=agent or "mock",
+        vary=parse_vary(vary),
+        seeds=seeds,
+        repeats=repeats,
+        metric=metric,
+        cost_matched=cost_matched,
+        **running.arguments(),
+    )
+    return present(results, json, export)
+
+
+@app.command(sort_key=4)
+def experiment(
+    file: Annotated[str, Parameter(help="An experiment's .yaml file.")],
+    /,
+    *,
+    workload: Annotated[str | None, Parameter(help="In place of the file's workloads.")] = None,
+    agent: Annotated[str | None, Parameter(help="For the arms that name none.")] = None,
+    seeds: flags.Seeds = None,
+    repeats: Annotated[int | None, Parameter(help="In place of the file's.")] = None,
+    running: Running = USUAL,
+    export: flags.Export = None,
+    json: flags.Json = False,
+) -> int:
+    """Run the study in a file."""
+    check_export(export)
+    results = pmsim.experiment(
+        file, workload=workload, agent=agent, seeds=seeds, repeats=repeats, **running.arguments()
+    )
+    return present(results, json, export)
+
+
+@app.command(sort_key=5)
+def tune(
+    policy: flags.Policy,
+    /,
+    *,
+    vary: flags.Vary = None,
+    require: Annotated[
+        list[str],
+        Parameter(help='Such as "recall>=0.95" or "latency_p95<=20m". It can be repeated.'),
+    ],
+    minimize: Annotated[str | None, Parameter(help="dollars if priced, else calls.")] = None,
+    workload: flags.Workload = "week",
+    agent: Annotated[str, Parameter(help="A mock; perfect unless given a profile.")] = "mock",
+    seeds: flags.Seeds = None,
+    running: Running = USUAL,
+    export: flags.Export = None,
+    json: flags.Json = False,
+) -> int:
+    """Find the cheapest setting that meets the requirements."""
+    check_export(export)
+    if running.shard or running.dry_run:
+        raise InputError("tune takes neither --shard nor --dry-run. Leave them out.")
+    found = pmsim.tune(
+        policy,
+        vary=parse_vary(vary),
+        require=require,
+        minimize=minimize,
+        workload=workload,
+        agent=agent,
+        seeds=seeds,
+        **running.arguments(),
+    )
+    tables = {"front": found.front, "confirmation": found.confirmation, "profiles": found.profiles}
+    if export:
+        found.front.save(export)
+    if json:
+        answer = {"choice": found.choice, "setting": found.setting, "verdict": found.verdict}
+        print_json(answer | {name: list(table) for name, table in tables.items()})
+    else:
+        for table in tables.values():
+            print_table(table)
+        say(found.verdict)
+    return int(not found.complete)
