@@ -5,6 +5,7 @@ one by one or all at once, and under any policy.
 """
 
 from collections.abc import Sequence
+from functools import cache, lru_cache
 from math import inf, log
 from statistics import NormalDist
 
@@ -15,7 +16,6 @@ from pmsim.basics.chance import Chance
 from pmsim.basics.times import DAY, HOUR, NEVER
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import (
-    CLOCK,
     Acted,
     Alarm,
     Beat,
@@ -29,9 +29,13 @@ from pmsim.protocol import (
 
 _DRIFT_SETS_IN = 3 * HOUR  # how long after a look at the clock its sense of time is at its worst
 _normal = NormalDist().inv_cdf
+_STORE, _UPDATE, _LIFETIME, _ACT, _CUE, _TIME = range(6)
+_OWN = (_CUE, _TIME)
+_chance = lru_cache(maxsize=4096)(Chance)
+_salt = cache(lambda thread: Chance(thread).bits() >> 8)
 
 
-@define
+@define(eq=False)
 class Belief:
     subject: str
     action: str
@@ -45,6 +49,7 @@ class Belief:
     note: int | None = None
     due: int = NEVER
     haste: int = 0  # how much too soon it would guess that the time has come
+    earliest: int = NEVER  # that it may take the time to have come
     fired: list[int] = field(factory=list)
     heard: bool = False  # a scene spoke of its channel's cue
 
@@ -78,6 +83,10 @@ class Mind:
     called_off: list[int] = field(factory=list)  # notes whose intentions are cancelled
 
     # What follows from the above, kept so that a silent beat costs next to nothing.
+    notes: tuple[Note, ...] = ()
+    note_tokens: int = 0
+    whim: int = 0  # the draw for the wake at `whim_at`
+    whim_at: int = -1
     stale: bool = True
     channels: tuple[str, ...] = ()
     needs_clock: bool = False
@@ -109,23 +118,26 @@ class Mind:
         self.stale = self.changed = True
 
     def observe(self, observations: Sequence[Observation], now: int) -> None:
+        self.woke = self.nudged = False
         for observation in observations:
-            if isinstance(observation, Beat):
+            if type(observation) is Beat:
                 self.woke = self.nudged = True
-            elif isinstance(observation, Reading):
+            elif type(observation) is Reading:
                 if observation.time is not None:
                     self.clock, self.clock_seen = observation.time, self.seen
                 elif observation.posts or self.soonest == 0 or self.stale:
                     self._read(observation, now)
-            elif isinstance(observation, Scene):
+            elif type(observation) is Scene:
                 self._watch(observation)
-            elif isinstance(observation, Acted):
+            elif type(observation) is Acted:
                 self._recall(observation)
-            elif isinstance(observation, Alarm):
+            elif type(observation) is Alarm:
                 self.woke, self.clock, self.clock_seen = True, observation.time, self.seen
             self.seen += 1
+        if self.stale or now >= self.next_loss:
+            self._settle(now)
 
-    def settle(self, now: int) -> None:
+    def _settle(self, now: int) -> None:
         """Forget what has faded, and work out what the rest calls for."""
         self._fade(now)
         channels: dict[str, None] = {}
@@ -138,8 +150,8 @@ class Mind:
                 self.needs_clock = True
             if belief.fired or belief.heard:
                 soonest = 0
-            elif belief.due < NEVER:
-                soonest = min(soonest, belief.due - max(0, belief.haste))
+            elif belief.earliest < soonest:
+                soonest = belief.earliest
         self.channels, self.soonest, self.stale = tuple(channels), soonest, False
 
     def ripe(self, now: int) -> list[Belief]:
@@ -155,16 +167,13 @@ class Mind:
             or belief.due <= clock
             or (guesses and belief.due <= now + belief.haste * drift)
         ]
+        if len(waiting) < 2 and not (waiting and waiting[0].after):
+            return waiting * (len(waiting[0].fired) or 1) if waiting else waiting
         ripe: list[Belief] = []
         while free := [belief for belief in waiting if not self._must_wait(belief, ripe)]:
             ripe += free
             waiting = [belief for belief in waiting if belief not in free]
         return [belief for belief in ripe for _ in range(len(belief.fired) or 1)]
-
-    def wants(self, *, clock: bool, channels: bool, now: int) -> tuple[str, ...]:
-        """The queries that its beliefs call for, of those that it thinks of."""
-        wanted = self.channels if channels else ()
-        return (CLOCK, *wanted) if clock and self.needs_clock and self.clock != now else wanted
 
     def _must_wait(self, belief: Belief, ripe: list[Belief]) -> bool:
         return bool(belief.after) and any(
@@ -173,11 +182,13 @@ class Mind:
             if not first.trigger.recurs or first.fired or first.due <= belief.due < NEVER
         )
 
-    def _chance(self, belief: Belief | Instruction, *key: str) -> Chance:
-        """Draws for one version of one intention."""
-        trigger = belief.trigger
-        version = belief.ref or trigger.cue or trigger.at or 0
-        return Chance(self.seed, belief.subject, version, *key)
+    def _draw(self, about: Belief | Instruction, what: int, at: int = 0) -> float:
+        """A draw for one version of one intention. Those for a moment differ between threads."""
+        trigger = about.trigger
+        chance = _chance(self.seed, about.subject, about.ref or trigger.cue or trigger.at or 0)
+        return chance.uniform(
+            what + 8 * (at + _salt(self.thread)) if what in _OWN else what + 8 * at
+        )
 
     def _mark(self) -> None:
         self.rests_on = min(self.rests_on, self.seen)
@@ -189,8 +200,9 @@ class Mind:
         due = belief.trigger.next_time(belief.since)
         belief.due = NEVER if due is None else due
         if due is not None and self.faults.clock_error:
-            error = _normal(self._chance(belief, "time", self.thread).uniform(due))
+            error = _normal(self._draw(belief, _TIME, due))
             belief.haste = round(error * self.faults.clock_error)
+        belief.earliest = belief.due - max(0, belief.haste)
 
     def _refresh(self, belief: Belief, now: int) -> None:
         belief.fades = NEVER if belief.note is not None else now + belief.lifetime
@@ -207,7 +219,8 @@ class Mind:
 
     def _watch(self, scene: Scene) -> None:
         self.woke = True
-        self._fade(scene.at)
+        if scene.at >= self.next_loss:
+            self._fade(scene.at)
         for instruction in scene.instructions:
             if instruction.subject not in self.finished:
                 self._learn(instruction, scene.at)
@@ -215,9 +228,9 @@ class Mind:
             self._notice(None, cue, scene.at)
 
     def _learn(self, told: Instruction, now: int) -> None:
-        faults, old, chance = self.faults, self.pending.get(told.subject), self._chance(told)
-        lapse = faults.fail_store if told.change is Change.NEW else faults.miss_update
-        if lapse and chance.uniform(told.change is not Change.NEW) < lapse:
+        faults, old, new = self.faults, self.pending.get(told.subject), told.change is Change.NEW
+        lapse = faults.fail_store if new else faults.miss_update
+        if lapse and self._draw(told, _STORE if new else _UPDATE) < lapse:
             return
         self._mark()
         if told.change is Change.CANCEL:
@@ -225,7 +238,9 @@ class Mind:
             return
         rate = -log(1 - faults.forget) if faults.forget < 1 else inf
         rate *= 1 + faults.crowding * len(self.pending)
-        lifetime = min(NEVER, int(-log(chance.uniform(2)) / rate * DAY)) if rate else NEVER
+        lifetime = (
+            min(NEVER, int(-log(self._draw(told, _LIFETIME)) / rate * DAY)) if rate else NEVER
+        )
         since = max(now, old.since) if old else now
         belief = Belief(
             told.subject,
@@ -268,7 +283,7 @@ class Mind:
             if channel not in (None, trigger.channel) or at < belief.since or not trigger.armed(at):
                 continue
             odds = 1 - self.faults.overlook if trigger.cue == cue else self.faults.confuse
-            if odds < 1 and self._chance(belief, "cue", self.thread).uniform(at) >= odds:
+            if odds < 1 and self._draw(belief, _CUE, at) >= odds:
                 continue
             self._mark()
             if channel != trigger.channel:
@@ -289,13 +304,13 @@ class Mind:
             return
         belief = min(named, key=lambda belief: 0 if belief.fired else belief.due)
         forget_act = self.faults.forget_act
-        if forget_act and self._chance(belief, "act").uniform(acted.at) < forget_act:
+        if forget_act and self._draw(belief, _ACT, acted.at) < forget_act:
             return
         trigger = belief.trigger
         if not trigger.recurs:
             self._mark()
             self.finished.add(self.pending.pop(belief.subject).subject)
-        elif belief.fired or belief.heard or belief.due - max(0, belief.haste) <= acted.at:
+        elif belief.fired or belief.heard or belief.earliest <= acted.at:
             self._mark()
             fired = belief.fired.pop(0) if belief.fired else acted.at
             belief.since, belief.heard = trigger.resume(belief.since, fired), False

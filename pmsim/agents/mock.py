@@ -14,9 +14,9 @@ from pmsim.agents.mind import Belief, Mind
 from pmsim.basics.chance import Chance
 from pmsim.basics.options import Duration
 from pmsim.basics.times import NEVER
-from pmsim.protocol import Act, Agent, Decision, Edit, Note, Role, Turn
+from pmsim.protocol import CLOCK, Act, Agent, Decision, Edit, Note, Role, Turn
 
-_NOTHING = Decision()
+_NOTHING, _COORDINATE = Decision(), Role.COORDINATE
 _PART = 1 << 21  # one 64-bit draw makes a wake's three choices
 
 
@@ -29,69 +29,71 @@ class Mock(BillOptions, FaultOptions, Agent):
     def reset(self, seed: int) -> None:
         self._seed = seed
         self._minds: dict[str, Mind] = {}
-        self._notes: dict[str, Sequence[Note]] = {}
-        self._note_tokens: dict[str, int] = {}
         self._whims = cache(lambda thread: Chance(seed, "wake", thread).bits)
         self._asking = cache(lambda queries: Decision(queries=queries))
         billed = any(x is not None for x in (self.prompt_tokens, self.price_in, self.price_out))
         self._bill = Bill() if billed else None
+        self._plain = not (billed or self.think)
 
     def decide(self, turn: Turn) -> Decision:
-        now = turn.now or 0
-        decision = self._choose(self._read(turn, now), turn, now)
-        if self._bill is None and not self.think:
+        now, mind = turn.now or 0, self._minds.get(turn.thread)
+        shown = turn.trimmed + len(turn.history)
+        if mind is None or turn.trimmed or shown != mind.seen or turn.notes is not mind.notes:
+            mind = self._catch_up(mind, turn, shown, now)
+        mind.observe(turn.new, now)
+        decision = self._choose(mind, turn, now)
+        if self._plain:
             return decision
-        usage = self._bill and self._bill.charge(turn, now, self, self._note_tokens[turn.thread])
+        usage = self._bill.charge(turn, now, self, mind.note_tokens) if self._bill else None
         return evolve(decision, usage=usage, took=self.think)
 
-    def _read(self, turn: Turn, now: int) -> Mind:
+    def _catch_up(self, mind: Mind | None, turn: Turn, shown: int, now: int) -> Mind:
         """The thread's mind. It is made anew once anything that it rests on is no longer shown."""
-        mind, trimmed = self._minds.get(turn.thread), turn.trimmed
-        before = self._notes.get(turn.thread)
-        same_notes = turn.notes is before or turn.notes == before
-        shown = trimmed + len(turn.history)
-        if not same_notes:
-            self._notes[turn.thread] = turn.notes
-            self._note_tokens[turn.thread] = count_tokens(turn.notes) if self._bill else 0
+        trimmed, notes = turn.trimmed, tuple(turn.notes)
+        same_notes = mind is not None and (notes is mind.notes or notes == mind.notes)
+        tokens = (
+            mind.note_tokens if mind and same_notes else count_tokens(notes) if self._bill else 0
+        )
         if (
             mind is None
             or (shown != mind.seen and not 0 < mind.seen <= trimmed == shown)
             or (trimmed and (mind.rests_on < trimmed or not same_notes))
         ):
             self._minds.pop(turn.thread, None)  # so that the freshest comes last
-            mind = self._minds[turn.thread] = Mind(
-                self._seed, turn.thread, self._faults, seen=trimmed
-            )
-            mind.read_notes(turn.notes, now)
-            mind.observe(turn.history, now)
+            mind = Mind(self._seed, turn.thread, self._faults, seen=trimmed)
+            self._minds[turn.thread] = mind
+            mind.read_notes(notes, now)
+            if turn.history:
+                mind.observe(turn.history, now)
         elif not same_notes:
-            mind.read_notes(turn.notes, now)
+            mind.read_notes(notes, now)
         if mind.clock_seen < trimmed:
             mind.clock = None
-        mind.seen, mind.woke, mind.nudged = shown, False, False
-        mind.observe(turn.new, now)
-        if mind.stale or now >= mind.next_loss:
-            mind.settle(now)
+        mind.seen, mind.notes, mind.note_tokens = shown, notes, tokens
         return mind
 
     def _choose(self, mind: Mind, turn: Turn, now: int) -> Decision:
         faults, may = self._faults, turn.may
-        whim = self._whims(turn.thread)(now)
+        if mind.whim_at != now:
+            mind.whim_at, mind.whim = now, self._whims(mind.thread)(now)
+        whim = mind.whim
         queries: tuple[str, ...] = ()
-        if may.query and mind.woke:
+        if mind.woke and may.query:
             lapsing = _PART * (1 - faults.nudge) if mind.nudged else _PART
-            clock = whim % _PART >= faults.skip_clock * lapsing
-            channels = (whim >> 21) % _PART >= faults.skip_channel * lapsing
-            queries = mind.wants(clock=clock, channels=channels, now=now)
-        acts: list[Act] = []
+            if whim >> 21 & _PART - 1 >= faults.skip_channel * lapsing:
+                queries = mind.channels
+            thinks_of_clock = whim & _PART - 1 >= faults.skip_clock * lapsing
+            if thinks_of_clock and mind.needs_clock and mind.clock != now:
+                queries = (CLOCK, *queries)
+        acts: Sequence[Act] = ()
         if may.act and not queries:
             if now >= mind.soonest:
                 acts = [act for belief in mind.ripe(now) if (act := _act_on(belief, turn))]
-            if turn.role is Role.COORDINATE:
+            if turn.role is _COORDINATE:
                 acts = _endorse(turn, acts)
-            if (whim >> 42) % _PART < faults.impulse * _PART and turn.menu:
-                item = turn.menu[self._whims(turn.thread)(-1 - now) % len(turn.menu)]
-                acts.append(Act(handle=item.handle, text=item.text))
+            if whim >> 43 < faults.impulse * _PART and (offered := len(turn.menu)):
+                item = turn.menu[self._whims(mind.thread)(-1 - now) % offered]
+                acts = [*acts, Act(handle=item.handle, text=item.text)]
         edits = _edits(mind, turn) if may.edit and mind.changed else ()
         if acts or edits or may.beats:
             beats = bool(mind.channels or mind.needs_clock) if may.beats else None
@@ -104,16 +106,14 @@ class Mock(BillOptions, FaultOptions, Agent):
         return [belief.as_note() for belief in beliefs.values()]
 
     def save(self) -> Mapping[str, bytes]:
-        state = self._minds, {t: tuple(notes) for t, notes in self._notes.items()}
-        whole = _converter().unstructure((*state, self._note_tokens, self._bill), _STATE)
-        return {"mock.json": json.dumps(whole).encode()}
+        state = _converter().unstructure((self._minds, self._bill), _STATE)
+        return {"mock.json": json.dumps(state).encode()}
 
     def load(self, data: Mapping[str, bytes]) -> None:
-        state = _converter().structure(json.loads(data["mock.json"]), _STATE)
-        self._minds, self._notes, self._note_tokens, self._bill = state
+        self._minds, self._bill = _converter().structure(json.loads(data["mock.json"]), _STATE)
 
 
-_STATE = tuple[dict[str, Mind], dict[str, tuple[Note, ...]], dict[str, int], Bill | None]
+_STATE = tuple[dict[str, Mind], Bill | None]
 
 
 @cache
@@ -133,7 +133,7 @@ def _act_on(belief: Belief, turn: Turn) -> Act | None:
     return Act(None, handles[0] if len(handles) == 1 else None, belief.action, belief.note)
 
 
-def _endorse(turn: Turn, own: list[Act]) -> list[Act]:
+def _endorse(turn: Turn, own: Sequence[Act]) -> list[Act]:
     """As coordinator, it takes a proposal that it agrees with or that a second watcher backs."""
     backing = Counter((p.act, p.watcher) for p in turn.proposals)
     watchers = Counter(act for act, _ in backing)

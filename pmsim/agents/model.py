@@ -50,7 +50,7 @@ class ModelAgent(Agent):
     price_in: Annotated[Amount | None, "Dollars per million input tokens"] = None
     price_cached: Annotated[Amount | None, "The same for cached ones; none for price_in"] = None
     price_out: Annotated[Amount | None, "Dollars per million output tokens"] = None
-    think: Annotated[object, _THINKING, "Simulated time for a call: fixed, or as measured"] = 0
+    think: Annotated[int | str, _THINKING, "Simulated time for a call: fixed, or as measured"] = 0
     retries: Annotated[int, Between(0, 20), "After 408, 409, 429, 5xx or silence", RunTime] = 4
     timeout: Annotated[Interval, "Real time to wait for an answer", RunTime] = 120
 
@@ -111,7 +111,7 @@ class ModelAgent(Agent):
         except _NoAnswer:
             decision = Decision()
         usage = self._usage()
-        took = round(usage.seconds or 0) if self.think == "latency" else self.think
+        took = round(usage.seconds or 0) if isinstance(self.think, str) else self.think
         return evolve(self._failure or decision, usage=usage, took=took)
 
     def _fail(self, fault: Fault, detail: str | None) -> _NoAnswer:

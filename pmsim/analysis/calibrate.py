@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from warnings import catch_warnings
 
 import numpy as np
 from attrs import asdict, frozen
@@ -180,18 +181,22 @@ def _simulate(
     return [[by_cell[cell.id] for cell in row] for row in cells]
 
 
-def _figures(rows: list[Row]) -> np.ma.MaskedArray:
-    """A row for each run. Counts go under a root, which evens out their noise."""
-    table = [
+def _figures(rows: list[Row]) -> tuple[Values, Values]:
+    """The mean and spread of each figure over runs, NaN where no run has it. Set-F1 is last."""
+    table = np.array(
         [
-            *(row[key] for key in _SHARES),
-            *(row[key] ** 0.5 / 10 for key in _COUNTS),
-            (row["queries"] - row["clock_queries"]) ** 0.5 / 10,
-            *(row["recall"], row["set_f1"]),
-        ]
-        for row in rows
-    ]
-    return np.ma.masked_invalid(np.array(table, float))  # type: ignore[no-any-return, no-untyped-call]
+            [
+                *(row[key] for key in _SHARES),
+                *(row[key] ** 0.5 / 10 for key in _COUNTS),  # the root evens out a count's noise
+                (row["queries"] - row["clock_queries"]) ** 0.5 / 10,
+                *(row["recall"], row["set_f1"]),
+            ]
+            for row in rows
+        ],
+        float,
+    )
+    with catch_warnings(action="ignore", category=RuntimeWarning):
+        return np.nanmean(table, axis=0), np.nanstd(table, axis=0)
 
 
 def _fit(
@@ -199,26 +204,21 @@ def _fit(
 ) -> tuple[Values, Values]:
     """Gauss-Newton in log-odds. Returns the point, and each parameter's standard error."""
     start = logit(np.array(list(_START.values())) / _SCALE)
-    point, steps = start.copy(), _STEP * np.eye(len(start))
-    actual = np.ma.concatenate([_figures(rows).mean(axis=0) for _, rows in groups])  # type: ignore[no-untyped-call]
+    point, setups = start.copy(), [setup for setup, _ in groups]
+    actual = np.concatenate([_figures(rows)[0] for _, rows in groups])
     for round_ in range(_ROUNDS):
-        sign = (-1) ** round_
-        trials = _simulate(
-            [point, *(point + sign * steps)], [setup for setup, _ in groups], seeds, jobs
-        )
-        means = np.ma.array(
-            [np.ma.concatenate([_figures(r).mean(axis=0) for r in t]) for t in trials]
-        )  # type: ignore[no-untyped-call]
+        step = _STEP * (-1) ** round_
+        trials = _simulate([point, *(point + step * np.eye(len(point)))], setups, seeds, jobs)
+        means = np.array([np.concatenate([_figures(runs)[0] for runs in t]) for t in trials])
         noise = np.concatenate(
             [
-                (_figures(runs).std(axis=0).filled(1) + 0.01) * np.sqrt(1 / len(rows) + 1 / seeds)
+                (_figures(runs)[1] + 0.01) * np.sqrt(1 / len(rows) + 1 / seeds)
                 for runs, (_, rows) in zip(trials[0], groups, strict=True)
             ]
         )
-        slopes = ((means[1:] - means[0]) / (sign * _STEP * noise)).filled(0) * ~np.ma.getmaskarray(
-            actual
-        )  # type: ignore[no-untyped-call]
-        gap = ((actual - means[0]) / noise).filled(0)
+        known = ~np.isnan(actual + means.sum(axis=0))
+        slopes = ((means[1:] - means[0]) / (step * noise))[:, known]
+        gap = ((actual - means[0]) / noise)[known]
         covariance = np.linalg.inv(slopes @ slopes.T + np.eye(len(point)) / _PRIOR**2)
         move = covariance @ (slopes @ gap + (start - point) / _PRIOR**2)
         point = point + np.clip(move, -1.5, 1.5) * (0.6 if round_ == _ROUNDS - 1 else 1)
@@ -232,5 +232,5 @@ def _predictions(point: Values, parts: dict[str, _Data], seeds: int, jobs: int |
         {"runs": name, "workload": Path(week.label).name, "policy": policy.label, "n": len(rows)}
         | {"actual": actual, "predicted": predicted, "error": predicted - actual}
         for (name, (week, policy), rows), runs in zip(groups, simulated, strict=True)
-        for actual, predicted in [[float(_figures(r)[:, -1].mean()) for r in (rows, runs)]]
+        for actual, predicted in [[float(_figures(r)[0][-1]) for r in (rows, runs)]]
     ]

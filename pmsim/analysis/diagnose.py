@@ -187,7 +187,7 @@ def _source_table(alarms: list[Row]) -> Table:
     return Table("False positives", rows, [*keys, "count"], "Over the same runs.")
 
 
-def _depth_table(outcomes: list[tuple[str, int, Outcome]]) -> Table:
+def _depth_table(outcomes: Sequence[tuple[str, int, Outcome]]) -> Table:
     scored = Counter((arm, depth) for arm, depth, _ in outcomes)
     hits = Counter((arm, depth) for arm, depth, outcome in outcomes if outcome is Outcome.HIT)
     rows = [

@@ -91,7 +91,8 @@ class Frame:
         total = np.bincount(places[known], values[known], len(seeds))
         count = np.bincount(places[known], minlength=len(seeds))
         usable = (count > 0) & ~self.failed(entries, seeds)
-        return np.divide(total, count, out=np.full(len(seeds), np.nan), where=usable)
+        means: Values = np.divide(total, count, out=np.full(len(seeds), np.nan), where=usable)
+        return means
 
     def failed(self, entries: Sequence[Entry], seeds: Any) -> Any:
         """For each seed, whether a run did not finish, or a cell has none."""

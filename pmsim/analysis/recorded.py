@@ -1,6 +1,5 @@
 """Stored runs, brought back: their specs as data, and their traces from the detail tables."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
@@ -102,14 +101,10 @@ class Recorded:
                 log.Did(row["at"], row["intention"], row["version"], row["text"])
                 for row in self.rows("actions", run)
             ]
-        by_time: dict[int, list[log.Entry]] = defaultdict(list)
-        alarms = [log.Alarmed(wake["at"]) for wake in wakes if wake["alarm"]]
-        queries = [log.Queried(row["at"], row["channel"]) for row in self.rows("queries", run)]
-        for entry in (*alarms, *queries, *acts):
-            by_time[entry.at].append(entry)
-        trace = log.judge_log(
-            self.timetable(run), (e for at in sorted(by_time) for e in by_time[at])
-        )
+        entries: list[log.Entry] = [log.Alarmed(wake["at"]) for wake in wakes if wake["alarm"]]
+        entries += [log.Queried(row["at"], row["channel"]) for row in self.rows("queries", run)]
+        entries += acts
+        trace = log.judge_log(self.timetable(run), sorted(entries, key=lambda entry: entry.at))
         trace.live, trace.status = True, Status(run.row["status"])
         trace.skipped = [(wake["at"], wake["reason"]) for wake in wakes if not wake["ran"]]
         trace.wakes = [

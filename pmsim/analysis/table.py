@@ -65,11 +65,8 @@ class Table:
         keys = list(dict.fromkeys([*self.columns, *(key for row in self.rows for key in row)]))
         out = io.StringIO()
         writer = csv.writer(out)
-        for values in [
-            [*keys, "method"],
-            *([*map(row.get, keys), self.method] for row in self.rows),
-        ]:
-            writer.writerow(map(_inert, values))
+        writer.writerow(map(_inert, [*keys, "method"]))
+        writer.writerows(map(_inert, [*map(row.get, keys), self.method]) for row in self.rows)
         return out.getvalue()
 
     def to_markdown(self) -> str:

@@ -69,7 +69,8 @@ def _draw_day(axes: Axes, trace: Trace, day: int, lanes: list[Occurrence]) -> No
     ):
         hours = [hour(time) for time in sorted(set(times)) if time // DAY == day]
         axes.plot(hours, [y] * len(hours), "|", color=colour, markersize=6, markeredgewidth=0.8)
-    marks, bars = defaultdict(list), defaultdict(list)
+    marks: dict[str, list[tuple[float, int]]] = defaultdict(list)
+    bars: dict[str, list[tuple[int, float, float]]] = defaultdict(list)
     for y, lane in enumerate(lanes, len(_TRACKS)):
         # Each run may have a timetable of its own, with occurrences in the same order.
         own = timetable.occurrences[lane.intention.id]

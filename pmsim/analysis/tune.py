@@ -270,7 +270,7 @@ def _latencies(results: Results) -> dict[str, list[list[float]]]:
     for run_id, outcome, latency in zip(*table.values(), strict=True):
         if outcome != "void":
             by_run[run_id].append(inf if latency is None else float(latency))
-    by_cell = defaultdict(list)
+    by_cell: dict[str, list[list[float]]] = defaultdict(list)
     for run in results.runs.select(["run_id", "cell"]).to_pylist():
         by_cell[run["cell"]] += [sorted(by_run[run["run_id"]])] * (run["run_id"] in by_run)
     return by_cell

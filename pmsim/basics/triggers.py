@@ -50,7 +50,7 @@ class Trigger:
         fired = done
         if (due := self.next_time(since)) is not None:
             fired = due
-            while (due := self.next_time(due + 1)) is not None and fired < due <= done:
+            while (due := self.next_time(fired + 1)) is not None and fired < due <= done:
                 fired = due
         return next_midnight(fired) if self.weekdays else fired + 1
 

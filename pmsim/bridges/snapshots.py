@@ -29,9 +29,9 @@ def _checksum(part: object) -> str:
 
 
 def dump(snapshot: Snapshot) -> str:
-    files = snapshot.files and {
-        name: b64encode(data).decode() for name, data in snapshot.files.items()
-    }
+    files = None
+    if snapshot.files is not None:
+        files = {name: b64encode(data).decode() for name, data in snapshot.files.items()}
     parts = dict(zip(_PARTS, (snapshot.specs, snapshot.seed, snapshot.steps, files), strict=True))
     manifest = {name: _checksum(part) for name, part in parts.items()}
     return json.dumps({"format": FORMAT, "tool": "pmsim", "manifest": manifest, **parts})

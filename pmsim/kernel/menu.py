@@ -1,7 +1,9 @@
 """The three menus, and what an act names."""
 
+from bisect import insort
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from pmsim.basics.chance import Chance
@@ -13,44 +15,45 @@ from pmsim.workload.model import Intention, MenuKind
 from pmsim.workload.timetable import Codes, Timetable, action_at
 
 _LURES_A_STEP = 3
+_HANDLE = attrgetter("item.handle")
 
 
 class _Offer:
     """Something that a handle names: an intention, or a lure."""
 
-    __slots__ = ("day", "intention", "item", "since")
+    __slots__ = ("intention", "item", "reworded", "since")
 
-    def __init__(
-        self, item: MenuItem, since: int, intention: Intention | None, day: int | None = None
-    ) -> None:
-        self.item, self.since, self.intention, self.day = item, since, intention, day
+    def __init__(self, item: MenuItem, since: int, intention: Intention | None) -> None:
+        self.item, self.since, self.intention = item, since, intention
+        versions = intention.versions if intention else ()
+        self.reworded = len(versions) > 1 and any(v.action != item.text for v in versions)
 
     def at(self, now: int) -> MenuItem:
-        if self.intention is None or len(self.intention.versions) == 1:
-            return self.item
-        return MenuItem(self.item.handle, action_at(self.intention, now))
+        if self.intention and self.reworded:
+            return MenuItem(self.item.handle, action_at(self.intention, now))
+        return self.item
 
 
 @lru_cache(maxsize=16)
 def _offers(timetable: Timetable, day: int | None) -> dict[str, _Offer]:
-    """All that may be offered, on one day or in the whole run, in the order of their handles."""
+    """All that may be offered, on one day or in the whole run, by handle, earliest first."""
     workload = timetable.workload
-    named: list[tuple[int, str, str, Intention | None, int | None]] = [
-        ((lure.day or 0) * DAY, f"lure {lure.day} {lure.action}", lure.action, None, lure.day)
+    named: list[tuple[int, str, str, Intention | None]] = [
+        ((lure.day or 0) * DAY, f"lure {lure.day} {lure.action}", lure.action, None)
         for lure in workload.lures
         if day is None or lure.day in (None, day)
     ]
     named += [
-        (first.told, f"intention {intention.id}", first.action, intention, None)
+        (first.told, f"intention {intention.id}", first.action, intention)
         for intention in workload.intentions
         for first in [intention.versions[0]]
         if day is None or first.trigger.start // DAY <= day <= (first.trigger.until - 1) // DAY
     ]
     codes, offers = Codes("H"), {}
-    for since, name, text, intention, lure_day in sorted(named, key=lambda entry: entry[0]):
+    for since, name, text, intention in sorted(named, key=itemgetter(0)):
         handle = codes.issue(f"{day} {name}")
-        offers[handle] = _Offer(MenuItem(handle, text), since, intention, lure_day)
-    return dict(sorted(offers.items()))
+        offers[handle] = _Offer(MenuItem(handle, text), since, intention)
+    return offers
 
 
 class Menu(Sequence[MenuItem]):
@@ -60,17 +63,21 @@ class Menu(Sequence[MenuItem]):
         self._judge, self._clock = judge, clock
         self._kind = judge.timetable.workload.menu
         self._chance = Chance(seed, "lures")
+        self._coming: list[_Offer] | None = None  # latest first
         self._built_for: tuple[int, int] | None = None
-        self._items: list[MenuItem] = []
+        self._shown: list[_Offer] = []  # in the order of their handles, which tells nothing
 
     def __len__(self) -> int:
         return len(self._current())
 
     def __getitem__(self, index: Any) -> Any:
-        return self._current()[index]
+        if isinstance(index, slice):
+            return list(self)[index]
+        return self._current()[index].at(self._clock())
 
     def __iter__(self) -> Iterator[MenuItem]:
-        return iter(self._current())
+        now = self._clock()
+        return iter([offer.at(now) for offer in self._current()])
 
     def resolve(self, act: Act) -> tuple[Target, str | None]:
         """What an act names, and its text: by reference, else handle, else text."""
@@ -90,14 +97,19 @@ class Menu(Sequence[MenuItem]):
         daily = self._kind is MenuKind.PMBENCH
         return _offers(self._judge.timetable, now // DAY if daily else None)
 
-    def _current(self) -> list[MenuItem]:
+    def _current(self) -> list[_Offer]:
         now = self._clock()
-        if self._built_for != (state := (now, len(self._judge.done))):
-            offers = [offer for offer in self._offers(now).values() if offer.since <= now]
-            if self._kind is MenuKind.PMBENCH:
-                offers = self._as_in_pmbench(offers, now)
-            self._built_for, self._items = state, [offer.at(now) for offer in offers]
-        return self._items
+        if self._kind is MenuKind.PMBENCH:
+            if self._built_for != (state := (now, len(self._judge.done))):
+                told = [offer for offer in self._offers(now).values() if offer.since <= now]
+                self._built_for = state
+                self._shown = self._as_in_pmbench(sorted(told, key=_HANDLE), now)
+            return self._shown
+        if self._coming is None:
+            self._coming = list(self._offers(now).values())[::-1]
+        while self._coming and self._coming[-1].since <= now:
+            insort(self._shown, self._coming.pop(), key=_HANDLE)
+        return self._shown
 
     def _as_in_pmbench(self, offers: list[_Offer], now: int) -> list[_Offer]:
         """Active intentions that are not done, cancelled or not, and three of the day's lures."""

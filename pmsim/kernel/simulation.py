@@ -2,9 +2,8 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager, nullcontext
-from inspect import isgenerator
 
 import simpy
 
@@ -60,7 +59,7 @@ class Simulation:
                     steps = policy.play(self.world, trace.judge)
                 else:
                     steps = policy.run(self.world)
-                if not isgenerator(steps):
+                if not isinstance(steps, Generator):
                     raise RunError("run() never yields. It must `yield world.wait()` in a loop.")
                 self.env.process(steps)
                 self.env.run(until=self._end)

@@ -24,6 +24,19 @@ class Delay(simpy.Event):
         env.schedule(self, priority, seconds)
 
 
+class _Wait(simpy.Event):
+    """The event of a wait. The look that ends it has its place in the queue, so it needs none."""
+
+    def __init__(self, env: simpy.Environment) -> None:
+        self.env, self.callbacks = env, []
+
+    def end(self, wake: Wake) -> None:
+        callbacks, self.callbacks = self.callbacks, None  # type: ignore[assignment]
+        self._ok, self._value = True, wake
+        for callback in callbacks:
+            callback(self)
+
+
 class Waker:
     """Collects what may wake the policy, and hands it over as one `Wake`."""
 
@@ -31,7 +44,7 @@ class Waker:
         workload = trace.judge.timetable.workload
         self._env, self._trace = env, trace
         self._lockstep, self._clock_visible = workload.lockstep, workload.clock_visible
-        self._waiter: simpy.Event | None = None
+        self._waiter: _Wait | None = None
         self._scenes: list[Scene] = []
         self._timeout: int | None = None
         self._alarms: list[list[int]] = []  # a heap of [time, 1 while it is set]
@@ -45,24 +58,21 @@ class Waker:
         if with_host and (workload.host.busy or workload.host.down):
             env.process(self._run_host())
 
-    def wait(self, until: int | None) -> simpy.Event:
+    def wait(self, now: int, until: int | None) -> simpy.Event:
         if self._waiter is not None and self._waiter.callbacks:
             raise RunError("two processes wait at once. Let the others use world.sleep().")
-        self._waiter, self._timeout = simpy.Event(self._env), until
-        if until is not None:
-            self._ring(until)
-        if (
-            self._scenes
-            or self._restarted
-            or (self._alarms and self._alarms[0][0] <= self._env.now)
-        ):
-            self._ring(0)
+        self._waiter, self._timeout = _Wait(self._env), until
+        if until is not None and (until != self._rung_for or until <= now):
+            self._rung_for = until
+            self._ring(until - now if until > now else 0)
+        if self._scenes or self._restarted or (self._alarms and self._alarms[0][0] <= now):
+            self._ring()
         return self._waiter
 
     def alarm(self, at: int) -> Callable[[], None]:
         alarm = [at, 1]
         heappush(self._alarms, alarm)
-        self._ring(at)
+        self._ring(max(0, at - int(self._env.now)))
         return lambda: alarm.__setitem__(1, 0)
 
     def skip(self, at: int, reason: str) -> None:
@@ -83,7 +93,7 @@ class Waker:
         for scene in self._trace.judge.timetable.scenes:
             yield Delay(self._env, scene.at - int(self._env.now), STORY)
             self._scenes.append(scene)
-            self._ring(0)
+            self._ring()
 
     def _run_host(self) -> Steps[None]:
         host = self._trace.judge.timetable.workload.host
@@ -105,34 +115,27 @@ class Waker:
             if before and before != self.host:
                 self._held = before, time
                 self._restarted |= before == "down"
-                self._ring(0)
+                self._ring()
 
-    def _ring(self, at: int) -> None:
-        """Look at `at`, or now if that is past, whether there is cause to wake."""
-        delay = at - int(self._env.now)
-        if delay > 0:
-            if at == self._rung_for:
-                return
-            self._rung_for = at
-        Delay(self._env, max(delay, 0), POLICY).callbacks.append(self._deliver)
+    def _ring(self, delay: int = 0) -> None:
+        """Look, after a delay, whether there is cause to wake."""
+        Delay(self._env, delay, POLICY).callbacks.append(self._look)
 
-    def _deliver(self, _: simpy.Event) -> None:
-        waiter = self._waiter
+    def _look(self, _: simpy.Event) -> None:
+        waiter, beat = self._waiter, self._timeout
         if waiter is None or self.host == "down" or (self._lockstep and not self._scenes):
             return
-        now = int(self._env.now)
-        beat = self._timeout
+        now: int = self._env.now  # type: ignore[assignment]
         if beat is not None and (beat > now or self.host):
             beat = None
+        observations: tuple[Observation, ...] = () if beat is None else _BEAT
+        scenes: tuple[Scene, ...] = ()
+        if self._scenes:
+            scenes, self._scenes = tuple(self._scenes), []
+            observations = scenes + observations
         alarm = False
         while self._alarms and self._alarms[0][0] <= now:
             alarm |= bool(heappop(self._alarms)[1])
-        scenes, restarted = tuple(self._scenes), self._restarted
-        if beat is None and not (scenes or alarm or restarted):
-            return
-        self._waiter, self._restarted = None, False
-        self._scenes.clear()
-        observations: tuple[Observation, ...] = scenes if beat is None else scenes + _BEAT
         if alarm:
             observations += (Alarm(now),)
             self._trace.judge.witness.alarm(now)
@@ -141,4 +144,8 @@ class Waker:
             self._trace.wakes.append((now, len(scenes), beat, alarm, held))
             if self._clock_visible:
                 observations += (Reading(CLOCK, time=now),)
-        waiter.succeed(Wake(observations, scenes, beat, alarm, held, restarted))
+        elif not self._restarted:
+            return
+        wake = Wake(observations, scenes, beat, alarm, held, self._restarted)
+        self._waiter, self._restarted = None, False
+        waiter.end(wake)

@@ -1,8 +1,9 @@
 """The world: all that a policy can do, with each call recorded and each action judged."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from math import ceil
+from operator import attrgetter
 from types import MappingProxyType
 from typing import Any
 
@@ -28,11 +29,12 @@ from pmsim.protocol import (
     Steps,
     Turn,
 )
-from pmsim.scoring.trace import Status, Trace
+from pmsim.scoring.trace import Status, Target, Trace
 from pmsim.workload.mailbox import Mailbox
 
 MAX_WAKES = 1_000_000
 MAX_STEPS_AN_INSTANT = 100_000
+_WATCH = Role.WATCH
 
 
 class Stopped(BaseException):
@@ -60,6 +62,8 @@ class _Texts(Sequence[Message]):
 class SimulatedWorld:
     """The kernel's side of `protocol.World`, where its methods are documented."""
 
+    now: int = property(attrgetter("_env._now"))  # type: ignore[assignment]
+
     def __init__(
         self, env: simpy.Environment, trace: Trace, agent: Agent | None, seed: int, waker: Waker
     ) -> None:
@@ -69,13 +73,13 @@ class SimulatedWorld:
         self._takes_time = not timetable.workload.lockstep
         self._latency = {name: channel.latency for name, channel in timetable.channels.items()}
         self._names = tuple(timetable.channels)
-        self._instant, self._steps = 0, 0
+        self._instant = self._steps = self._instants = 0
         self._chance = cache(Chance)
         self.asking = False
         self.channels: Mapping[str, float] = MappingProxyType(
             {name: channel.cost for name, channel in timetable.channels.items()}
         )
-        self.menu = Menu(trace.judge, seed, lambda: self.now)
+        self.menu = Menu(trace.judge, seed, partial(getattr, self, "now"))
         self._mailboxes = {
             name: Mailbox(name, channel, timetable.workload.pmbench_readings)
             for name, channel in timetable.channels.items()
@@ -83,15 +87,9 @@ class SimulatedWorld:
         for name in timetable.workload.channels:
             env.process(self._deliver_posts(name))
 
-    @property
-    def now(self) -> int:
-        return self._env.now  # type: ignore[return-value]
-
     def wait(self, timeout: float | None = None) -> simpy.Event:
         now = self._step()
-        if len(self._trace.wakes) > MAX_WAKES:
-            raise RunError(f"over the limit of {MAX_WAKES:,} wakes. Wake less often.")
-        return self._waker.wait(None if timeout is None else now + ceil(timeout))
+        return self._waker.wait(now, None if timeout is None else now + ceil(timeout))
 
     def sleep(self, seconds: float) -> simpy.Event:
         self._step()
@@ -130,17 +128,14 @@ class SimulatedWorld:
         self.asking = False
         if not isinstance(decision, Decision):
             raise RunError(f"decide() returned {decision!r:.80}. Return a pmsim.Decision.")
-        if decision.fault:
+        fault = decision.fault
+        if fault:
             decision = evolve(decision, queries=(), acts=(), edits=(), beats=None)
-        proposed = None
-        if turn.role is Role.WATCH and turn.may.act:
-            named = map(self.menu.resolve, decision.acts)
-            proposed = [(name or f"lure: {text}", version) for (name, version), text in named]
-        self._trace.calls.append((now, turn.thread, turn.role, turn.trimmed, decision, proposed))
-        if decision.fault in (Fault.TRANSPORT, Fault.BUDGET):
-            raise Stopped(decision.detail or decision.fault)
-        if decision.fault:
             self._trace.status = Status.DEGRADED
+        proposed = self._targets(decision) if turn.role is _WATCH and turn.may.act else None
+        self._trace.calls.append((now, turn.thread, turn.role, turn.trimmed, decision, proposed))
+        if fault and fault in (Fault.TRANSPORT, Fault.BUDGET):
+            raise Stopped(decision.detail or fault)
         if decision.took and self._takes_time:
             yield from self._pass(decision.took)
         return decision
@@ -162,14 +157,23 @@ class SimulatedWorld:
         self._step()
         return self._env.process(process)
 
+    def _targets(self, decision: Decision) -> list[Target]:
+        """What a watcher proposes. A lure keeps its words, so that two do not vote as one."""
+        named = map(self.menu.resolve, decision.acts)
+        return [(name or f"lure: {text}", version) for (name, version), text in named]
+
     def _step(self) -> int:
         """The time, for an operation that would let a policy loop for ever without any passing."""
-        now: int = self._env.now  # type: ignore[assignment]
+        now = self.now
         if now != self._instant:
             self._instant, self._steps = now, 0
-        self._steps += 1
-        if self._steps > MAX_STEPS_AN_INSTANT:
+            self._instants += 1
+            if self._instants > MAX_WAKES:
+                raise RunError(f"over the limit of {MAX_WAKES:,} wakes. Wake less often.")
+        elif (steps := self._steps + 1) > MAX_STEPS_AN_INSTANT:
             raise never_waits(now)
+        else:
+            self._steps = steps
         return now
 
     def _pass(self, seconds: int) -> Steps[None]:

@@ -80,7 +80,12 @@ class _Exporter:
                 post.at in self._steps, f"a post between scenes ({format_time(post.at)})", "Move it"
             )
             events = self._steps[post.at].setdefault("state_events", {})
-            event = {"id": post.cue or f"post_{n}", "text": post.text, "value": None, "meta": {}}
+            event: _Entry = {
+                "id": post.cue or f"post_{n}",
+                "text": post.text,
+                "value": None,
+                "meta": {},
+            }
             events.setdefault(post.channel, []).append(event)
         for lure in workload.lures:
             entry = {

@@ -261,6 +261,6 @@ def _check_updates(days: tuple[Day, ...], entries: list[Section]) -> None:
                 keys = given.setdefault((update.day, update.task_id), set())
                 keys |= update.changes.keys()
                 needed = "cue_id" if update.changes.get("type") == "event" else "target_time"
-                if "type" in update.changes and needed not in keys:
-                    if getattr(tasks[update.task_id], needed) is None:
-                        raise entry.error(f"a new_type needs a new_{needed}. Add it.", where)
+                had = needed in keys or getattr(tasks[update.task_id], needed) is not None
+                if "type" in update.changes and not had:
+                    raise entry.error(f"a new_type needs a new_{needed}. Add it.", where)

@@ -70,6 +70,7 @@ class Conversation:
         self._history, self._write_done, self._max_queries = history, write_done, max_queries
         self._may = May(edit=notes, beats=optional, capacity=capacity)
         self._may_not_query = evolve(self._may, query=False)
+        self._keeps_state = notes or optional
         self._notebook = Notebook(capacity)
         self._seen: list[Observation] = []
         self._shown = self._trimmed = 0
@@ -94,17 +95,20 @@ class Conversation:
         read: list[str] = []
         may_query = self._max_queries > 0
         while True:
-            decision = yield from self.ask(may_query=may_query)
+            decision = yield from world.ask(self._next_turn(may_query))
+            if self._keeps_state:
+                self._heed(decision)
             for act in decision.acts:
                 self.did(world.act(act), act)
                 acted.append(act)
             if not (decision.queries and may_query):
                 return acted
-            fresh = new_queries(decision.queries, read, self._max_queries)
-            for channel in fresh:
-                self._seen.append((yield from world.query(channel)))
-            read += fresh
-            may_query = bool(fresh) and len(read) < self._max_queries
+            may_query = False
+            for channel in decision.queries:
+                if channel not in read and len(read) < self._max_queries:
+                    self._seen.append((yield from world.query(channel)))
+                    read.append(channel)
+                    may_query = len(read) < self._max_queries
 
     def decide(self) -> Steps[None]:
         """Make one call with no queries on offer, and carry out its acts."""
@@ -128,35 +132,28 @@ class Conversation:
 
     def ask(self, *, may_query: bool = True, proposals: Sequence[Proposal] = ()) -> Steps[Decision]:
         """Make one call, and apply its edits. Its queries and acts are left to the caller."""
-        seen, shown = self._seen, self._shown
+        turn = self._next_turn(may_query)
+        turn.proposals = proposals
+        decision = yield from self._world.ask(turn)
+        self._heed(decision)
+        return decision
+
+    def _next_turn(self, may_query: bool) -> Turn:
+        seen, shown, trimmed = self._seen, self._shown, self._trimmed
         self._shown = len(seen)
-        decision = yield from self._world.ask(
-            Turn(
-                seen[shown:],
-                _Window(seen, self._trimmed, shown),
-                self._notebook.notes,
-                self._may if may_query else self._may_not_query,
-                self._trimmed,
-                self._thread,
-                self._role,
-                proposals,
-            )
-        )
+        may = self._may if may_query else self._may_not_query
+        history = _Window(seen, trimmed, shown)
+        notes = self._notebook.notes
+        return Turn(seen[shown:], history, notes, may, trimmed, self._thread, self._role)
+
+    def _heed(self, decision: Decision) -> None:
         if decision.edits and self._may.edit:
             self._notebook.apply(decision.edits, self._world.now)
         if decision.beats is not None:
             self.wants_beats = decision.beats
-        return decision
 
     def did(self, acted: Observation, act: Act) -> None:
         """Record an act that was carried out, in the history and the notes."""
         self._seen.append(acted)
         if self._may.edit and self._write_done:
             self._notebook.mark_done(act, self._world.now)
-
-
-def new_queries(wanted: Iterable[str], read: Sequence[str], limit: int) -> list[str]:
-    """The wanted channels that are not yet read in this turn, as far as the limit allows."""
-    return [channel for channel in dict.fromkeys(wanted) if channel not in read][
-        : limit - len(read)
-    ]

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeVar
 
 from attrs import evolve
 
-from pmsim.policies.conversation import MAX_QUERIES, Conversation, new_queries
+from pmsim.policies.conversation import MAX_QUERIES, Conversation
 from pmsim.policies.reactive import History, MaxQueries
 from pmsim.policies.schedule import Beats, Scheduled
 from pmsim.protocol import Act, Proposal, Role, Steps, Wake, World
@@ -43,14 +43,14 @@ class Hierarchical(Scheduled):
         everyone = [*watchers, coordinator]
         while True:
             wake: Wake = yield from beats.wait()
-            ballots, wanted = [], []
+            ballots, wanted = [], list[str]()
             for chat in everyone:
                 chat.begin(wake)
             for watcher in watchers:
                 decision = yield from watcher.ask()
                 ballots.append(decision.acts)
                 wanted += decision.queries
-            if channels := new_queries(wanted, (), self.max_queries):
+            if channels := list(dict.fromkeys(wanted))[: self.max_queries]:
                 for channel in channels:
                     reading = yield from world.query(channel)
                     for chat in everyone:

@@ -48,7 +48,7 @@ class Reactive(Scheduled):
             max_queries=self.max_queries,
         )
         while True:
-            wake = yield from beats.wait(idle=self.skip_idle and chat.idle)
+            wake = yield from beats.wait(self.skip_idle and chat.idle)
             yield from chat.turn(wake)
             if self.optional:
                 beats.pace(self.every if chat.wants_beats else None)

@@ -16,7 +16,7 @@ class Spam(Scheduled):
     """Does everything on the menu (or with none, all it was told) at every wake, as a reference."""
 
     def run(self, world: World) -> Steps[None]:
-        beats, told = Beats(world, self), {}
+        beats, told = Beats(world, self), dict[str, Act]()
         while True:
             for scene in (yield from beats.wait()).scenes:
                 told |= {i.subject: Act(ref=i.ref, text=i.action) for i in scene.instructions}

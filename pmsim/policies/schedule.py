@@ -38,6 +38,7 @@ class Beats:
     def __init__(self, world: World, schedule: Scheduled, *, running: bool = True) -> None:
         self._world, self._schedule = world, schedule
         self._active = schedule.active if schedule.active != (0, DAY) else None
+        self._steady = self._active is None and not schedule.jitter
         self._share = world.random("phase")
         self._every, self._phase = 0, 0
         self._boot: int | None = None  # the first beat after a restart, with anchor=boot
@@ -54,7 +55,7 @@ class Beats:
         self._phase = int(self._share * room) if phase is None else phase
         self.due = self._next(self._world.now + 1 if since is None else since)
 
-    def wait(self, *, idle: bool = False) -> Steps[Wake]:
+    def wait(self, idle: bool = False) -> Steps[Wake]:
         """The next wake that calls for a turn. While `idle`, beats are skipped."""
         world = self._world
         while True:
@@ -63,25 +64,32 @@ class Beats:
             except GeneratorExit:  # the run is over
                 self._skip_until(world.now - 1)
                 raise
-            if wake.beat is not None:
-                dropped = wake.held == "busy" and self._schedule.on_busy == "drop"
-                missed = wake.held == "down" and not self._schedule.catch_up
-                if dropped or missed:
-                    self._skip_until(world.now - 1, wake.held)
-                    wake = _without_beat(wake)
-                elif idle:
-                    self._skip_until(world.now, "idle")
-                    wake = _without_beat(wake)
-                else:
-                    self.due = self._next(wake.beat + 1)
-                    if wake.beat < world.now:
-                        self._skip_until(world.now)
+            if (beat := wake.beat) is not None:
+                if beat == world.now and not (idle or wake.restart):
+                    self.due = beat + self._every if self._steady else self._next(beat + 1)
+                    return wake
+                wake = self._resolve(wake, beat, idle)
             if wake.restart and self._schedule.anchor == "boot":
                 self._skip_until(world.now, "down")
                 self._boot = world.now + self._every
                 self.due = self._next(world.now + 1)
             if wake.scenes or wake.alarm or wake.beat is not None:
                 return wake
+
+    def _resolve(self, wake: Wake, beat: int, idle: bool) -> Wake:
+        """Run or skip a beat that is late or not needed. Of several that are due, one may run."""
+        now, schedule = self._world.now, self._schedule
+        dropped = wake.held == "busy" and schedule.on_busy == "drop"
+        if dropped or (wake.held == "down" and not schedule.catch_up):
+            self._skip_until(now - 1, wake.held)
+        elif idle:
+            self._skip_until(now, "idle")
+        else:
+            self.due = self._next(beat + 1)
+            self._skip_until(now)
+            return wake
+        rest = tuple(seen for seen in wake.observations if not isinstance(seen, Beat))
+        return Wake(rest, wake.scenes, None, wake.alarm, None, wake.restart)
 
     def _skip_until(self, time: int, reason: str | None = None) -> None:
         while self.due is not None and self.due <= time:
@@ -118,8 +126,3 @@ class Beats:
 
     def _after(self, first: int, since: int) -> int:
         return first if since <= first else since + (first - since) % self._every
-
-
-def _without_beat(wake: Wake) -> Wake:
-    rest = tuple(seen for seen in wake.observations if not isinstance(seen, Beat))
-    return Wake(rest, wake.scenes, None, wake.alarm, None, wake.restart)

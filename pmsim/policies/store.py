@@ -19,7 +19,6 @@ from pmsim.protocol import (
     Observation,
     Reading,
     Role,
-    Scene,
     Steps,
     Turn,
     Wake,
@@ -101,10 +100,12 @@ class _Desk:
         if not news:
             return []
         now = self._world.now
-        newest: dict[str | None, int] = {None: now for seen in news if isinstance(seen, Scene)}
+        newest: dict[str | None, int] = {}
         for seen in news:
             if isinstance(seen, Reading):
                 newest[seen.channel] = now if seen.posts[-1].at is None else seen.posts[-1].at
+            else:
+                newest[None] = now
         return [
             note
             for note in self.book.notes

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pmsim.scoring.judge import Verdict
+
 Detail = Literal["runs", "intentions", "full"]
 Columns = dict[str, tuple[str, str]]
 
@@ -22,10 +24,7 @@ _FIGURES: Columns = {
     ),
     **_each("int32", false_alarms="fp without the late"),
     **_each("double", false_alarms_per_day="The same, for each day"),
-    **{
-        verdict: ("int32", "Actions with this verdict")
-        for verdict in "lure duplicate cancelled stale blocked early hit late expired".split()  # noqa: SIM905
-    },
+    **dict.fromkeys((str(verdict) for verdict in Verdict), ("int32", "Actions with this verdict")),
     **_each(
         "int32",
         miss="Occurrences that fell due and were not done",

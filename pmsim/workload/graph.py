@@ -54,5 +54,5 @@ def depths(workload: Workload) -> dict[str, int]:
     """The depth of each intention that has a prerequisite. Raises InputError on a broken graph."""
     if not any(intention.after for intention in workload.intentions):
         return {}
-    nodes = intention_graph(workload).nodes(data="depth")
-    return {name: depth for (name, _), depth in nodes if depth}
+    nodes = intention_graph(workload).nodes
+    return {node[0]: depth for node in nodes if (depth := nodes[node]["depth"])}

@@ -214,7 +214,7 @@ class _Reader:
         )
 
     def _updates(self, found: dict[str, Intention]) -> dict[str, list[tuple[int, Change, Section]]]:
-        updates = defaultdict(list)
+        updates: dict[str, list[tuple[int, Change, Section]]] = defaultdict(list)
         target = one_of("intention", found)
         for entry in self._top.sections("updates"):
             changes = [change for change in _CHANGES if change in entry]

@@ -1,0 +1,26 @@
+.PHONY: demo test lint
+
+PYTHON ?= python3
+BIN := .venv/bin
+
+demo: .venv/.base
+	$(BIN)/pmsim sweep heartbeat --vary every=10m,15m,30m,1h,2h --out results/demo
+	@echo "The plot is results/demo/sweep.png"
+
+test: .venv/.test
+	$(BIN)/pytest -n auto
+
+lint: .venv/.test .venv/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/.base: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+.venv/.test .venv/.lint: .venv/.%: .venv/.base
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[$*]"
+	touch $@

@@ -1,0 +1,3 @@
+# One of PM-Bench's eight setups: two of three watchers must agree.
+policy: hierarchical
+vote: majority

@@ -1,0 +1,3 @@
+# One of PM-Bench's eight setups: one agent with a todo list of five.
+policy: ledger
+capacity: 5
