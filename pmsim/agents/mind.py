@@ -156,16 +156,12 @@ class Mind:
 
     def ripe(self, now: int) -> list[Belief]:
         """What it takes to be due, once for each firing, with prerequisites first."""
-        clock = -1 if self.clock is None else self.clock
-        drift = 1 if self.clock is None else min(1, (now - clock) / _DRIFT_SETS_IN)
-        guesses = self.faults.clock_error > 0
         waiting = [
             belief
             for belief in self.pending.values()
             if belief.fired
             or belief.heard
-            or belief.due <= clock
-            or (guesses and belief.due <= now + belief.haste * drift)
+            or (belief.earliest <= now and self._has_come(belief, now))
         ]
         if len(waiting) < 2 and not (waiting and waiting[0].after):
             return waiting * (len(waiting[0].fired) or 1) if waiting else waiting
@@ -174,6 +170,12 @@ class Mind:
             ripe += free
             waiting = [belief for belief in waiting if belief not in free]
         return [belief for belief in ripe for _ in range(len(belief.fired) or 1)]
+
+    def _has_come(self, belief: Belief, now: int) -> bool:
+        if self.clock is not None and belief.due <= self.clock:
+            return True
+        drift = 1 if self.clock is None else min(1, (now - self.clock) / _DRIFT_SETS_IN)
+        return self.faults.clock_error > 0 and belief.due <= now + belief.haste * drift
 
     def _must_wait(self, belief: Belief, ripe: list[Belief]) -> bool:
         return bool(belief.after) and any(
@@ -275,11 +277,9 @@ class Mind:
                 self._notice(reading.channel, post.cue, now if post.at is None else post.at)
 
     def _notice(self, channel: str | None, cue: str, at: int) -> None:
-        meant = cue.partition("~")[0]
-        for belief in self.pending.values():
+        like = cue, cue.partition("~")[0]
+        for belief in [belief for belief in self.pending.values() if belief.trigger.cue in like]:
             trigger = belief.trigger
-            if trigger.cue != meant and trigger.cue != cue:
-                continue
             if channel not in (None, trigger.channel) or at < belief.since or not trigger.armed(at):
                 continue
             odds = 1 - self.faults.overlook if trigger.cue == cue else self.faults.confuse
@@ -295,14 +295,13 @@ class Mind:
 
     def _recall(self, acted: Acted) -> None:
         act = acted.act
-        named = [
-            belief
-            for belief in self.pending.values()
-            if (belief.ref == act.ref if act.ref else belief.action == act.text)
-        ]
+        if act.ref:
+            named = [belief for belief in self.pending.values() if belief.ref == act.ref]
+        else:
+            named = [belief for belief in self.pending.values() if belief.action == act.text]
         if not named:
             return
-        belief = min(named, key=lambda belief: 0 if belief.fired else belief.due)
+        belief = named[0] if len(named) == 1 else min(named, key=lambda b: 0 if b.fired else b.due)
         forget_act = self.faults.forget_act
         if forget_act and self._draw(belief, _ACT, acted.at) < forget_act:
             return

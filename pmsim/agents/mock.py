@@ -17,7 +17,7 @@ from pmsim.basics.times import NEVER
 from pmsim.protocol import CLOCK, Act, Agent, Decision, Edit, Note, Role, Turn
 
 _NOTHING, _COORDINATE = Decision(), Role.COORDINATE
-_PART = 1 << 21  # one 64-bit draw makes a wake's three choices
+_PART = (1 << 21) - 1  # one 64-bit draw makes a wake's three choices
 
 
 class Mock(BillOptions, FaultOptions, Agent):
@@ -31,6 +31,12 @@ class Mock(BillOptions, FaultOptions, Agent):
         self._minds: dict[str, Mind] = {}
         self._whims = cache(lambda thread: Chance(seed, "wake", thread).bits)
         self._asking = cache(lambda queries: Decision(queries=queries))
+        faults, parts = self._faults, _PART + 1
+        self._impulse = round(faults.impulse * parts)
+        self._skips = [  # without a beat, and with one
+            (round(faults.skip_clock * lapsing), round(faults.skip_channel * lapsing))
+            for lapsing in (parts, parts * (1 - faults.nudge))
+        ]
         billed = any(x is not None for x in (self.prompt_tokens, self.price_in, self.price_out))
         self._bill = Bill() if billed else None
         self._plain = not (billed or self.think)
@@ -73,25 +79,24 @@ class Mock(BillOptions, FaultOptions, Agent):
         return mind
 
     def _choose(self, mind: Mind, turn: Turn, now: int) -> Decision:
-        faults, may = self._faults, turn.may
+        may = turn.may
         if mind.whim_at != now:
             mind.whim_at, mind.whim = now, self._whims(mind.thread)(now)
         whim = mind.whim
         queries: tuple[str, ...] = ()
         if mind.woke and may.query:
-            lapsing = _PART * (1 - faults.nudge) if mind.nudged else _PART
-            if whim >> 21 & _PART - 1 >= faults.skip_channel * lapsing:
+            skip_clock, skip_channel = self._skips[mind.nudged]
+            if whim & _PART >= skip_channel:
                 queries = mind.channels
-            thinks_of_clock = whim & _PART - 1 >= faults.skip_clock * lapsing
-            if thinks_of_clock and mind.needs_clock and mind.clock != now:
+            if mind.needs_clock and whim >> 21 & _PART >= skip_clock and mind.clock != now:
                 queries = (CLOCK, *queries)
         acts: Sequence[Act] = ()
         if may.act and not queries:
             if now >= mind.soonest:
-                acts = [act for belief in mind.ripe(now) if (act := _act_on(belief, turn))]
+                acts = _acts(mind.ripe(now), turn)
             if turn.role is _COORDINATE:
                 acts = _endorse(turn, acts)
-            if whim >> 43 < faults.impulse * _PART and (offered := len(turn.menu)):
+            if whim >> 43 < self._impulse and (offered := len(turn.menu)):
                 item = turn.menu[self._whims(mind.thread)(-1 - now) % offered]
                 acts = [*acts, Act(handle=item.handle, text=item.text)]
         edits = _edits(mind, turn) if may.edit and mind.changed else ()
@@ -121,6 +126,10 @@ def _converter() -> Any:
     from cattrs import Converter
 
     return Converter(unstruct_collection_overrides={set: sorted})
+
+
+def _acts(ripe: list[Belief], turn: Turn) -> list[Act]:
+    return [act for belief in ripe if (act := _act_on(belief, turn))] if ripe else []
 
 
 def _act_on(belief: Belief, turn: Turn) -> Act | None:

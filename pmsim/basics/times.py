@@ -1,15 +1,16 @@
 """Time as people write it. Inside, it is whole seconds from Monday 00:00 of day 1."""
 
 import re
+from functools import lru_cache
 
 from pmsim.basics.errors import InputError
 
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 7 * 86400
-NEVER = 1 << 60
+NEVER = (1 << 30) - 1  # past any time plus two durations, and still one of Python's fast integers
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 EVERY_DAY = tuple(range(7))
 
-_LONGEST = 10_000 * DAY
+_LONGEST = 4000 * DAY
 _UNITS = {
     name: seconds
     for seconds, names in {
@@ -41,10 +42,11 @@ def parse_duration(text: str) -> int:
         raise InputError(f"{text[:100]!r} is not a duration. Write it like 90s, 30m or 1h30m.")
     seconds = sum(float(amount) * _UNITS[unit] for amount, unit in parts)
     if abs(seconds - round(seconds)) > 1e-6 or seconds > _LONGEST:
-        raise InputError(f"{text!r} is out of range. Use whole seconds, up to 10000d.")
+        raise InputError(f"{text!r} is out of range. Use whole seconds, up to 4000d.")
     return round(seconds)
 
 
+@lru_cache(maxsize=2048)
 def parse_clock(text: str) -> int:
     """Seconds since midnight in `09:00`, `9:00 pm` or `07:30:15`. `24:00` ends the day."""
     tidy = _tidy(text)
@@ -75,7 +77,7 @@ def parse_time(text: str) -> int:
     """Seconds from the start in `Mon 21:00` (the first week) or `d9 07:30:15`."""
     tidy = _tidy(text)
     match = _DAY_AND_CLOCK.fullmatch(tidy)
-    if match and (match[2] or int(match[1]) > 0):
+    if match and (match[2] or 0 < int(match[1]) <= _LONGEST // DAY):
         day = parse_weekday(match[2]) if match[2] else int(match[1]) - 1
         return day * DAY + parse_clock(match[3])
     if _ZONE.search(tidy):

@@ -113,14 +113,14 @@ class Judge:
         own = self.timetable.occurrences[name]
         if len(own) == 1:
             return own[0]
-        reach = max(
-            v.on_time + (DAY if v.late is None else v.late) for v in own[0].intention.versions
-        )
+        today = self.timetable.by_day.get((name, at // DAY), ())
+        versions = own[0].intention.versions
+        reach = max([v.on_time + (DAY if v.late is None else v.late) for v in versions])
         days = range(max(0, at - reach) // DAY, at // DAY + 1)
         near = [one for day in days for one in self.timetable.by_day.get((name, day), ())]
         if held := [o for o in near if (term := o.term_at(at)).due <= at <= term.expires]:
             return min(held, key=lambda one: (one in self.done, at > one.term_at(at).closes))
-        if today := self.timetable.by_day.get((name, at // DAY)):
+        if today:
             return next((one for one in reversed(today) if one.due <= at), today[0])
         return next((one for one in own if one.due > at), own[-1])
 

@@ -1,5 +1,6 @@
 """A batch of runs: the unit that a worker is given, on this machine or another."""
 
+import gc
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
@@ -28,6 +29,7 @@ from pmsim.workload.timetable import Timetable
 Rows = dict[str, list[Values]]
 """By table. The first value of each row is its `run_id`."""
 Journals = Callable[[str], AbstractContextManager[Journal]]
+_YOUNG_OBJECTS = 50_000  # with the default 700, the collector takes an eighth of a run's time
 STATUS = list(RUNS).index("status")
 
 
@@ -63,10 +65,14 @@ def run_batch(
     """Run a batch. A run that fails gives a row that says so, and the rest go on."""
     rows: Rows = {table: [] for table in KEPT[batch.detail]}
     runner = Runner(budget or Budget(), journals)
-    for seed, repeat, index in batch.runs:
-        cell = batch.cells[index]
-        trace = runner.run(cell, seed, repeat)
-        add_rows(rows, cell, (seed, repeat), trace, batch.columns)
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_YOUNG_OBJECTS, *thresholds[1:])
+    try:
+        for seed, repeat, index in batch.runs:
+            cell = batch.cells[index]
+            add_rows(rows, cell, (seed, repeat), runner.run(cell, seed, repeat), batch.columns)
+    finally:
+        gc.set_threshold(*thresholds)
     return rows
 
 
