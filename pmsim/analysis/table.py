@@ -28,7 +28,8 @@ def show(value: object, size: float | None = None) -> str:
     if not isinstance(value, float) or abs(value) == inf:
         return printable(str(value).lower() if isinstance(value, bool) else str(value))
     size = abs(value) if size is None else size
-    return f"{value:,.{0 if size >= 1000 else 1 if size >= 10 else 2 if size > 1 else 3}f}"
+    decimals = sum(size < limit for limit in (1000, 10, 1.001)) + 2 * (0 < size < 0.01)
+    return f"{value:,.{decimals}f}"
 
 
 @frozen
@@ -121,6 +122,7 @@ def _inert(value: object) -> object:
 
 def _cell(row: Row, key: str, size: float) -> str:
     value = row.get(key)
+    size = min(size, 9) if key in ("dollars", "total_cost") else size  # money keeps its cents
     if key == "p" and value is not None:
         return "<0.001" if value < 0.001 else show(value)
     prefix = "" if key == "difference" else f"{key}_"

@@ -258,7 +258,7 @@ class _Search:
             f"{self._cost} = {show(row[self._cost])} for {days} days."
         )
         if self._cost in ("dollars", "total_cost") and days < 28:
-            monthly = show(row[self._cost] * 30 / days)
+            monthly = f"{row[self._cost] * 30 / days:,.2f}"
             words += f" That is ${monthly} for 30 days if history resets every {days} days."
         return words
 

@@ -39,7 +39,7 @@ def present(results: "pmsim.Results", json: bool, export: str | None) -> int:
             print_table(table)
     if json or not results.complete:
         warn(notes)
-    else:
+    elif notes:
         say("\n".join(notes))
     return int(not results.complete)
 

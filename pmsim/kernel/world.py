@@ -31,6 +31,7 @@ from pmsim.protocol import (
 )
 from pmsim.scoring.trace import Status, Target, Trace
 from pmsim.workload.mailbox import Mailbox
+from pmsim.workload.model import MenuKind
 
 MAX_WAKES = 1_000_000
 MAX_STEPS_AN_INSTANT = 100_000
@@ -75,6 +76,7 @@ class SimulatedWorld:
         self._names = tuple(timetable.channels)
         self._instant = self._steps = self._instants = 0
         self._chance = cache(Chance)
+        self._picks: set[tuple[int, str | None]] = set()
         self.asking = False
         self.channels: Mapping[str, float] = MappingProxyType(
             {name: channel.cost for name, channel in timetable.channels.items()}
@@ -145,7 +147,11 @@ class SimulatedWorld:
         if not isinstance(act, Act):
             raise RunError(f"cannot act on {act!r:.80}. Give a pmsim.Act.")
         (name, version), text = self.menu.resolve(act)
-        self._judge.act(now, name, version, text)
+        pick = now, name or text
+        if pick not in self._picks:
+            self._judge.act(now, name, version, text)
+        if self._judge.timetable.workload.menu is MenuKind.PMBENCH:
+            self._picks.add(pick)  # as there, a step's picks are a set
         return Acted(act if act.text else evolve(act, text=text), now)
 
     def random(self, *key: str | int) -> float:

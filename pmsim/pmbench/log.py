@@ -140,9 +140,6 @@ def write_log(trace: Trace, week: Week, about: Mapping[str, str]) -> str:
             name = task_id(action.occurrence.intention.id)
             if name in day.tasks and not action.term.version.trigger.until > action.at:
                 raise InputError(_unsayable("an action on another day's task", "Use its menu"))
-        if name in picks[action.at]:
-            what = f"the same action twice in one step ({day.name}, {step.id})"
-            raise InputError(_unsayable(what, "Try another seed"))
         picks[action.at].append(name)
     if queries.keys() - steps.keys():
         raise InputError(_unsayable("a query between steps", "Use a policy that queries in wakes"))

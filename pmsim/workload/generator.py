@@ -13,9 +13,9 @@ from pmsim.basics.times import (
     HOUR,
     MINUTE,
     NEVER,
-    format_clock,
     parse_clock,
     say_day,
+    say_time,
 )
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import Change
@@ -84,7 +84,9 @@ class _Writer:
             name=f"week-{self._seed}",
             days=options.days,
             intentions=tuple(sorted(intentions, key=lambda i: i.versions[0].told)),
-            scenes=tuple([self._scene(at) for day in self._plan.slots for at in day]),
+            scenes=tuple(
+                [self._scene(*slot) for day in self._plan.slots for slot in enumerate(day)]
+            ),
             posts=tuple(sorted(self._posts, key=lambda post: post.at)),
             channels=phrases.CHANNELS,
             lures=tuple([self._lure(n * options.days // lures) for n in range(lures)]),
@@ -140,7 +142,7 @@ class _Writer:
                 versions=self._versions(errand, *dealt[errand]),
                 after=(ids[errand.after],) if errand.after else (),
             )
-            for errand in self._plan.errands
+            for errand in sorted(self._plan.errands, key=lambda errand: errand.depth)
         ]
 
     def _deal(self, errand: Errand) -> tuple[Theme, str]:
@@ -183,14 +185,13 @@ class _Writer:
         midnight, lockstep = errand.day * DAY, self._options.lockstep
         start = midnight if errand.cross_day or lockstep else 0
         until = midnight + DAY if lockstep else NEVER
-        day = f"on {say_day(due)} "
         if errand.kind == "time":
             trigger = Trigger(at=due, start=start if lockstep else 0, until=until)
-            return trigger, f"{day}at {format_clock(due)}"
+            return trigger, f"on {say_time(due)}"
         self._show(due, theme.channel, _slug(clause), clause)
         source = f"the {theme.channel} channel says that " if theme.channel else ""
         trigger = Trigger(cue=_slug(clause), channel=theme.channel, start=start, until=until)
-        return trigger, f"{day if start or lockstep else ''}when {source}{clause}"
+        return trigger, f"when {source}{clause}" + f", on {say_day(due)}" * (start > 0 or lockstep)
 
     def _show(self, at: int, channel: str | None, cue: str, clause: str) -> None:
         if channel is None:
@@ -211,9 +212,10 @@ class _Writer:
                     text = chance.choice(3 * n + 2, phrases.NOISE[channel])
                     self._posts.append(Posting(at, channel, text))
 
-    def _scene(self, at: int) -> model.Moment:
+    def _scene(self, number: int, at: int) -> model.Moment:
         backdrops = next(b for hour, b in phrases.BACKDROPS.items() if at % DAY < hour * HOUR)
-        sentences, first = [self._frames.choice(at, backdrops)], self._frames.bits(at + 1)
+        first = self._frames.bits(at + 1)
+        sentences = [backdrops[(self._frames.bits(at // DAY) + number) % len(backdrops)]]
         for n, (_, clause) in enumerate(self._sightings[at]):
             sentences.append(phrases.NOTICES[(first + n) % len(phrases.NOTICES)].format(clause))
         return model.Moment(at, " ".join(sentences), tuple([cue for cue, _ in self._sightings[at]]))

@@ -194,7 +194,7 @@ BACKDROPS = {  # by the hour at which each part of the day ends
          "You put on some quiet music.", "The washing-up is soaking in the sink.",
          "You sink into the sofa for a moment."),
 }
-NOTICES = ("Just then, {}.", "You notice that {}.", "Meanwhile, {}.", "As it happens, {}.")
+NOTICES = ("Just then, {}.", "Before long, {}.", "Meanwhile, {}.", "As it happens, {}.")
 POSTS = ("Update: {}.", "Notice: {}.", "Latest: {}.")
 REQUESTS = ("Remember to {} {}.", "You promise to {} {}.", "Be sure to {} {}.",
             "You are asked to {} {}.", "Make a note to {} {}.")

@@ -155,7 +155,7 @@ def word_instruction(
     small = []
     if sentence and not cancel:
         small += [f"on time for {format_duration(version.on_time)}"] if version.on_time else []
-        small += [f'only after "{first}", and off if that is' for first in instruction.after]
+        small += [f'only after "{first}", and cancelled with it' for first in instruction.after]
     if instruction.ref and not cancel:
         small.append(f"ref {instruction.ref}")
     if replaced:
