@@ -230,8 +230,9 @@ def tuning(table: Table, cost: str, limits: Mapping[str, float]) -> Figure:
         lost = f" ({len(table) - len(rows)} infinite or unknown, not drawn)" * (
             len(rows) < len(table)
         )
-        axes.set(xlabel=f"{cost} a run", ylabel=metric + lost)
-        axes.margins(0.15)
+        axes.set(xlabel=f"{cost} a run", ylabel=metric + " (s)" * ("latency" in metric) + lost)
+        axes.margins(0.1)
+        axes.set_xlim(right=axes.get_xlim()[1] * 1.1)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure
 
@@ -239,6 +240,5 @@ def tuning(table: Table, cost: str, limits: Mapping[str, float]) -> Figure:
 def _annotate(axes: Axes, rows: list[Row], x: str, y: str) -> None:
     for n, row in enumerate(rows[:16]):
         text = label(re.sub(r"[\w.]+=", "", row["setting"]), 30)
-        offset = (5, -11) if n % 2 else (-5, 7)
-        side = "left" if n % 2 else "right"
-        axes.annotate(text, (row[x], row[y]), offset, textcoords="offset points", ha=side, size=7)
+        offset = (9, -10) if n % 2 else (9, 5)
+        axes.annotate(text, (row[x], row[y]), offset, textcoords="offset points", size=7)

@@ -133,7 +133,7 @@ def write_log(trace: Trace, week: Week, about: Mapping[str, str]) -> str:
             raise InputError(
                 _unsayable("an action between steps", "Use a policy that acts in wakes")
             )
-        day, step = steps[action.at]
+        day = steps[action.at][0]
         lures = {text: name for name, text in day.lures.items()}
         name = lures.get(action.text or "", f"unlisted_{len(picks[action.at])}")
         if action.occurrence and action.term:

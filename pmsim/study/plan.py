@@ -13,9 +13,13 @@ from pmsim.agents import ModelAgent
 from pmsim.basics.chance import fingerprint
 from pmsim.basics.errors import InputError, place, unknown
 from pmsim.basics.options import options_of
+from pmsim.basics.times import DAY
+from pmsim.kernel.world import MAX_WAKES
+from pmsim.policies import Adaptive
 from pmsim.policies.replay import Script
+from pmsim.policies.schedule import Scheduled
 from pmsim.study.schema import METRICS, RUNS
-from pmsim.study.specs import Spec
+from pmsim.study.specs import Spec, timetable_of
 
 RULES = 1
 """Part of every run's id. Raise it when a correction changes what a run gives."""
@@ -174,6 +178,19 @@ class _Varier:
         return self._specs[key]
 
 
+def _check_beats(cell: Cell) -> None:
+    """Refuse now what the kernel would stop at its limit. For adaptive, `every` is only a floor."""
+    policy = cell.arm.policy
+    if issubclass(policy.cls, Scheduled) and policy.cls is not Adaptive:
+        every, active = policy.settings.get("every"), policy.settings.get("active") or (0, DAY)
+        days = cell.workload.settings.get("days") or timetable_of(cell.workload, 0).workload.days
+        if every and (beats := days * (active[1] - active[0]) // every) > MAX_WAKES:
+            raise InputError(
+                f"policy {policy.label}: {beats:,} beats in {days} days are over the limit of "
+                f"{MAX_WAKES:,} wakes. Beat less often, or use fewer days."
+            )
+
+
 def plan(
     arms: Sequence[Arm],
     workloads: Sequence[Spec],
@@ -200,6 +217,8 @@ def plan(
             for arm in arms:
                 cell = varier.apply(Cell(arm, workload, workload.label), setting)
                 cells[arm.name, workload.label, *cell.setting.items()] = cell
+    for cell in cells.values():
+        _check_beats(cell)
     study = Study(tuple(cells.values()), (), repeats, baseline, metric)
     if seeds is None and study.paid:
         raise InputError("a model's calls cost time or money, so --seeds has no default. Give it.")

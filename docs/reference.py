@@ -1,0 +1,96 @@
+"""Writes reference.md from the code: python docs/reference.py"""
+
+import inspect
+import re
+from pathlib import Path
+
+import pmsim
+from pmsim.cli.app import app
+from pmsim.study.schema import TABLES
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return "".join(f"| {' | '.join(c.replace('|', ', ') for c in line)} |\n" for line in lines)
+
+
+def commands():
+    """Each command's name, summary, and flags with their help."""
+    for name in app:
+        if not name.startswith("-"):
+            arguments = app[name].assemble_argument_collection(parse_docstring=True)
+            flags = [
+                (", ".join(argument.names), argument.parameter.help or "")
+                for argument in arguments
+                if argument.show and not argument.children
+            ]
+            yield name, inspect.getdoc(app[name].default_command), flags
+
+
+def call_form(name, thing):
+    if not inspect.isfunction(thing):
+        return name
+    parameters = inspect.signature(thing).parameters.values()
+    bare = [parameter.replace(annotation=inspect.Parameter.empty) for parameter in parameters]
+    return f"{name}{inspect.Signature(bare)}"
+
+
+def page():
+    parts = [
+        "# Reference\n\nWritten from the code by `python docs/reference.py`.\n",
+        "## Commands\n",
+    ]
+    shown = {}
+    for name, summary, flags in commands():
+        own = [(f"`{flag}`", about) for flag, about in flags if (flag, about) not in shown]
+        again = [f"`{flag}`" for flag, about in flags if (flag, about) in shown]
+        shown |= dict.fromkeys(flags)
+        parts.append(
+            f"### pmsim {name}\n\n{summary}"
+            + f" As above: {', '.join(again)}." * bool(again)
+            + "\n"
+        )
+        parts += [table(["Argument", "Meaning"], own)] * bool(own)
+    parts.append("## Options\n")
+    for entry in pmsim.catalogue():
+        options = [
+            (f"`{o['name']}`", o["default"], o["type"], o["about"]) for o in entry["options"]
+        ]
+        own = [option for option in options if option not in shown]
+        again = [option[0] for option in options if option in shown]
+        shown |= dict.fromkeys(options)
+        parts.append(
+            f"### {entry['name']}\n\n{entry['about']}"
+            + f" As above: {', '.join(again)}." * bool(again)
+            + "\n"
+        )
+        parts += [table(["Option", "Default", "Type", "Meaning"], own)] * bool(own)
+    parts.append(
+        "## Columns\n\nTimes are seconds from Monday 00:00 of day 1. What is unknown is null.\n"
+    )
+    for name in sorted(TABLES, key=lambda name: name != "runs"):
+        rows = [(f"`{column}`", *about) for column, about in TABLES[name].items()]
+        parts += [f"### {name}\n", table(["Column", "Type", "Meaning"], rows)]
+    parts.append(
+        "## Python\n\nEach has a docstring. `**running` stands for `out`, `detail`, `jobs`, `scheduler`, "
+        "`shard`, `max_dollars`, `max_calls` and `dry_run`, as the flags, and `progress`. A policy or "
+        "an agent may be a name, a class or an instance.\n"
+    )
+    rows = [
+        (
+            f"`{module.__name__}.{call_form(name, thing)}`",
+            re.split(r"\n\n", inspect.getdoc(thing))[0].replace("\n", " "),
+        )
+        for module in (pmsim, pmsim.policies, pmsim.agents)
+        for name in module.__all__
+        for thing in [getattr(module, name)]
+        if name != "Duration"
+    ]
+    rows.append(
+        ("`pmsim.Duration`", "The type of an option in seconds, written like `90s` or `1h30m`.")
+    )
+    return "\n".join([*parts, table(["Name", "What it is"], rows)])
+
+
+if __name__ == "__main__":
+    Path(__file__).with_suffix(".md").write_text(page(), encoding="utf-8")
