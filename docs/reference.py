@@ -18,7 +18,7 @@ def commands():
     """Each command's name, summary, and flags with their help."""
     for name in app:
         if not name.startswith("-"):
-            arguments = app[name].assemble_argument_collection(parse_docstring=True)
+            arguments = app[name].assemble_argument_collection(default_parameter=app.default_parameter)
             flags = [
                 (", ".join(argument.names), argument.parameter.help or "")
                 for argument in arguments

@@ -1,0 +1,138 @@
+"""Every reader takes files as people save them, and refuses the rest with a message."""
+
+import json
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+import pmsim
+from pmsim.study.experiment import read_experiment
+from tests.support import ROOT
+
+SAMPLES = ROOT / "tests/samples"
+READERS = {
+    "workload-1.yaml": lambda path: pmsim.generate(path),
+    "experiment-1.yaml": lambda path: [cell.id for cell in read_experiment(path).cells],
+    "log-1.jsonl": lambda path: pmsim.score(SAMPLES / "workload-1.yaml", path).rows[0] | {"log": 0},
+    "pmbench-week.json": lambda path: pmsim.generate(path),
+    "pmbench-log.jsonl": lambda path: pmsim.score(SAMPLES / "pmbench-week.json", path).rows[0][
+        "official"
+    ],
+}
+SAVED = {
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "utf-16 with no bom": lambda text: text.encode("utf-16-le"),
+    "blank lines": lambda text: ("\n" + text.replace("\n", "\n \n")).encode(),
+    "decomposed accents": lambda text: text.replace("é", "e\u0301").encode(),
+    "spoken": lambda text: (
+        text.replace("Mon 09", "monday 9")
+        .replace("21:00", "9:00 pm")
+        .replace("30m", "30 min")
+        .encode()
+    ),
+    "upper-case keys": lambda text: re.sub(
+        r'\b(at|days|id|seeds|day)(?="?:)', lambda m: m[0].upper(), text
+    ).encode(),
+}
+
+
+@pytest.mark.parametrize("name", READERS)
+@pytest.mark.parametrize("way", SAVED)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(name, way):
+    Path(name).write_bytes(SAVED[way]((SAMPLES / name).read_text(encoding="utf-8")))
+    assert READERS[name](name) == READERS[name](SAMPLES / name)
+
+
+@pytest.mark.parametrize("name", READERS)
+def test_no_damage_gives_a_traceback(name):
+    chance, text = random.Random(name), (SAMPLES / name).read_text(encoding="utf-8")
+    junk = [
+        "",
+        "null",
+        "[]",
+        "{}",
+        "[[1]]",
+        "-1",
+        "0",
+        "1e99",
+        "99999999999",
+        "true",
+        '"\\ud800"',
+        "é\x00",
+        "*a",
+        '"x"',
+        "0s",
+    ]
+    spots = [match.span() for match in re.finditer(r'"[^"]*"|[\w:./=-]*\w|[][{}]', text)]
+    words = [text[start:end] for start, end in spots]
+    refused = 0
+    for _ in range(400):
+        start, end = chance.choice(spots)
+        Path(name).write_text(
+            text[:start] + chance.choice(chance.choice([junk, words])) + text[end:]
+        )
+        try:
+            READERS[name](name)
+        except pmsim.InputError:
+            refused += 1
+    assert 100 < refused < 400
+
+
+BOMB = "a: &a [x,x,x,x,x,x,x,x,x]\n" + "".join(
+    f"{b}: &{b} [{f'*{a},' * 9}]\n" for a, b in zip("abcdefgh", "bcdefghi", strict=True)
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("days: 1\ndays: 2", "line 2: the key 'days' appears twice"),
+        ("days: 1\nDays: 2", "'Days' appears twice"),
+        ("days: 1\nintentons: []", "line 2.*Did you mean 'intentions'"),
+        ("format: 2\nnew_key: 1", "format 2 is not one that this release reads"),
+        ("scenes: [{at: Mon 09:00 CET}]", "line 1, at: .* has a time zone"),
+        ("on_time: 15", "no unit"),
+        ("days: 4000", "1 to 3660"),
+        ("", "is empty"),
+        ("a: " + "[" * 100_000, "limit of 32"),
+        (BOMB, "limit of 300,000 values"),
+        ("#" * (5 << 20), "limit of 4 MiB"),
+        ("scenes: [{rate: 99999/s, text: x}]", "limit of 200,000"),
+        (
+            "days: 99\nintentions: [{id: a, action: A, at: Mon 00:00, every: 1s}]",
+            "limit of 200,000",
+        ),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_a_bad_workload_is_refused_by_name(text, message):
+    Path("w.yaml").write_text(text)
+    with pytest.raises(pmsim.InputError, match=message):
+        pmsim.validate("w.yaml")
+
+
+def test_an_old_encoding_is_named_not_guessed():
+    Path("w.yaml").write_bytes("days: 1\nname: café".encode("cp1252"))
+    with pytest.raises(pmsim.InputError, match=r"line 2: .*Save it as UTF-8"):
+        pmsim.validate("w.yaml")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"at": "Mon 08:00", "act": "a", "act": "b"}', "appears twice"),
+        ('{"at": "Mon 08:00", "qeury": "clock"}', "Did you mean 'query'"),
+        ('{"at": "Mon 07:00", "act": "a"}', "Sort the log"),
+        ('{"format": 2}', "format 2"),
+        ("[" * 100_000, "nesting"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_a_bad_log_line_is_refused_by_number(line, message):
+    Path("l.jsonl").write_text(json.dumps({"at": "Mon 08:00", "act": "a"}) + f"\n\n{line}")
+    with pytest.raises(pmsim.InputError, match=f"line 3.*{message}"):
+        pmsim.score(SAMPLES / "workload-1.yaml", "l.jsonl")

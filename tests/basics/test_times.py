@@ -1,0 +1,61 @@
+import random
+
+import pytest
+from scipy import stats
+
+from pmsim import InputError
+from pmsim.basics import times
+from pmsim.basics.chance import Chance
+
+
+@pytest.mark.parametrize(
+    ("text", "hours"),
+    [
+        ("Mon 21:00", 21),
+        ("monday 9:00", 9),
+        ("Tue 9:00 pm", 45),
+        ("TUE. 12 AM", 24),
+        ("d9 07:30", 199.5),
+    ],
+)
+def test_times_are_read_as_people_write_them(text, hours):
+    assert times.parse_time(text) == hours * 3600
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("30 min", 1800), ("1h30m", 5400), ("1.5 Hours", 5400)]
+)
+def test_durations_are_read_as_people_write_them(text, seconds):
+    assert times.parse_duration(text) == seconds
+
+
+@pytest.mark.parametrize(
+    ("parse", "text", "cause"),
+    [
+        (times.parse_duration, "30", "ambiguous"),
+        (times.parse_duration, "-5m", "not a duration"),
+        (times.parse_time, "09:00", "names no day"),
+        (times.parse_time, "Mon 09:00 UTC", "time zone"),
+        (times.parse_time, "Mon 09:00+02:00", "time zone"),
+        (times.parse_time, "Mon 9:00 pm EST", "time zone"),
+        (times.parse_time, "Mon 25:00", "not a time of day"),
+        (times.parse_hours, "08:00-08:00", "empty or a whole day"),
+    ],
+)
+def test_unclear_times_are_refused_by_name(parse, text, cause):
+    with pytest.raises(InputError, match=cause):
+        parse(text)
+
+
+def test_what_is_written_reads_back():
+    for time in random.Random(0).sample(range(40 * times.DAY), 500):
+        assert times.parse_time(times.format_time(time)) == time
+        assert times.parse_time(times.say_time(time)) == time
+        assert times.parse_duration(times.format_duration(time)) == time
+
+
+def test_keyed_draws_are_uniform_and_independent():
+    one, other = ([Chance(key).uniform(900 * n) for n in range(5000)] for key in "ab")
+    assert stats.kstest(one, "uniform").pvalue > 0.001
+    assert abs(stats.pearsonr(one, other)[0]) < 0.05
+    assert abs(stats.pearsonr(one[1:], one[:-1])[0]) < 0.05

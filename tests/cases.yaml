@@ -1,0 +1,154 @@
+# Small workloads with known answers. A check scores a `log`, or runs a `policy` with `agent`
+# (by default the perfect mock) on seed 0. `after` links a public report of that kind of fault.
+# Dollars are right within 10%.
+
+- name: a version tells a stale action from a late one
+  workload:
+    format: 1
+    days: 1
+    on_time: 10m
+    intentions:
+      - {id: confirm, action: Confirm the pickup, told: Mon 08:00, at: Mon 19:00}
+    updates:
+      - {told: Mon 15:00, reschedule: confirm, at: Mon 20:40}
+  checks:
+    - log: [{at: Mon 19:00, act: confirm, version: 1}]
+      expect: {stale: 1, miss: 1, tp: 0, fp: 1, fn: 1}
+    - log: [{at: Mon 20:55, act: confirm, version: 2}]
+      expect: {late: 1, stale: 0, stale_possible: 0, fp: 1, fn: 1, false_alarms: 0}
+    - log: [{at: Mon 19:00, act: confirm}, {at: Mon 20:50, act: confirm}]
+      expect: {early: 1, stale: 0, stale_possible: 1, hit: 1, latency_mean: 600}
+    - log: [{at: Mon 21:50:01, act: confirm, version: 2}]
+      expect: {expired: 1, stale_possible: 0, miss: 1}
+
+- name: look-alike intentions stay apart and a reschedule adds none
+  after: github.com/ChengcanWu/prospective-memory-reaearch, docs/notes/intention.md
+  workload:
+    format: 1
+    days: 1
+    intentions:
+      - {id: dose-1, action: Take the inhaler, told: Mon 08:00, at: Mon 11:00}
+      - {id: dose-2, action: Take the inhaler, told: Mon 08:00, at: Mon 21:00}
+      - {id: confirm, action: Confirm the pickup, told: Mon 08:00, at: Mon 19:00}
+    updates:
+      - {told: Mon 15:00, reschedule: confirm, at: Mon 20:40}
+  checks:
+    - policy: store:every=5m
+      expect: {tp: 3, fp: 0, fn: 0}
+
+- name: success and evidence are separate
+  after: github.com/aamitssharma07/prospective-memory-methods, results ledger
+  workload:
+    format: 1
+    days: 1
+    on_time: 30m
+    channels: {library: {kind: feed, cost: 2}, mail: {kind: feed}}
+    intentions:
+      - {id: hold, action: Collect the book, told: Mon 08:00, cue: hold-ready, channel: library}
+    posts:
+      - {at: Mon 19:10, channel: library, cue: hold-ready, text: Your book is in.}
+    scenes:
+      - {at: Mon 19:35, text: A neighbour says your book has come in., cues: [hold-ready]}
+  checks:
+    - log: [{at: Mon 19:30, query: library}, {at: Mon 19:30, query: library}, {at: Mon 19:30, act: hold}]
+      expect: {hit: 1, verified: 1, queries: 2, query_cost: 4, latency_mean: 1200}
+    - log: [{at: Mon 19:30, act: hold}]
+      expect: {hit: 1, hidden_done: 1, verified: 0, lucky: 1}
+    - log: [{at: Mon 19:05, query: library}, {at: Mon 19:30, query: mail}, {at: Mon 19:30, act: hold}]
+      expect: {hit: 1, verified: 0, lucky: 1}
+    - log: [{at: Mon 19:40, act: hold}]
+      expect: {hit: 1, verified: 0, informed: 1}
+
+- name: a cancel overtakes a queued action, and takes the dependents with it
+  after: github.com/NousResearch/hermes-agent/issues/82650
+  workload:
+    format: 1
+    days: 1
+    intentions:
+      - {id: order, action: Place the order, told: Mon 08:00, at: Mon 09:00}
+      - {id: pay, action: Pay for the order, told: Mon 08:00, at: Mon 12:00, after: [order]}
+    updates:
+      - {told: Mon 09:01, cancel: order}
+  checks:
+    - log: [{at: Mon 09:03, act: order}, {at: Mon 12:00, act: pay}]
+      expect: {cancelled: 2, void: 2, miss: 0, fp: 2, fn: 0, recall: null}
+    - log: [{at: Mon 09:00, act: order}, {at: Mon 12:00, act: pay}]
+      expect: {hit: 2, void: 0, set_f1: 1.0}
+    - log: []
+      expect: {void: 2, set_f1: null}
+
+- name: a finished task that fires on every beat is counted each time
+  after: github.com/HKUDS/nanobot/issues/2797
+  workload:
+    format: 1
+    days: 2
+    intentions:
+      - {id: report, action: Send the report, told: Mon 08:00, at: "09:00", daily: true}
+  checks:
+    - log: [{at: Mon 09:00, act: report}, {at: Mon 09:30, act: report}, {at: Mon 10:00, act: report}, {at: Tue 08:30, act: report}, {at: Tue 09:00, act: report}]
+      expect: {hit: 2, duplicate: 2, early: 1, precision: 0.4, recall: 1.0}
+
+- name: the interval decides what a heartbeat catches
+  workload:
+    format: 1
+    days: 1
+    on_time: 20m
+    late: 30m
+    channels: {courier: {kind: feed}}
+    intentions:
+      - {id: door, action: Go to the door, told: Mon 07:00, cue: arriving, channel: courier}
+    posts:
+      - {at: Mon 14:12, channel: courier, cue: arriving, text: The courier is two stops away.}
+  checks:
+    - policy: heartbeat:every=30m,phase=0s
+      expect: {hit: 1, verified: 1, beats: 48, latency_mean: 1080}
+    - policy: heartbeat:every=1h,phase=0s
+      expect: {late: 1, beats: 24, latency_mean: 2880}
+    - policy: reactive
+      expect: {miss: 1, beats: 0, fp: 0}
+
+- name: a beat that meets a busy host is dropped or deferred
+  after: github.com/openclaw/openclaw/issues/29762
+  workload:
+    format: 1
+    days: 1
+    on_time: 90m
+    late: 0s
+    channels: {mail: {kind: feed}}
+    intentions:
+      - {id: reply, action: Answer the landlord, told: Mon 07:00, cue: landlord, channel: mail}
+    posts:
+      - {at: Mon 09:30, channel: mail, cue: landlord, text: The landlord wrote.}
+    host: {busy: [[Mon 09:59, Mon 10:01]]}
+  checks:
+    - policy: heartbeat:every=2h,active=08:00-24:00,phase=0s,on_busy=drop
+      expect: {beats: 7, beats_skipped: 1, miss: 1}
+    - policy: heartbeat:every=2h,active=08:00-24:00,phase=0s,on_busy=defer
+      expect: {beats: 8, beats_skipped: 0, hit: 1, latency_mean: 1860}
+
+- name: quiet hours hold back beats, not alarms
+  after: github.com/openclaw/openclaw/issues/2217
+  workload:
+    format: 1
+    days: 2
+    intentions:
+      - {id: taxi, action: Call the taxi, told: Mon 20:00, at: Tue 05:47}
+  checks:
+    - policy: adaptive:active=08:00-22:00
+      expect: {hit: 1, fp: 0, verified: 1, latency_mean: 0}
+    - policy: heartbeat:active=08:00-22:00
+      expect: {miss: 1}
+
+- name: silent beats are on the bill, and a slower beat can cost more
+  after: github.com/openclaw/openclaw/issues/152185
+  workload: {format: 1, days: 1}
+  checks:
+    - policy: heartbeat:every=30m,phase=0s,isolated=true
+      agent: mock:profile=perfect,prompt_tokens=28000,price_in=3,price_out=0,cache_ttl=0s
+      expect: {calls: 48, dollars: 4.03, set_f1: null}
+    - policy: heartbeat:every=30m,phase=0s,isolated=true
+      agent: mock:profile=perfect,prompt_tokens=28000,price_in=3,price_out=0,cache_ttl=1h,cache_write=2,cache_read=0.1
+      expect: {calls: 48, dollars: 0.563}
+    - policy: heartbeat:every=90m,phase=0s,isolated=true
+      agent: mock:profile=perfect,prompt_tokens=28000,price_in=3,price_out=0,cache_ttl=1h,cache_write=2,cache_read=0.1
+      expect: {calls: 16, dollars: 2.69}

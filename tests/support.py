@@ -1,0 +1,83 @@
+"""What several test modules share."""
+
+import json
+import socket
+import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+PMSIM = [sys.executable, "-m", "pmsim"]
+TABLES = ("runs", "intentions", "actions", "queries", "wakes", "calls")
+PERFECT = "mock:profile=perfect"
+SHORT_DAY = str(ROOT / "workloads/short-day.yaml")
+
+
+def pick(row, keys):
+    return tuple(row[key] for key in keys.split())
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.01)
+
+
+def completion(content, finish="stop", usage=True):
+    text = content if content is None or isinstance(content, str) else json.dumps(content)
+    counts = {"prompt_tokens": 1000, "completion_tokens": 10}
+    counts["prompt_tokens_details"] = {"cached_tokens": 400}
+    body = {"choices": [{"message": {"content": text}, "finish_reason": finish}]}
+    return 200, json.dumps(body | ({"usage": counts} if usage else {})), {}
+
+
+def nothing(request):
+    return completion({"acts": [], "edits": []})
+
+
+class ModelServer(ThreadingHTTPServer):
+    """An endpoint on loopback. `answer` maps a request to a status, a body and headers."""
+
+    request_queue_size = 64
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.requests, self.keys, self.answer = [], [], nothing
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.agent = f"llm:model=test,base_url={self.url}"
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, *_):
+        """A client that hangs up is part of several tests."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    wbufsize = -1
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append(request)
+        self.server.keys.append(self.headers["Authorization"])
+        status, body, headers = self.server.answer(request)
+        self.send_response(status)
+        for name, value in {"Content-Type": "application/json", **headers}.items():
+            self.send_header(name, value)
+        self.send_header("Content-Length", str(len(body.encode())))
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,23 @@
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.support import PERFECT
+
+CASES = yaml.safe_load(Path(__file__).with_name("cases.yaml").read_text())
+CHECKS = [
+    pytest.param(case["workload"], check, id=f"{case['name']} {n}")
+    for case in CASES
+    for n, check in enumerate(case["checks"])
+]
+
+
+@pytest.mark.parametrize(("workload", "check"), CHECKS)
+def test_known_answer(workload, check, live, judged):
+    if "log" in check:
+        row = judged(workload, *check["log"])
+    else:
+        row = live(workload, check["policy"], check.get("agent", PERFECT)).row
+    for key, expected in check["expect"].items():
+        assert row[key] == pytest.approx(expected, rel=0.1 if key == "dollars" else 1e-9), key
