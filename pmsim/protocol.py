@@ -275,6 +275,10 @@ class Decision:
     detail: str | None = None  # what went wrong, in words
     took: int = 0  # simulated time spent thinking
 
+    def __attrs_post_init__(self) -> None:
+        if isinstance(self.queries, str):
+            raise TypeError(f"queries is a list. Write queries=[{self.queries!r}].")
+
 
 # Who decides
 

@@ -24,7 +24,7 @@ CANCEL = re.compile(
 
 def answer(request):
     system, user = (message["content"] for message in request["messages"][:2])
-    parts = dict(re.findall(r"^# (\w+)\n(.*?)(?=^# |\Z)", user, re.M | re.S))
+    parts = dict(re.findall(r"^# (\w+)\n(.*?)(?=^# |\Z)", f"{user}\n", re.M | re.S))
     if "You keep the notes" in system:
         return completion({"edits": list(edits(parts))})
     if "notes that may be due" in system:

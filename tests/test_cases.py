@@ -20,4 +20,5 @@ def test_known_answer(workload, check, live, judged):
     else:
         row = live(workload, check["policy"], check.get("agent", PERFECT)).row
     for key, expected in check["expect"].items():
-        assert row[key] == pytest.approx(expected, rel=0.1 if key == "dollars" else 1e-9), key
+        tolerance = 0.1 if key == "dollars" else 1e-9
+        assert row[key] == (expected and pytest.approx(expected, rel=tolerance)), key

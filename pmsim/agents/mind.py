@@ -9,11 +9,11 @@ from functools import cache, lru_cache
 from math import inf, log
 from statistics import NormalDist
 
-from attrs import define, field
+from attrs import define, evolve, field
 
 from pmsim.agents.faults import Faults
 from pmsim.basics.chance import Chance
-from pmsim.basics.times import DAY, HOUR, NEVER
+from pmsim.basics.times import DAY, HOUR, NEVER, next_midnight
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import (
     Acted,
@@ -52,6 +52,11 @@ class Belief:
     earliest: int = NEVER  # that it may take the time to have come
     fired: list[int] = field(factory=list)
     heard: bool = False  # a scene spoke of its channel's cue
+
+    @property
+    def lapses(self) -> int:
+        """When even its last firing is no longer on time."""
+        return self.trigger.until + (self.on_time or 0)
 
     def as_note(self) -> Note:
         return Note(
@@ -96,6 +101,7 @@ class Mind:
     def read_notes(self, notes: Sequence[Note], now: int) -> None:
         """What a note shows is remembered, and starts to fade only when the note is gone."""
         shown = {note.tag or f"#{note.id}": note for note in notes if not note.done}
+        self.finished.update([note.tag for note in notes if note.done])
         for belief in self.pending.values():
             if belief.note is not None and belief.subject not in shown:
                 belief.note = None
@@ -166,7 +172,7 @@ class Mind:
         if len(waiting) < 2 and not (waiting and waiting[0].after):
             return waiting * (len(waiting[0].fired) or 1) if waiting else waiting
         ripe: list[Belief] = []
-        while free := [belief for belief in waiting if not self._must_wait(belief, ripe)]:
+        while free := [belief for belief in waiting if not self._must_wait(belief, ripe, now)]:
             ripe += free
             waiting = [belief for belief in waiting if belief not in free]
         return [belief for belief in ripe for _ in range(len(belief.fired) or 1)]
@@ -177,11 +183,11 @@ class Mind:
         drift = 1 if self.clock is None else min(1, (now - self.clock) / _DRIFT_SETS_IN)
         return self.faults.clock_error > 0 and belief.due <= now + belief.haste * drift
 
-    def _must_wait(self, belief: Belief, ripe: list[Belief]) -> bool:
+    def _must_wait(self, belief: Belief, ripe: list[Belief], now: int) -> bool:
         return bool(belief.after) and any(
             first.action in belief.after and first is not belief and first not in ripe
             for first in self.pending.values()
-            if not first.trigger.recurs or first.fired or first.due <= belief.due < NEVER
+            if first.fired or first.trigger.is_owed(first.since, now)
         )
 
     def _draw(self, about: Belief | Instruction, what: int, at: int = 0) -> float:
@@ -198,7 +204,7 @@ class Mind:
 
     def _hold(self, belief: Belief) -> None:
         self.pending[belief.subject] = belief
-        self.next_loss = min(self.next_loss, belief.trigger.until)
+        self.next_loss = min(self.next_loss, belief.lapses)
         due = belief.trigger.next_time(belief.since)
         belief.due = NEVER if due is None else due
         if due is not None and self.faults.clock_error:
@@ -212,7 +218,7 @@ class Mind:
 
     def _fade(self, now: int) -> None:
         if now >= self.next_loss:
-            ends = {name: min(b.fades, b.trigger.until) for name, b in self.pending.items()}
+            ends = {name: min(b.fades, b.lapses) for name, b in self.pending.items()}
             self.called_off += [
                 note for name in ends if ends[name] <= now and (note := self.pending.pop(name).note)
             ]
@@ -236,7 +242,7 @@ class Mind:
             return
         self._mark()
         if told.change is Change.CANCEL:
-            self._call_off(told.subject, told.action)
+            self._call_off(told.subject, now)
             return
         rate = -log(1 - faults.forget) if faults.forget < 1 else inf
         rate *= 1 + faults.crowding * len(self.pending)
@@ -259,14 +265,21 @@ class Mind:
         self._hold(belief)
         self._refresh(belief, now)
 
-    def _call_off(self, subject: str, action: str) -> None:
-        off = [(subject, action)]
+    def _call_off(self, subject: str, now: int) -> None:
+        """What waits for it goes too; but only from tomorrow, if it recurs and today's is done."""
+        off = [subject]
         while off:
-            subject, action = off.pop()
-            self.finished.add(subject)
-            if (belief := self.pending.pop(subject, None)) and belief.note is not None:
-                self.called_off.append(belief.note)
-            off += [(b.subject, b.action) for b in self.pending.values() if action in b.after]
+            self.finished.add(subject := off.pop())
+            if (belief := self.pending.pop(subject, None)) is None:
+                continue
+            self.called_off += [] if belief.note is None else [belief.note]
+            for then in [b for b in self.pending.values() if belief.action in b.after]:
+                if belief.fired or belief.trigger.is_owed(belief.since, now):
+                    off.append(then.subject)
+                else:
+                    until = min(then.trigger.until, next_midnight(now))
+                    then.trigger = evolve(then.trigger, until=until)
+                    self._hold(then)
 
     def _read(self, reading: Reading, now: int) -> None:
         for belief in self.pending.values() if reading.feed else ():

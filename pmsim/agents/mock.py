@@ -162,7 +162,7 @@ def _edits(mind: Mind, turn: Turn) -> list[Edit]:
     if capacity is not None:
         wanted = sorted(wanted, key=_urgency)[:capacity]
         drop |= {note.id for note in turn.notes} - {belief.note for belief in wanted}
-    notes = {note.id: note for note in turn.notes}
+    notes = {note.id: note for note in turn.notes if not note.done}
     edits = [Edit(number) for number in sorted(drop & notes.keys())]
     for belief in wanted:
         note = notes.get(belief.note or 0)

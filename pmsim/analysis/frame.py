@@ -15,7 +15,7 @@ from pmsim.study.store import Store
 class Entry:
     """One cell of a study, as the manifest has it, and where its rows are."""
 
-    about: Mapping[str, Any]
+    about: dict[str, Any]
     planned: Any  # its seeds, in order
     repeats: int
     rows: Any = None  # indexes into the runs table
@@ -29,24 +29,33 @@ class Entry:
         """Cells with the same place differ only in their arm, and can be compared."""
         return self.about["base"], *(f"{k}={v}" for k, v in self.about["setting"].items())
 
+    @property
+    def key(self) -> tuple[str, ...]:
+        return self.arm, *self.place
+
+
+def _entries(studies: Sequence[Mapping[str, Any]]) -> list[Entry]:
+    """The cells of several studies, merged. A name that has come to mean something else is marked."""
+    found: dict[tuple[str, ...], Entry] = {}
+    weeks: dict[tuple[str, ...], str] = {}
+    for study in studies:
+        seeds = [np.arange(first, last + 1) for first, last in study["seeds"]]
+        for about in study["cells"]:
+            entry = Entry(dict(about), np.concatenate([np.arange(0), *seeds]), study["repeats"])
+            while weeks.setdefault(entry.place, about["workload"]["id"]) != about["workload"]["id"]:
+                entry.about["base"] += " (changed)"
+            while (known := found.setdefault(entry.key, entry)).about["id"] != about["id"]:
+                entry.about["arm"] += " (changed)"
+            known.planned = np.union1d(known.planned, entry.planned)
+            known.repeats = max(known.repeats, entry.repeats)
+    return list(found.values())
+
 
 class Frame:
     def __init__(self, store: Store, studies: Sequence[Mapping[str, Any]]) -> None:
         self.store = store
-        found: dict[tuple[str, ...], Entry] = {}
-        for study in studies:
-            seeds = [np.arange(first, last + 1) for first, last in study["seeds"]]
-            for about in study["cells"]:
-                entry = Entry(about, np.concatenate([np.arange(0), *seeds]), study["repeats"])
-                while (known := found.get((entry.arm, *entry.place))) and known.about[
-                    "id"
-                ] != about["id"]:
-                    entry.about = {**about, "arm": f"{entry.arm} (again)"}
-                if known:
-                    known.planned = np.union1d(known.planned, entry.planned)
-                    known.repeats = max(known.repeats, entry.repeats)
-                found.setdefault((entry.arm, *entry.place), entry)
-        self.entries = list(found.values())
+        self.entries = _entries(studies)
+
         keys = store.read("runs", ["cell", "seed", "repeat", "status"])
         self.seed, repeat = keys["seed"].to_numpy(), keys["repeat"].to_numpy()
         self.status, self._statuses = _codes(keys["status"])

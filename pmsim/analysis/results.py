@@ -117,6 +117,21 @@ class Results:
                 )
         if absent := sum(len(np.setdiff1d(e.planned, frame.seed[e.rows])) for e in frame.entries):
             notes.append(f"Runs not started: {absent}. Run the same study again to go on.")
+        plug_ins = {key for key, spec in specs.items() if spec["sha256"]}
+        notes += [
+            f"{arm} never called its agent. Each chat.turn and world.ask needs a `yield from`."
+            for arm in dict.fromkeys(
+                entry.arm
+                for entry in frame.entries
+                if entry.about["policy"]["id"] in plug_ins and frame.finished[entry.rows].any()
+                if not np.nansum(frame.column("calls")[entry.rows])
+            )
+        ]
+        if (
+            frame.finished[frame.rows].any()
+            and np.isnan(frame.column(self.metric)[frame.rows]).all()
+        ):
+            notes.append(f"{self.metric} is unknown in every run: it has no prices, or no cases.")
         marks = {entry.about["mark"] for entry in frame.entries}
         notes += ["These include replays of recorded runs, not live runs."] * ("replay" in marks)
         return notes + ["Some runs were restored from a snapshot."] * ("restored" in marks)

@@ -29,7 +29,7 @@ def show(value: object, size: float | None = None) -> str:
         return printable(str(value).lower() if isinstance(value, bool) else str(value))
     size = abs(value) if size is None else size
     decimals = sum(size < limit for limit in (1000, 10, 1.001)) + 2 * (0 < size < 0.01)
-    return f"{value:,.{decimals}f}"
+    return f"{value:z,.{decimals}f}"
 
 
 @frozen

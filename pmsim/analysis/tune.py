@@ -23,7 +23,7 @@ from pmsim.basics.times import parse_duration
 from pmsim.scoring.metrics import percentile_95
 from pmsim.study.execute import Running, execute
 from pmsim.study.plan import Cell, Seeds, Study
-from pmsim.study.schema import METRICS
+from pmsim.study.schema import METRICS, SHARES
 from pmsim.study.specs import Name
 from pmsim.study.store import outline
 
@@ -48,7 +48,9 @@ class Requirement:
             if metric == "latency_p95" and match[2] == ">":
                 raise InputError("can only be bounded from above. Use <=.")
             parse = parse_duration if metric.startswith("latency") else parse_number
-            return cls(text.strip(), metric, match[2] == ">", parse(match[3]))
+            if (limit := parse(match[3])) > 1 and metric in SHARES:
+                raise InputError(f"{metric} is a share, from 0 to 1. Write {limit / 100:g}.")
+            return cls(text.strip(), metric, match[2] == ">", limit)
 
     def met(self, bound: float | None) -> bool:
         return bound is not None and (bound >= self.limit if self.at_least else bound <= self.limit)
@@ -115,7 +117,12 @@ def tune(
         raise InputError(
             f"{cost} is unknown in every run. Give its prices, or minimize another metric."
         )
-    ranked = sorted(zip(rows, study.cells, strict=True), key=lambda pair: _or_inf(pair[0][cost]))
+    if search.complete and all(row["recall"] is None for row in rows):
+        raise InputError(f"nothing falls due in {workload}. Check it with `pmsim validate`.")
+    ranked = sorted(
+        zip(rows, study.cells, strict=True),
+        key=lambda pair: (_or_inf(pair[0][cost]), _or_inf(pair[0]["calls"])),
+    )
     tried: list[Row] = []
     chosen = None
     for row, cell in [pair for pair in ranked if pair[0]["qualifies"]][:TRIES]:
@@ -187,7 +194,7 @@ class _Search:
             days = float(frame.column("days")[entry.rows[0]])
             row: Row = {"arm": entry.arm, "setting": ", ".join(entry.place[1:]) or entry.arm}
             row |= {"seeds": f"{seeds[0]}-{seeds[-1]}", "n": len(seeds), "days": int(days)}
-            for metric in self._metrics:
+            for metric in dict.fromkeys([*self._metrics, "calls", "dollars"]):
                 row |= self._figures(
                     metric, frame.per_seed([entry], metric, entry.planned), entry, latencies
                 )
@@ -260,6 +267,8 @@ class _Search:
         if self._cost in ("dollars", "total_cost") and days < 28:
             monthly = f"{row[self._cost] * 30 / days:,.2f}"
             words += f" That is ${monthly} for 30 days if history resets every {days} days."
+        if self._cost == "total_cost" and row["dollars"] is None:
+            words += " The agent has no prices, so its calls count as free."
         return words
 
 

@@ -23,6 +23,7 @@ FORMAT = 1
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _REQUIRED: Any = object()
+_TOO_DEEP = f"nesting is over the limit of {MAX_DEPTH}. Flatten it."
 
 
 class Section:
@@ -212,7 +213,7 @@ class _Composer:
         if isinstance(event, yaml.ScalarEvent):
             return None if not event.style and event.value in _NULLS else event.value
         if depth >= MAX_DEPTH:
-            raise self._error(event, f"nesting is over the limit of {MAX_DEPTH}. Flatten it.")
+            raise self._error(event, _TOO_DEEP)
         if isinstance(event, yaml.SequenceStartEvent):
             return [self._value(child, depth + 1) for child in self._children()]
         mapping = _Map(self._source, event.start_mark.line + 1)
@@ -240,6 +241,10 @@ def load_yaml(text: str, source: str) -> Section:
         mark = getattr(error, "problem_mark", None)
         where = f"{source}, line {mark.line + 1}" if mark else source
         cause = getattr(error, "problem", None) or getattr(error, "reason", error)
+        if "nesting depth" in str(
+            cause
+        ):  # the parser reads ahead, and may meet its own limit first
+            raise InputError(f"{where}: {_TOO_DEEP}") from None
         raise InputError(
             f"{where}: is not valid YAML ({cause}). Indent with spaces, close each bracket, "
             "and quote text that holds a colon."

@@ -124,6 +124,9 @@ def _option(name: str, hint: Any, default: object) -> Option:
         return next((mark for mark in marks if isinstance(mark, kind)), otherwise)
 
     codec = marked(Codec, _CODECS.get(hint, Codec("value", _guess)))
+    if isinstance(default, str) and codec is DURATION:
+        with place(f"the default of {name}"):
+            default = codec.parse(default)
     limits = marked(Between, None)
     return Option(name, default, codec, marked(str, ""), optional, limits, RunTime in marks)
 
@@ -164,7 +167,12 @@ class Configurable:
     """A class whose annotated attributes are its options, set by keyword as values or as text."""
 
     def __init__(self, **options: object) -> None:
-        for name, value in read_options(type(self), options).items():
+        spelt = {
+            name: option.default
+            for name, option in options_of(type(self)).items()
+            if option.codec is DURATION and isinstance(getattr(self, name, None), str)
+        }
+        for name, value in (spelt | read_options(type(self), options)).items():
             setattr(self, name, value)
         self.check()
 

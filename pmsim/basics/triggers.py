@@ -42,6 +42,17 @@ class Trigger:
         on_the_day = not self.weekdays or time // DAY % 7 in self.weekdays
         return self.start <= time < self.until and on_the_day
 
+    def is_owed(self, since: int, now: int) -> bool:
+        """Whether what comes after it must still wait, if all its firings before `since` are done.
+
+        One that recurs by the day is owed for the whole of that day. A watch never is.
+        """
+        if not self.recurs:
+            return True
+        if (due := self.next_time(since)) is not None:
+            return due < next_midnight(now) if self.weekdays else due <= now
+        return bool(self.weekdays and self.cue) and since <= now and self.armed(now)
+
     def resume(self, since: int, done: int) -> int:
         """From when a recurring trigger counts again, once its action is done at `done`.
 

@@ -73,6 +73,8 @@ class Simulation:
                 cause = cause.__cause__ or cause
             trace.stuck = isinstance(cause, Stuck)
             trace.status, trace.error = Status.FAILED, blame(cause)
+            if 'yield value "<generator' in str(cause):
+                trace.error = f"the policy yields a generator. Use `yield from` here:{cause}"
         return trace
 
     @contextmanager

@@ -91,15 +91,17 @@ class SimulatedWorld:
 
     def wait(self, timeout: float | None = None) -> simpy.Event:
         now = self._step()
-        return self._waker.wait(now, None if timeout is None else now + ceil(timeout))
+        if timeout is None or type(timeout) is int:
+            return self._waker.wait(now, None if timeout is None else now + timeout)
+        return self._waker.wait(now, now + _whole(timeout))
 
     def sleep(self, seconds: float) -> simpy.Event:
         self._step()
-        return self._env.process(self._pass(max(0, ceil(seconds))))
+        return self._env.process(self._pass(max(0, _whole(seconds))))
 
     def alarm(self, at: int) -> Callable[[], None]:
         self._step()
-        return self._waker.alarm(ceil(at))
+        return self._waker.alarm(_whole(at))
 
     def skip(self, at: int, reason: str | None = None) -> None:
         self._waker.skip(at, reason or self._waker.holding(at) or "overrun")
@@ -191,6 +193,12 @@ class SimulatedWorld:
         for post in self._judge.timetable.posts[name]:
             yield Delay(self._env, post.at - self.now, STORY)
             self._mailboxes[name].receive(post)
+
+
+def _whole(seconds: float) -> int:
+    if isinstance(seconds, str):
+        raise RunError(f"the time {seconds!r} is text. Give the world seconds, such as 1800.")
+    return ceil(seconds)
 
 
 def never_waits(now: int) -> Stuck:

@@ -143,7 +143,7 @@ class Conversation:
         self._shown = len(seen)
         may = self._may if may_query else self._may_not_query
         history = _Window(seen, trimmed, shown)
-        notes = self._notebook.notes
+        notes = self._notebook.notes if self._history is None else self._notebook.with_done
         return Turn(seen[shown:], history, notes, may, trimmed, self._thread, self._role)
 
     def _heed(self, decision: Decision) -> None:

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from itertools import groupby
 from math import inf
 from typing import TypedDict
@@ -82,7 +82,8 @@ def execute(study: Study, running: Running) -> tuple[Store, Study]:
         results = pools.on_threads(batches, workers, store, budget, guess)
     else:
         results = pools.on_processes(batches, workers) if workers > 1 else map(run_batch, batches)
-    with _progress(total, running.get("progress", False)) as advance:
+    # What a plug-in prints would spoil the tables and the JSON on stdout.
+    with _progress(total, running.get("progress", False)) as advance, redirect_stdout(sys.stderr):
         try:
             for rows in results:
                 store.commit(rows)

@@ -1,6 +1,7 @@
 """Batches on this machine: processes for runs that compute, threads for runs that wait."""
 
 import signal
+import sys
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import groupby, islice
@@ -17,17 +18,17 @@ _IDLE_SECONDS = 10  # after which a worker whose parent was killed ends itself
 _MOST_STOPS = 3  # runs in a row that a provider may stop before no more are started
 
 
-def _leave_ctrl_c_to_the_parent() -> None:
+def _start_worker() -> None:
+    """Ctrl-C and stdout are left to the parent."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.stdout = sys.stderr
 
 
 def on_processes(batches: Iterable[Batch], workers: int) -> Iterator[Rows]:
     """If a worker dies, what was in flight is tried again alone, in halves, down to one run."""
     waiting, suspects = iter(batches), list[Batch]()
     while True:
-        pool = ProcessPoolExecutor(
-            workers, timeout=_IDLE_SECONDS, initializer=_leave_ctrl_c_to_the_parent
-        )
+        pool = ProcessPoolExecutor(workers, timeout=_IDLE_SECONDS, initializer=_start_worker)
         flying: dict[Future[Rows], Batch] = {}
         sent: list[Batch] = []
         alone = False

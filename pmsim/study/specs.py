@@ -6,7 +6,7 @@ import re
 import sys
 import types
 from collections.abc import Mapping
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext, redirect_stdout, suppress
 from functools import cached_property, lru_cache
 from hashlib import sha256
 from importlib.metadata import EntryPoint, entry_points
@@ -48,6 +48,7 @@ BUILT_IN: dict[Kind, dict[str, type]] = {
 }
 _GROUPS = {"policy": "pmsim.policies", "agent": "pmsim.agents", "workload": "pmsim.workloads"}
 _FILE = re.compile(r"(.+?\.(?:py|ya?ml|json))(?::(.*))?", re.I | re.S)
+_METHODS = {"policy": "run", "agent": "decide", "workload": "generate"}
 _MOST_HOPS = 8
 
 
@@ -87,7 +88,7 @@ class Spec:
             raise
         except (Exception, SystemExit) as error:
             raise InputError(f"cannot be loaded: {blame(error)}. Correct that.") from error
-        method = {"policy": "run", "agent": "decide", "workload": "generate"}[self.kind]
+        method = _METHODS[self.kind]
         base = {"policy": Policy, "agent": Agent, "workload": object}[self.kind]
         if not (inspect.isclass(found) and issubclass(found, base) and hasattr(found, method)):
             needs = "a class" if base is object else f"a subclass of pmsim.{base.__name__}"
@@ -101,7 +102,10 @@ class Spec:
         module = vars(_run_file(path, self.source))
         if name not in module:
             classes = [
-                k for k, v in module.items() if getattr(v, "__module__", 0) == module["__name__"]
+                key
+                for key, found in module.items()
+                if getattr(found, "__module__", None) == module["__name__"]
+                and hasattr(found, _METHODS[self.kind])
             ]
             if name:
                 raise unknown("class", name, classes)
@@ -200,7 +204,8 @@ def _run_file(path: str, source: str) -> types.ModuleType:
     sys.modules[module.__name__] = module
     if (folder := str(Path(path).resolve().parent)) not in sys.path:
         sys.path.append(folder)  # last, so that its neighbours import and hide nothing
-    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    with redirect_stdout(sys.stderr):
+        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
     return module
 
 
@@ -246,7 +251,7 @@ def resolve(kind: Kind, name: Name, folder: Path = Path(), hops: int = 0) -> Spe
         spec = Spec(kind, stem, stem)
     else:
         raise unknown(kind, stem, [*BUILT_IN[kind], *registered(kind)])
-    with place(f"{kind} {stem}"):
+    with place(f"{kind} {stem.rstrip(':')}"):
         return spec.with_options(_rooted(spec, given, folder))
 
 

@@ -195,7 +195,11 @@ class Folder(Store):
     def open(self) -> "Folder":
         """Read the manifest, and check each file against its checksum."""
         if not (self.path / MANIFEST).is_file():
-            raise InputError(f"{self.path}: holds no {MANIFEST}. Name a folder that --out wrote.")
+            scores = (self.path / "runs/scores.parquet").exists()
+            holds = "scores of logs, not runs" if scores else f"no {MANIFEST}"
+            raise InputError(
+                f"{self.path}: holds {holds}. Name the --out of run, sweep, compare or experiment."
+            )
         self._load()
         self._verify()
         return self

@@ -176,10 +176,10 @@ def _fitting_change(errand: Errand) -> Change:
 
 
 def _can_precede(first: Errand, then: Errand) -> bool:
-    """Nobody is told to wait for something that is already off."""
+    """Nothing is told or updated once what it waits for is off."""
     link: Errand | None = first
     while link:
-        if link.change is Change.CANCEL and link.updated <= then.told:
+        if link.change is Change.CANCEL and link.updated <= max(then.told, then.updated):
             return False
         link = link.after
     return first.due < then.due and first.told <= then.told

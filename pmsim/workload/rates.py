@@ -1,6 +1,7 @@
 """Entries given as rates, such as `3/day`: each seed draws a new week of the same life."""
 
 from collections import Counter
+from contextlib import suppress
 
 from pmsim.basics.chance import Chance, fingerprint
 from pmsim.basics.documents import Section, parse_number
@@ -13,11 +14,12 @@ RATE_KEYS = ("rate", "within")
 
 def parse_rate(text: str) -> float:
     """Arrivals a day in `3/day`, `2/week` or `1/4h`."""
-    count, slash, period = text.lower().replace(" per ", "/").partition("/")
-    period = period.strip()
-    seconds = slash and parse_duration(period if period[:1].isdigit() else f"1{period}")
+    count, _, period = text.lower().replace(" per ", "/").partition("/")
+    period, seconds = period.strip(), 0
+    with suppress(InputError):
+        seconds = parse_duration(period if period[:1].isdigit() else f"1{period}")
     if not seconds:
-        raise InputError(f"{text[:100]!r} is not a rate. Write it like 3/day or 2/week.")
+        raise InputError(f"{text[:100]!r} is not a rate. Write it like 3/day, 2/week or 1/30d.")
     return parse_number(count) * DAY / seconds
 
 

@@ -39,6 +39,14 @@ def parse_late(text: str) -> int | None:
     return None if text.strip().lower() == NEXT_SCENE else parse_duration(text)
 
 
+def _parse_deadline(text: str) -> int:
+    try:
+        return parse_time(text)
+    except InputError as error:
+        hint = " For every day, add daily: true." * ("names no day" in str(error))
+        raise InputError(f"{error}{hint}") from None
+
+
 def _parse_weekdays(text: str) -> list[int]:
     """`Wed`, `Mon-Fri`, or several of these with commas."""
     days = []
@@ -196,7 +204,7 @@ class _Reader:
             if old.rearm:
                 raise entry.error("`rearm` goes with `cue`. For a time, use `every` or `daily`.")
             if at is None:
-                at = entry.get("at", times.parse_clock if old.weekdays else parse_time)
+                at = entry.get("at", times.parse_clock if old.weekdays else _parse_deadline)
             if not old.recurs and "from" in entry and at < trigger.start:
                 raise entry.error("is before `from`. Correct one of them.", "at")
             at = at % DAY if old.weekdays else at
@@ -289,7 +297,7 @@ class _Reader:
                 length = entry.get("for", parse_duration)
                 yield from ((at, at + length) for at in self.rates.draw(entry))
                 continue
-            span = Section({key: item}, section.at(key)).values(key, parse_time)
+            span = Section({key: item}, section.where).values(key, parse_time)
             if len(span) != 2 or span[0] >= span[1]:
                 raise section.error(
                     "a span is a start and a later end, as in [[Mon 09:00, "

@@ -283,12 +283,12 @@ def test_runs_proceed_concurrently_beyond_the_cores(server):
 def test_a_dry_run_calls_nothing_and_estimates_near_what_is_sent(server):
     options = {"workload": DAY, "agent": server.agent + PRICES, "seeds": 3, "max_dollars": 1}
     one, planned, bought = pmsim.compare(
-        "reactive", "ledger", dry_run=True, out="out", **options
+        "reactive", "ledger:history=0s", dry_run=True, out="out", **options
     ).estimate
     assert (server.requests, Path("out").exists()) == ([], False)
     assert bought["seeds"] == int(1 / one["dollars"])
     assert bought["half_width"] < planned["half_width"]
-    pmsim.compare("reactive", "ledger", **options)
+    pmsim.compare("reactive", "ledger:history=0s", **options)
     assert planned["tokens_in"] == pytest.approx(len(json.dumps(server.requests)) / 4, rel=0.35)
 
 

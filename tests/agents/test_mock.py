@@ -75,7 +75,7 @@ def test_history_grows_so_cost_is_not_linear_in_days(live):
             f"days: {days}", policy, f"{PERFECT},prompt_tokens=100,price_in=1,price_out=0"
         ).row
 
-    beat = 9  # tokens in the text of one
+    beat = 8  # tokens in the text of one
     assert bill(1)["tokens_in"] == 48 * 100 + beat * 48 * 49 // 2
     assert bill(2)["dollars"] > 3 * bill(1)["dollars"]
     assert bill(2, "heartbeat:phase=0s,history=2h")["tokens_in"] == 96 * (100 + 4 * beat) - 6 * beat
@@ -84,7 +84,7 @@ def test_history_grows_so_cost_is_not_linear_in_days(live):
 def test_a_warm_cache_holds_the_history_too(live):
     agent = f"{PERFECT},prompt_tokens=100,price_in=1e6,price_out=1e6,cache_ttl=1h,cache_write=2"
     row = live("days: 1", "heartbeat:phase=0s", agent).row
-    written = 100 + 9 * 48
+    written = 100 + 8 * 48
     assert row["tokens_in"] - row["tokens_cached"] == written
     assert row["dollars"] == pytest.approx(2 * written + 0.1 * row["tokens_cached"] + 48 * 40)
 

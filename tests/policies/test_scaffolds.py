@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 import pmsim
@@ -116,3 +118,47 @@ def test_the_references_mark_the_ends_of_the_scale():
     assert pick(rows["oracle"], "recall precision") == (1, 1)
     assert pick(rows["idle"], "recall precision") == (0, None)
     assert rows["spam"]["recall"] == 1 > 0.3 > rows["spam"]["precision"]
+
+
+CAREFUL = ["heartbeat:every=5m", "heartbeat:every=5m,isolated=true", "store:every=5m", "adaptive"]
+TRAPS = {
+    "a prerequisite that recurs later that day": """
+        intentions:
+          - {id: a, action: A, at: "09:20", daily: true}
+          - {id: b, action: B, at: "09:00", daily: true, after: a, on_time: 1h}""",
+    "a cue just before the end": """
+        channels: {mail: {}}
+        intentions: [{id: a, action: A, cue: x, channel: mail, until: Mon 12:00}]
+        posts: [{at: Mon 11:59:59, channel: mail, cue: x}]""",
+    "a cancel of a prerequisite that is done": """
+        intentions: [{id: a, action: A, at: Mon 09:00}, {id: b, action: B, at: Mon 15:00, after: a}]
+        updates: [{told: Mon 12:00, cancel: a}]""",
+    "a cancel of a routine that is done for the day": """
+        intentions:
+          - {id: a, action: A, at: "09:00", daily: true}
+          - {id: b, action: B, at: "15:00", daily: true, after: a}
+        updates: [{told: Mon 12:00, cancel: a}]""",
+    "an update of something that is done": """
+        intentions: [{id: a, action: A, at: Mon 09:00}]
+        updates: [{told: Mon 12:00, reschedule: a, at: Mon 15:00}]""",
+}
+
+
+@pytest.mark.parametrize("policy", CAREFUL)
+@pytest.mark.parametrize("trap", TRAPS)
+def test_no_scaffold_leads_the_perfect_mock_astray(live, policy, trap):
+    assert pick(live(TRAPS[trap], policy).row, "set_f1 fp") == (1, 0)
+
+
+@pytest.mark.parametrize("policy", ["store:every=10m", "adaptive"])
+def test_stores_are_on_time_for_every_post_on_slow_channels(policy):
+    Path("w.yaml").write_text("""
+    days: 3
+    channels: {mail: {latency: 1m}, news: {latency: 2m}}
+    intentions:
+      - {id: a, action: A, cue: x, channel: mail, rearm: true, until: Wed 20:00}
+      - {id: b, action: B, cue: y, channel: news, rearm: true, until: Wed 20:00}
+    posts: [{rate: 20/day, channel: mail, cue: x}, {rate: 20/day, channel: news, cue: y}]""")
+    runs = pmsim.sweep(policy, vary={}, workload="w.yaml", agent=PERFECT, seeds=4).runs
+    assert sum(runs["miss"].to_pylist()) == 0
+    assert min(runs["recall"].to_pylist()) > 0.98
