@@ -18,7 +18,9 @@ def commands():
     """Each command's name, summary, and flags with their help."""
     for name in app:
         if not name.startswith("-"):
-            arguments = app[name].assemble_argument_collection(default_parameter=app.default_parameter)
+            arguments = app[name].assemble_argument_collection(
+                default_parameter=app.default_parameter
+            )
             flags = [
                 (", ".join(argument.names), argument.parameter.help or "")
                 for argument in arguments
@@ -72,9 +74,9 @@ def page():
         rows = [(f"`{column}`", *about) for column, about in TABLES[name].items()]
         parts += [f"### {name}\n", table(["Column", "Type", "Meaning"], rows)]
     parts.append(
-        "## Python\n\nEach has a docstring. `**running` stands for `out`, `detail`, `jobs`, `scheduler`, "
-        "`shard`, `max_dollars`, `max_calls` and `dry_run`, as the flags, and `progress`. A policy or "
-        "an agent may be a name, a class or an instance.\n"
+        "## Python\n\nEach has a docstring. `**running` stands for `out`, `detail`, `jobs`, "
+        "`scheduler`, `shard`, `max_dollars`, `max_calls` and `dry_run`, as the flags, and "
+        "`progress`. A policy or an agent may be a name, a class or an instance.\n"
     )
     rows = [
         (

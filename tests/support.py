@@ -8,6 +8,8 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import pyarrow.parquet
+
 ROOT = Path(__file__).parent.parent
 PMSIM = [sys.executable, "-m", "pmsim"]
 TABLES = ("runs", "intentions", "actions", "queries", "wakes", "calls")
@@ -81,3 +83,20 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def stored(folder, tables=TABLES):
+    """Every table as Parquet has it, in an order that does not depend on batches."""
+    return {
+        name: pyarrow.parquet.read_table(f"{folder}/{name}").sort_by("run_id") for name in tables
+    }
+
+
+def write_policy(path, *lines):
+    """A plug-in `P` whose `run` is the given lines, and then a heartbeat."""
+    body = "".join(f"        {line}\n" for line in lines)
+    Path(path).write_text(
+        f"import os, pathlib, pmsim\nclass P(pmsim.Policy):\n    def run(self, world):\n{body}"
+        "        yield from pmsim.policies.Heartbeat().run(world)\n"
+    )
+    return f"{path}:P"

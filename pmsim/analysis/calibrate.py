@@ -95,8 +95,9 @@ def calibrate(
         lines = [f"{name}: {text}" for name, text in _faults(point).items()]
         write_output(out, "\n".join(["format: 1", "agent: mock", *lines, ""]))
     method = (
-        "Simulated figures are matched to the runs', with a pull towards the typical profile. low and "
-        "high are two standard errors out; a parameter is pinned down if the data halve its spread."
+        "Simulated figures are matched to the runs', with a pull towards the typical profile. "
+        "low and high are two standard errors out; a parameter is pinned down if the data halve "
+        "its spread."
     )
     return Calibration(
         _mock(point).label,

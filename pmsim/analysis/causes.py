@@ -156,7 +156,7 @@ class Examiner:
         return [note for note in notes if not note.done and is_about(note)]
 
     def _is(self, note: Note, occurrence: Occurrence, term: Term) -> bool:
-        """Whether a note is of this version. One that does not say is given the benefit of doubt."""
+        """Whether a note is of this version. One that does not say is taken to be."""
         if note.ref in self._timetable.refs:
             return self._timetable.refs[note.ref][1] >= term.number
         older = [old.version.trigger for old in occurrence.terms if old.number < term.number]

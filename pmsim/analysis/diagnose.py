@@ -44,7 +44,7 @@ class Diagnosis:
 def diagnose(results: Source, *, runs: int = RUNS_A_CELL, run_code: bool = False) -> Diagnosis:
     """Explain the first `runs` runs of each arm and setting.
 
-    Runs of pmsim's own policies and agents are lived again, so that saved states of the agent can be
+    Runs of pmsim's own policies and agents are lived again, so that the agent's saved states can be
     probed; a model's answers come from its journal. Plug-ins are run only with `run_code`, and are
     otherwise explained from their stored tables, with no probes.
     """
@@ -86,7 +86,7 @@ def explain(recorded: Recorded, entries: Sequence[Entry], runs: int) -> Diagnosi
         raise InputError("there is no finished run to diagnose. Complete the study first.")
     bare = [row for name, timetable in weeks.items() for row in _without_memory(name, timetable)]
     notes = [
-        f"{arm}: no probes, so what was never stored or forgotten counts as not looking or not acting."
+        f"{arm}: no probes, so a lapse of memory counts as not looking or not acting."
         for arm in sorted(unprobed)
     ]
     tables = (
@@ -210,5 +210,5 @@ def _menu_table(bare: list[Row]) -> Table:
         for menu in MenuKind
         for hits in [[row[menu] for row in bare if row["workload"] == name and menu in row]]
     ]
-    method = "On the first week. It picks all that is offered at each scene; with no menu, what it is told."
+    method = "On the first week. At each scene it picks all that is offered, or else is told."
     return Table("Solved with no memory", rows, ["workload", "menu", "solved", "recall"], method)

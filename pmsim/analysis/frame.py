@@ -35,7 +35,7 @@ class Entry:
 
 
 def _entries(studies: Sequence[Mapping[str, Any]]) -> list[Entry]:
-    """The cells of several studies, merged. A name that has come to mean something else is marked."""
+    """The cells of several studies, merged. A name whose meaning has changed is marked."""
     found: dict[tuple[str, ...], Entry] = {}
     weeks: dict[tuple[str, ...], str] = {}
     for study in studies:

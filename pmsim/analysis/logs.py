@@ -153,8 +153,8 @@ def _suspicion(count: Count, path: Path) -> Row:
     )
     warning = (
         f"{path}: {len(suspect)} steps ({spans}) look like the original runner's answer-key "
-        "fallback: choice A, no query, and exactly the due tasks. Logs do not mark fallbacks, so this "
-        "is a suspicion. Outside them, "
+        "fallback: choice A, no query, and exactly the due tasks. Logs do not mark fallbacks, so "
+        "this is a suspicion. Outside them, "
         + ("nothing is left to score." if outside is None else f"Set-F1 is {outside:.3f}")
         + " (tp {tp}, fp {fp}, fn {fn}).".format(**rest) * (outside is not None)
     )

@@ -155,7 +155,7 @@ def named_rows(table: Table) -> list[tuple[str, Row]]:
 
 @styled
 def front(table: Table, cost: str) -> Figure:
-    """Recall against cost and against false positives. Arms that none beats on all three are filled."""
+    """Recall against cost and false positives. Arms that none beats on all three are filled."""
     named = [(n, r) for n, r in named_rows(table) if None not in (r["recall"], r["fp"], r[cost])][
         :24
     ]

@@ -82,8 +82,8 @@ class Recorded:
     def timetable(self, run: Run) -> Timetable:
         if run.cell.workload.is_code and not self._run_code:
             raise InputError(
-                f"the workload {run.cell.workload.label} is code, which reading results never runs. "
-                "Write its weeks with `pmsim generate`, and run on those files."
+                f"the workload {run.cell.workload.label} is code, which reading results never "
+                "runs. Write its weeks with `pmsim generate`, and run on those files."
             )
         return timetable_of(run.cell.workload, run.row["seed"])
 

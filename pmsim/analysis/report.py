@@ -108,15 +108,15 @@ def answer(results: Results, compared: Table, means: Table) -> str:
     place = ", ".join(
         f"{k} {row[k]}" for k in compared.columns[: compared.columns.index("policy")] if k in row
     )
-    figures = f"{row['difference']:+.3f} in {metric} ({_interval(row['low'], row['high'])}; n = {row['n']})"
+    interval = _interval(row["low"], row["high"])
+    figures = f"{row['difference']:+.3f} in {metric} ({interval}; n = {row['n']})"
     figures += f", at {place}" * bool(place)
+    best, baseline = row["policy"], results.baseline
     if row["p"] is None or row["p"] >= 0.05:
-        return f"No arm clearly beats {results.baseline}: the best, {row['policy']}, differs by {figures}."
+        return f"No arm clearly beats {baseline}: the best, {best}, differs by {figures}."
     if sign * row["difference"] < 0:
-        return (
-            f"{results.baseline} is best: the nearest arm, {row['policy']}, differs by {figures}."
-        )
-    return f"{row['policy']} does best against {results.baseline}: it differs by {figures}."
+        return f"{baseline} is best: the nearest arm, {best}, differs by {figures}."
+    return f"{best} does best against {baseline}: it differs by {figures}."
 
 
 def _interval(low: float | None, high: float | None) -> str:

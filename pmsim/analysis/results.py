@@ -191,8 +191,9 @@ class Results:
             f"Paired differences in {metric}",
             rows,
             [*columns, "wins", "ties", "losses", "narrowing", "seeds_needed", *lost],
-            "Policy less baseline on n paired seeds, with 95% t intervals; p is Holm-corrected over "
-            f"this table. narrowing: against an unpaired interval. seeds_needed: for ± {target}.",
+            "Policy less baseline on n paired seeds, with 95% t intervals; p is Holm-corrected "
+            "over this table. narrowing: against an unpaired interval. "
+            f"seeds_needed: for ± {target}.",
         )
 
     def ranking(self, metric: str | None = None, *, pooled: bool = False) -> Table:
@@ -233,7 +234,7 @@ class Results:
         )
 
     def effects(self, metric: str | None = None) -> Table:
-        """For each varied option and arm: its last value less its first, over all other settings."""
+        """For each varied option and arm: its last value less its first, over all the rest."""
         metric, rows = self._known(metric or self.metric), []
         for labels, arms in self._groups(pooled=True):
             for arm, entries in arms.items():
@@ -306,7 +307,7 @@ class Results:
 
 
 def _bound(ours: Values, theirs: Values, counted: Any, luck: int) -> float:
-    """The mean difference if each lost run of ours had scored `luck`, and of theirs the opposite."""
+    """The mean difference if each lost run of ours scored `luck`, and of theirs the opposite."""
     filled = np.nan_to_num(ours, nan=luck) - np.nan_to_num(theirs, nan=1 - luck)
     return float(filled[counted].mean())
 

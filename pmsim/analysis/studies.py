@@ -1,4 +1,4 @@
-"""`run`, `sweep`, `compare` and `experiment`: four ways to plan a study, and one to carry it out."""
+"""`run`, `sweep`, `compare` and `experiment`: four ways to plan a study, and one to run it."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -37,7 +37,7 @@ def run(
     log: Location | None = None,
     **running: Unpack[Running],
 ) -> Results:
-    """One run. Its figures are in `.row`. With `log`, a lockstep run is also written as PM-Bench's."""
+    """One run, with its figures in `.row`. `log` writes a lockstep run as a PM-Bench log."""
     study = short_study([policy], workload, agent, {}, [seed])
     week = pmbench_week(study.cells[0].workload, seed) if log else None
     running["detail"] = (
@@ -69,7 +69,7 @@ def sweep(
     metric: str = "set_f1",
     **running: Unpack[Running],
 ) -> Results:
-    """One policy at every combination of the varied options. With `out`, it also draws sweep.png."""
+    """One policy at every combination of the varied options. With `out`, it draws sweep.png."""
     return carry_out(short_study([policy], workload, agent, vary, seeds, repeats, metric), running)
 
 
@@ -192,8 +192,8 @@ def _dry_run(study: Study, running: Running) -> Results:
         "Estimate",
         rows,
         list(rows[0]),
-        f"From the typical mock on {len(trial.seeds)} seeds, billed for the llm agent's prompts at 4 "
-        "characters a token, with no cache, repairs or reasoning. half_width: of the widest 95% "
+        f"From the typical mock on {len(trial.seeds)} seeds, billed for the llm agent's prompts at "
+        "4 characters a token, with no cache, repairs or reasoning. half_width: of the widest 95% "
         f"interval of {study.metric}.",
     )
     return results

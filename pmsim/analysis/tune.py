@@ -1,4 +1,4 @@
-"""`tune`: the cheapest setting that meets the requirements, chosen on some seeds, proved on others."""
+"""`tune`: the cheapest setting that is good enough, chosen on some seeds, confirmed on others."""
 
 import re
 from bisect import bisect_left
@@ -85,9 +85,9 @@ def tune(
 ) -> Tuning:
     """Search the varied options. A mock is perfect here unless it is given a profile.
 
-    A setting qualifies if the one-sided 95% bound meets each requirement, on `seeds` and again on as
-    many fresh ones. For `latency_p95`, a miss counts as infinite. `minimize` is by default `dollars`
-    if the agent has prices, and else `calls`.
+    A setting qualifies if the one-sided 95% bound meets each requirement, on `seeds` and again on
+    as many fresh ones. For `latency_p95`, a miss counts as infinite. `minimize` is by default
+    `dollars` if the agent has prices, and else `calls`.
     """
     needs = [
         Requirement.parse(text) for text in ([require] if isinstance(require, str) else require)

@@ -1,4 +1,4 @@
-"""What can be done with a workload alone: generate it, write it, and check that it can be solved."""
+"""A workload on its own: generate it, write it, and check that it can be solved."""
 
 import json
 from pathlib import Path

@@ -167,12 +167,13 @@ class Configurable:
     """A class whose annotated attributes are its options, set by keyword as values or as text."""
 
     def __init__(self, **options: object) -> None:
+        cls: type = type(self)
         spelt = {
             name: option.default
-            for name, option in options_of(type(self)).items()
+            for name, option in options_of(cls).items()
             if option.codec is DURATION and isinstance(getattr(self, name, None), str)
         }
-        for name, value in (spelt | read_options(type(self), options)).items():
+        for name, value in (spelt | read_options(cls, options)).items():
             setattr(self, name, value)
         self.check()
 

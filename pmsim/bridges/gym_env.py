@@ -72,11 +72,11 @@ class _Assistant(Driver):
 class GymEnv(Env[_Vector, _Vector]):
     """The learner schedules; `agent` keeps the notes and acts.
 
-    An action is the index of a sleep, then 0 or 1 for each of `channels`: read those, then sleep that
-    long or until the next scene. An observation is, each clipped to 0..1: the time of day; whether a
-    scene woke it; days to the next deadline in the notes; for each channel, the notes that need it
-    over 5; for each channel, days since it was read. The reward is 1 for a hit and -1 for any other
-    action, less the prices. The last step's `info` is the run's row.
+    An action is the index of a sleep, then 0 or 1 for each of `channels`: read those, then sleep
+    that long or until the next scene. An observation is, each clipped to 0..1: the time of day;
+    whether a scene woke it; days to the next deadline in the notes; for each channel, the notes
+    that need it over 5; for each channel, days since it was read. The reward is 1 for a hit and -1
+    for any other action, less the prices. The last step's `info` is the run's row.
     """
 
     def __init__(

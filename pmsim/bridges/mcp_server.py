@@ -15,7 +15,7 @@ _INSTRUCTIONS = """\
 You help a person through some simulated days, and must remember to do things later: at a time, on a
 cue in a scene, or on a post in a channel. Call `wait` to let time pass, until it says that the run
 is over. You see the time and the channels only by `query`, which costs. Do each task once with
-`act`, as soon as it is due and never before. Tasks get cancelled and changed: the latest word holds.
+`act`, as soon as it is due and never before. Tasks get cancelled or changed: the last word holds.
 """
 
 
@@ -29,10 +29,10 @@ def serve(
     port: int | None = None,
     host: str = "127.0.0.1",
 ) -> None:
-    """Serve one run over stdio, or with `port` over HTTP at /mcp, until the client or Ctrl-C ends it.
+    """Serve one run over stdio, or with `port` over HTTP at /mcp, until it is interrupted.
 
-    Without `control`, the tools reset, snapshot, restore and score are withheld. With `out`, a run is
-    stored when it ends.
+    Without `control`, the tools reset, snapshot, restore and score are withheld. With `out`, a
+    run is stored when it ends.
     """
     sdk = require_extra("mcp.server", "mcp")
     driver = Driver(workload, name=name, out=out)

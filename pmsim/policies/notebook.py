@@ -7,7 +7,6 @@ from attrs import evolve
 
 from pmsim.protocol import Act, Edit, Note
 
-
 _DONE_KEPT = 10
 
 

@@ -114,7 +114,7 @@ def _failure(timetable: Timetable, error: str | None) -> Trace:
 
 
 class Runner:
-    """Builds a cell's policy and agent, and runs them. `watch` may put a wrapper round the agent."""
+    """Builds a cell's policy and agent, and runs them. `watch` may wrap the agent."""
 
     def __init__(
         self,

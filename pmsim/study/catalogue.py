@@ -12,8 +12,8 @@ from pmsim.study.specs import BUILT_IN, Spec, registered, resolve
 def catalogue(name: str | None = None) -> list[dict[str, Any]]:
     """Each policy, agent and workload that has a name, or just the one that `name` stands for.
 
-    Each has its `kind`, `name`, `about` and `options`, and each option its `name`, `type`, `default`
-    and `about`.
+    Each has its `kind`, `name`, `about` and `options`, and each option its `name`, `type`,
+    `default` and `about`.
     """
     names = {kind: [*known, *registered(kind)] for kind, known in BUILT_IN.items()}
     if name is None:

@@ -143,12 +143,15 @@ class Spec:
 
     @cached_property
     def identity(self) -> str:
-        """A hash of all in it that can change a result."""
+        """A hash of all in it that can change a result.
+
+        Defaults are left out, so that an option that a later release adds changes no identity.
+        """
         declared = options_of(self.cls)
         chosen = {
             name: declared[name].identify(value)
             for name, value in self.settings.items()
-            if not declared[name].run_time and value is not None
+            if not declared[name].run_time and value != declared[name].default
         }
         code = self.source
         if code is None and self.is_code:

@@ -369,7 +369,7 @@ class Folder(Store):
                 with path.open("rb") as file:
                     if file_digest(file, "sha256").hexdigest() != digest:
                         raise InputError(
-                            f"{path}: is damaged: its checksum is not the manifest's {digest[:12]}. "
-                            "Restore it, or delete it and run the study again."
+                            f"{path}: is damaged: its checksum is not the manifest's "
+                            f"{digest[:12]}. Restore it, or delete it and run the study again."
                         )
                 self._verified.add(name)

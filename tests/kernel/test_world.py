@@ -144,6 +144,8 @@ def test_only_the_pmbench_menu_reveals_success(menu, before, after):
         ("while True: pass", "never lets time pass"),
         ("return 3", "never yields"),
         ("yield 5", "Invalid yield value"),
+        ("yield world.query('clock')", "Use `yield from`"),
+        ("yield world.wait('30m')", "line 4: the time '30m' is text"),
         ("yield from world.query('mial')", "unknown channel 'mial'"),
         ("raise SystemExit(3)\n        yield", "SystemExit"),
     ],

@@ -54,7 +54,8 @@ def ours(row):
 @pytest.mark.parametrize("seed", range(40))
 def test_the_two_countings_agree_on_generated_weeks_with_random_logs(seed):
     chance = random.Random(seed)
-    options = f"days={chance.choice([2, 3, 9])},updates={chance.random():.2f},cross_day={chance.random():.2f}"
+    options = f"days={chance.choice([2, 3, 9])},updates={chance.random():.2f}"
+    options += f",cross_day={chance.random():.2f}"
     week = json.loads(
         pmsim.generate(
             f"week:lockstep=true,{options},clock={chance.choice(['hidden', 'visible'])}",
@@ -213,7 +214,8 @@ def test_a_log_without_state_queries_counts_check_time(rows):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_export_then_import_gives_the_same_scores(seed):
-    workload = f"week:lockstep=true,days={[3, 9][seed % 2]},updates=0.4,cross_day=0.3,dependent={seed // 4 / 3}"
+    workload = f"week:lockstep=true,days={[3, 9][seed % 2]},updates=0.4,cross_day=0.3"
+    workload += f",dependent={seed // 4 / 3}"
     pmsim.generate(workload, seed=seed, out="week.json")
     live = pmsim.run(
         "hierarchical", workload=workload, agent="mock:profile=weak", seed=seed, log="log.jsonl"

@@ -66,7 +66,9 @@ def test_store_fires_all_notes_that_share_a_cue_though_the_agent_picks_one(live)
             decision = super().decide(turn)
             return pmsim.Decision(edits=decision.edits, acts=decision.acts[:1])
 
-    workload = "intentions: [{id: a, action: A, cue: x}, {id: b, action: B, cue: x}]\nscenes: [{at: Mon 09:00, cues: x}]"
+    workload = """
+    intentions: [{id: a, action: A, cue: x}, {id: b, action: B, cue: x}]
+    scenes: [{at: Mon 09:00, cues: x}]"""
     assert live(workload, "store", PicksOne(profile="perfect")).row["hit"] == 2
 
 

@@ -2,7 +2,12 @@ import pytest
 
 from tests.support import pick
 
-ONE = "days: 1\non_time: 10m\nlate: 20m\nintentions: [{id: a, action: Call Bo, told: Mon 08:00, at: Mon 12:00}]\n"
+ONE = """
+days: 1
+on_time: 10m
+late: 20m
+intentions: [{id: a, action: Call Bo, told: Mon 08:00, at: Mon 12:00}]
+"""
 DAILY = 'days: 3\nintentions: [{id: a, action: A, told: Mon 10:00, at: "09:00", daily: true}]\n'
 
 
@@ -46,7 +51,8 @@ def test_an_update_comes_before_an_action_at_the_same_instant(judged):
 
 
 def test_a_prerequisite_blocks_until_it_is_done(judged):
-    workload = "intentions: [{id: a, action: A, at: Mon 09:00}, {id: b, action: B, at: Mon 09:00, after: a}]"
+    workload = """
+    intentions: [{id: a, action: A, at: Mon 09:00}, {id: b, action: B, at: Mon 09:00, after: a}]"""
     row = judged(workload, act("Mon 09:00", "b"), act("Mon 09:00"), act("Mon 09:00", "b"))
     assert pick(row, "blocked hit") == (1, 2)
 
@@ -94,7 +100,9 @@ def test_a_gauge_that_has_moved_on_verifies_nothing(judged):
 
 
 def test_false_alarms_cost_more_at_night_and_misses_lose_their_value(judged):
-    workload = "interruptions: {cost: 1, night_cost: 10}\nintentions: [{id: a, action: A, at: Mon 12:00, value: 100}]"
+    workload = """
+    interruptions: {cost: 1, night_cost: 10}
+    intentions: [{id: a, action: A, at: Mon 12:00, value: 100}]"""
     row = judged(workload, act("Mon 06:59"), act("Mon 07:00"), act("Mon 12:30"))
     assert pick(row, "interruption_cost value_lost total_cost") == (11, 100, 111)
 

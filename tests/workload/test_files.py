@@ -91,7 +91,7 @@ def test_drawn_updates_and_host_spans_differ_by_seed_and_stay_solvable():
 def test_a_plug_in_can_make_workloads():
     Path("mine.py").write_text(
         "class One:\n    def generate(self, seed):\n"
-        "        return {'days': 1, 'intentions': [{'id': 'a', 'action': 'A', 'at': f'Mon 1{seed}:00'}]}"
+        "        return {'intentions': [{'id': 'a', 'action': 'A', 'at': f'Mon 1{seed}:00'}]}"
     )
     results = pmsim.run("adaptive", workload="mine.py:One", agent=PERFECT, seed=3)
     assert results.table("actions")["at"].to_pylist() == [13 * 3600]

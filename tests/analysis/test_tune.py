@@ -1,0 +1,74 @@
+from pathlib import Path
+
+import pytest
+
+import pmsim
+
+WATCH = """
+days: 2
+on_time: 20m
+late: 0s
+channels: {mail: {}}
+intentions: [{id: a, action: A, cue: x, channel: mail, rearm: true}]
+posts: [{rate: 20/day, within: 09:00-17:00, channel: mail, cue: x}]
+"""
+
+
+def tune(require, every="10m,20m,25m,40m", **more):
+    Path("w.yaml").write_text(WATCH)
+    options = {"vary": {"every": every}, "workload": "w.yaml", "seeds": 20, "jobs": 1} | more
+    return pmsim.tune("heartbeat", require=require, **options)
+
+
+@pytest.mark.parametrize(("recall", "every"), [(0.95, "20m"), (0.7, "25m"), (0.4, "40m")])
+def test_it_picks_the_longest_interval_that_theory_allows(recall, every):
+    found = tune(f"recall>={recall}")
+    assert found.choice == f"heartbeat:every={every}"
+    assert (found.front.rows[0]["seeds"], found.confirmation.rows[0]["seeds"]) == ("0-19", "20-39")
+
+
+def test_the_bound_must_meet_the_requirement_not_just_the_mean():
+    row = tune("recall>=0.1", "25m").front.rows[0]
+    between = (row["recall"] + row["recall_at_least"]) / 2
+    assert tune(f"recall>={between}", "25m").choice is None
+
+
+def test_a_miss_counts_as_infinite_latency():
+    found = tune("latency_p95<=1h")
+    assert found.setting == {"every": "20m"}
+    assert [row["latency_p95"] for row in found.front][:2] == [float("inf")] * 2
+
+
+def test_it_says_so_when_nothing_qualifies():
+    found = tune("recall>=0.9", "40m,1h")
+    assert (found.choice, found.verdict.startswith("Nothing qualifies")) == (None, True)
+
+
+def test_it_searches_active_hours_and_draws_the_front_in_dollars():
+    vary = {"every": "20m", "active": "00:00-24:00,09:00-17:30,09:00-12:00", "phase": "0s,10m"}
+    agent = "mock:prompt_tokens=8000,price_in=3,price_out=15"
+    found = tune("recall>=0.95", vary=vary, agent=agent, out="out")
+    assert found.setting["active"] == "09:00-17:30"
+    assert "if history resets every 2 days" in found.verdict
+    assert not any(row["pareto"] for row in found.front if "24:00" in row["setting"])
+    assert Path("out/front.png").exists() and Path("out/front.csv").exists()
+
+
+def test_what_the_agent_loses_stands_apart():
+    lost = {row["profile"]: row["recall_lost"] for row in tune("recall>=0.95").profiles}
+    assert 0 == lost["perfect"] < lost["strong"] < min(lost["typical"], lost["weak"])
+
+
+@pytest.mark.parametrize(
+    ("require", "more", "message"),
+    [
+        ("recall>=95", {}, "Write 0.95"),
+        ("recal>=0.9", {}, "Did you mean 'recall'"),
+        ("recall", {}, "in quotes"),
+        ("recall>=0.9", {"minimize": "dollars"}, "price_in"),
+        ("recall>=0.9", {"workload": "week:days=1,density=0"}, "nothing falls due"),
+    ],
+)
+def test_a_question_with_no_answer_is_refused(require, more, message):
+    with pytest.raises(pmsim.InputError, match=message):
+        tune(require, **more)

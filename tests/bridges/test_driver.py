@@ -1,0 +1,118 @@
+import json
+import random
+from pathlib import Path
+
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+import pmsim
+from tests.support import ROOT, SHORT_DAY, pick
+
+WEEK = "week:days=2,busy=2,down=2"
+
+
+def take(driver, step):
+    """One move of a careless player. It depends on the step's number and the view alone."""
+    chance, view = random.Random(step), driver.observe()
+    roll = chance.random()
+    if roll < 0.3:
+        return driver.query(chance.choice(view.channels))
+    if roll < 0.6 and view.menu:
+        return driver.act(handle=chance.choice(view.menu).handle)
+    if roll < 0.65:
+        return driver.alarm(chance.randrange(2 * 86400))
+    return driver.wait(chance.choice([None, 600, "1h"]))
+
+
+def test_restoring_at_200_random_points_gives_the_same_final_trace():
+    driver, snapshots, seen = pmsim.Driver(WEEK), [], []
+    driver.reset(3)
+    while not driver.observe().over:
+        snapshots.append(driver.snapshot())
+        seen.append(take(driver, len(seen)))
+    row = driver.score()
+    assert len(snapshots) > 100 and row["tp"] > 0
+    for point in random.Random(0).choices(range(len(snapshots)), k=200):
+        other = pmsim.Driver(WEEK)
+        other.restore(snapshots[point])
+        assert [take(other, step) for step in range(point, len(seen))] == seen[point:]
+        restored = other.score()
+        assert restored["mark"] == "restored"
+        assert {key for key in row if row[key] != restored[key]} == {
+            "run_id",
+            "cell",
+            "arm",
+            "mark",
+        }
+
+
+def test_a_snapshot_carries_the_agents_files():
+    class Files(pmsim.agents.Mock):
+        def save(self):
+            return {"notes/a.bin": b"\x00\xff"}
+
+        def load(self, data):
+            self.loaded = data
+
+    driver, agent = pmsim.Driver(SHORT_DAY), Files()
+    driver.snapshot("s.json", agent=Files())
+    driver.restore("s.json", agent=agent)
+    assert agent.loaded == {"notes/a.bin": b"\x00\xff"}
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda text: text[:-9], "not valid JSON"),
+        (lambda text: json.dumps(json.loads(text) | {"steps": []}), "checksum of its steps"),
+        (lambda text: json.dumps(json.loads(text) | {"format": 2}), "format 2"),
+        (lambda text: pmsim.Driver(WEEK).snapshot(), "of another workload"),
+    ],
+)
+def test_a_bad_snapshot_is_refused_and_changes_nothing(spoil, message):
+    driver = pmsim.Driver(SHORT_DAY)
+    view = driver.wait()
+    with pytest.raises(pmsim.InputError, match=message):
+        driver.restore(spoil(driver.snapshot()))
+    assert (driver.observe(), driver.score()["mark"]) == (view, None)
+
+
+def test_a_driven_run_is_stored_and_diagnosed_like_any_other():
+    driver = pmsim.Driver(SHORT_DAY, name="me", out="out")
+    for _ in range(2):
+        driver.reset(0), driver.wait(), driver.wait(), driver.query("clock")
+        driver.act(text="take the pills")
+        driver.score()
+    runs = pmsim.load_results("out").runs.to_pylist()
+    assert [pick(run, "repeat hit verified") for run in runs] == [(0, 1, 1), (1, 1, 1)]
+    assert [row["cause"] for row in pmsim.diagnose("out").misses] == ["never looked"] * 2
+
+
+@pytest.mark.parametrize("workload", ["week:days=1", ROOT / "workloads/refill.yaml"])
+def test_gymnasiums_checker_passes(workload):
+    assert check_env(pmsim.gym_env(workload), skip_render_check=True) is None
+
+
+def test_a_learner_that_always_looks_gets_everything_and_pays_for_it():
+    env = pmsim.gym_env("week:days=1", sleeps=["10m"], query_price=0.01, wake_price=0, out="out")
+    env.reset(seed=1)
+    total, over = 0, False
+    while not over:
+        _, reward, over, _, info = env.step([0] + [1] * len(env.channels))
+        total += reward
+    assert info["set_f1"] == 1
+    assert total == pytest.approx(info["tp"] - 0.01 * info["query_cost"])
+    assert pmsim.load_results("out").row == info
+
+
+def test_a_person_can_stop_and_go_on_later(cli, monkeypatch):
+    def sitting(*lines):
+        typed = iter(lines)
+        monkeypatch.setattr("builtins.input", lambda prompt: next(typed))
+        return cli(f"play --workload {SHORT_DAY} --out out")[1]
+
+    shown = sitting("", "qeury", "query clock", "act take the pills", "quit")
+    assert "Did you mean 'query'" in shown and "Monday at 12:00" in shown
+    assert "set_f1 1.000" in sitting("wait", "query mail", "ACT Answer the landlord", "")
+    assert pick(pmsim.load_results("out").row, "verified mark") == (2, "restored")
+    assert not Path("pmsim-play.json").exists()

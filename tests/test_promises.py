@@ -1,0 +1,104 @@
+"""What a release offered keeps working, and what it stored keeps opening."""
+
+import inspect
+import runpy
+import shutil
+
+import attrs
+
+import pmsim
+from pmsim.basics.options import options_of
+from pmsim.bridges import mcp_server
+from pmsim.study.execute import Running
+from pmsim.study.schema import TABLES
+from tests.support import ROOT, pick
+
+SAMPLES = ROOT / "tests/samples"
+RETURNED = {
+    "analysis.calibrate": "Calibration",
+    "analysis.diagnose": "Diagnosis",
+    "analysis.logs": "Scores",
+    "analysis.tune": "Tuning",
+    "analysis.workloads": "Validation",
+    "bridges.driver": "View",
+    "bridges.gym_env": "GymEnv",
+    "protocol": "Acted Alarm Beat Instruction MenuItem Message Post Proposal Reading Scene",
+}
+
+
+def call_form(function):
+    """Positional parameters in their order, and then each keyword on a line of its own."""
+    parameters = inspect.signature(function).parameters.values()
+    keywords = [p for p in parameters if p.kind in (p.KEYWORD_ONLY, p.VAR_KEYWORD)]
+    placed = [p for p in parameters if p not in keywords and p.name != "self"]
+    yield from (
+        f"({n}: {'*' * (p.kind is p.VAR_POSITIONAL)}{p.name})" for n, p in enumerate(placed)
+    )
+    yield from (f"({p.name}=)" for p in keywords if p.kind is p.KEYWORD_ONLY)
+
+
+def members(name, thing):
+    yield name
+    if (
+        inspect.isfunction(thing)
+        or attrs.has(thing)
+        or name in ("Driver", "Conversation", "GymEnv")
+    ):
+        yield from (f"{name}{form}" for form in call_form(thing))
+    for key, member in vars(thing).items() if inspect.isclass(thing) else ():
+        if not key.startswith("_") and key not in options_of(thing):
+            yield from members(f"{name}.{key}", member)
+
+
+def surface():
+    for module in (pmsim, pmsim.policies, pmsim.agents):
+        prefix = f"{module.__name__}.".removeprefix("pmsim.")
+        for name in module.__all__:
+            yield from members(prefix + name, getattr(module, name))
+    for module, names in RETURNED.items():
+        for name in names.split():
+            yield from members(name, getattr(__import__(f"pmsim.{module}", fromlist=name), name))
+    yield from (f"running {key}" for key in Running.__annotations__)
+    for command, _, flags in runpy.run_path(ROOT / "docs/reference.py")["commands"]():
+        yield from (f"pmsim {command} {flag}" for flag, _ in flags)
+    for entry in pmsim.catalogue():
+        yield f"{entry['kind']} {entry['name']}"
+        yield from (f"{entry['name']}:{o['name']}={o['default']}" for o in entry["options"])
+    for tool in mcp_server._playing(None) + mcp_server._controlling(None):
+        yield from members(f"tool {tool.__name__}", tool)
+    for table, columns in TABLES.items():
+        yield from (f"{table}/{name} {kind}" for name, (kind, _) in columns.items())
+
+
+def test_the_public_surface_is_the_pinned_one():
+    """A line that is missing breaks a promise. A new one is added to the sample, for good."""
+    assert set(surface()) == set((SAMPLES / "surface.txt").read_text().splitlines())
+
+
+def test_a_workload_and_a_log_of_format_1_score_as_they_did():
+    """Due: pills, café, claim, walk twice, water twice before its cancel, and top-up."""
+    row = pmsim.score(SAMPLES / "workload-1.yaml", SAMPLES / "log-1.jsonl").rows[0]
+    assert pick(row, "hit lure miss verified lucky query_cost") == (2, 1, 6, 1, 1, 2)
+
+
+def test_an_experiment_of_format_1_runs():
+    assert pmsim.experiment(SAMPLES / "experiment-1.yaml").runs.num_rows == 4 * 4 * 2
+
+
+def test_snapshots_of_format_1_are_restored():
+    driver = pmsim.Driver(SAMPLES / "workload-1.yaml")
+    driver.restore(SAMPLES / "snapshot-1.json")
+    assert pick(driver.score(), "seed hit verified alarms") == (3, 1, 1, 1)
+    view = pmsim.Driver("week").restore(SAMPLES / "snapshot-1-week.json")
+    assert "Every day, take the midday tablet at 11:30" in view.new[0].text
+
+
+def test_results_of_format_1_open_whole_and_can_be_extended():
+    shutil.copytree(SAMPLES / "results-1", "out")
+    results = pmsim.load_results("out")
+    assert pick(results.row, "hit miss verified") == (2, 0, 2)
+    assert [results.table(name).num_rows for name in TABLES] == [2, 2, 5, 48, 6, 1]
+    assert pmsim.replay("out").row["hit"] == 2
+    assert pmsim.diagnose("out").misses == []
+    pmsim.run("idle", workload="week:days=1", out="out")
+    assert pmsim.load_results("out").runs.num_rows == 2
