@@ -27,6 +27,7 @@ def _object(properties: dict[str, Any]) -> dict[str, Any]:
 
 
 def _list(items: dict[str, Any]) -> dict[str, Any]:
+    """There is no `maxItems`, since several providers refuse a schema that has it."""
     return {"type": "array", "items": items}
 
 

@@ -320,7 +320,9 @@ def test_a_real_model_lives_a_short_day():
     if not (url := os.environ.get("PMSIM_TEST_LLM_URL")):
         pytest.skip("no real model: set PMSIM_TEST_LLM_URL to an endpoint that serves `smol`")
     agent = f"llm:model=smol,base_url={url},max_tokens=80,repairs=0,timeout=300s"
-    row = pmsim.run("reactive:max_queries=1", workload=SHORT_DAY, agent=agent).row
+    results = pmsim.run("reactive:max_queries=1", workload=SHORT_DAY, agent=agent, out="out")
+    row, journal = results.row, next(Path("out/journal").glob("*.jsonl")).read_text()
     assert row["status"] in ("ok", "degraded"), row["error"]
     assert row["tokens_in"] > row["tokens_cached"] > 0
-    assert row["invalid_calls"] < row["calls"]
+    assert set(faults(results)) <= {None, "truncated", "invalid"}  # it is too small to do well
+    assert json.loads(journal.splitlines()[0])["reply"].lstrip("{ \n").startswith('"queries"')
