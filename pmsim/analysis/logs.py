@@ -80,7 +80,7 @@ def _pooled(model: str | None, setup: str | None, mark: str | None, rows: list[R
         **{"tp": tp, "fp": fp, "fn": fn},
         **{"macro_set_f1": ratio(sum(scores), len(scores)), "micro_set_f1": set_f1(tp, fp, fn)},
         **{key: sum(row[key] for row in rows) for key in _EVIDENCE},
-        "suspect": sum(bool(row["warnings"]) for row in rows),
+        "suspect": sum(bool(row.get("fallback_steps")) for row in rows),
         "run_seconds": None if None in seconds else sum(seconds),
     }
 
@@ -123,6 +123,7 @@ def _score(workload: Spec, seed: int, path: Path) -> Row:
     row |= {"mark": None, "run_seconds": None, "warnings": [], **dict.fromkeys(METRICS)}
     theirs = any("step_id" in line or "record_type" in line for line in lines)
     if not theirs and (lines or not workload.name.lower().endswith(".json")):
+        row["warnings"] = [] if lines else [f"{path}: is empty, so it scores as doing nothing."]
         return row | measure(judge_log(timetable, read_log(lines, timetable)))
     with place(f"{path}: is a PM-Bench log, and needs a PM-Bench week"):
         week = pmbench_week(workload, seed)

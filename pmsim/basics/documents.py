@@ -23,6 +23,7 @@ FORMAT = 1
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _REQUIRED: Any = object()
+_PLAIN_JSON = "Leave out comments, fences and trailing commas."
 _TOO_DEEP = f"nesting is over the limit of {MAX_DEPTH}. Flatten it."
 
 
@@ -234,7 +235,14 @@ class _Composer:
             yield event
 
 
+def _excerpt(text: str, line: int, column: int) -> str:
+    """The text round a place, counted from 0, with odd spaces and marks made visible."""
+    lines = text.split("\n")
+    return repr(lines[min(line, len(lines) - 1)][max(0, column - 30) : column + 30].strip(" "))
+
+
 def load_yaml(text: str, source: str) -> Section:
+    text = text.replace("\xa0", " ")  # text pasted from a web page has no-break spaces
     try:
         return Section(_Composer(text, source).document(), source)
     except yaml.YAMLError as error:
@@ -245,8 +253,9 @@ def load_yaml(text: str, source: str) -> Section:
             cause
         ):  # the parser reads ahead, and may meet its own limit first
             raise InputError(f"{where}: {_TOO_DEEP}") from None
+        near = f" near {_excerpt(text, mark.line, mark.column)}" if mark else ""
         raise InputError(
-            f"{where}: is not valid YAML ({cause}). Indent with spaces, close each bracket, "
+            f"{where}: is not valid YAML{near} ({cause}). Indent with spaces, close each bracket, "
             "and quote text that holds a colon."
         ) from None
 
@@ -260,20 +269,30 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return data
 
 
-def load_json(text: str, source: str) -> Section:
+def load_json(text: str, source: str, remedy: str = _PLAIN_JSON) -> Section:
     try:
         data = json.loads(text, object_pairs_hook=_unique)
     except RecursionError:
         raise InputError(f"{source}: nesting is over the limit. Flatten it.") from None
+    except json.JSONDecodeError as error:
+        if not text.strip():
+            raise InputError(f"{source}: is empty. Check that it is the right file.") from None
+        where = f"{source}, line {error.lineno}" if "\n" in text else source
+        raise InputError(
+            f"{where}: is not valid JSON near {_excerpt(text, error.lineno - 1, error.colno)} "
+            f"({error.msg}). {remedy}"
+        ) from None
     except ValueError as error:
-        raise InputError(f"{source}: is not valid JSON ({error}). Correct it there.") from None
+        raise InputError(f"{source}: is not valid JSON ({error}). Correct that.") from None
     return Section(data, source)
 
 
 def load_json_lines(text: str, source: str) -> list[Section]:
     """One mapping a line. Blank lines are skipped."""
     return [
-        load_json(line, f"{source}, line {number}")
+        load_json(
+            line, f"{source}, line {number}", f"Put one whole object on each line. {_PLAIN_JSON}"
+        )
         for number, line in enumerate(text.split("\n"), 1)
         if line.strip()
     ]

@@ -1,5 +1,6 @@
 """The commands about workloads, logs and names."""
 
+import sys
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
@@ -7,6 +8,7 @@ from cyclopts import Parameter
 
 import pmsim
 from pmsim.basics.errors import InputError
+from pmsim.basics.files import printable
 from pmsim.cli import app as flags
 from pmsim.cli.app import app
 from pmsim.cli.output import print_json, print_row, print_table, say, warn
@@ -71,7 +73,7 @@ def generate(
     if out:
         warn([f"Wrote {out}."])
     else:
-        say(text.rstrip())
+        sys.stdout.buffer.write(printable(text).encode())  # a file's content: UTF-8 in any locale
 
 
 @app.command(sort_key=8)

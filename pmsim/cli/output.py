@@ -26,7 +26,7 @@ _ROW_GROUPS = {
 
 def say(text: str = "") -> None:
     encoding = sys.stdout.encoding or "utf-8"
-    print(printable(text).encode(encoding, "replace").decode(encoding))
+    print(printable(text).encode(encoding, "backslashreplace").decode(encoding))
 
 
 def warn(notes: Iterable[str]) -> None:

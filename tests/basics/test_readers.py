@@ -98,6 +98,7 @@ BOMB = "a: &a [x,x,x,x,x,x,x,x,x]\n" + "".join(
         ("on_time: 15", "no unit"),
         ("days: 4000", "1 to 3660"),
         ("", "is empty"),
+        ("```yaml\ndays: 1", "line 1: is not valid YAML near '```yaml'"),
         ("a: " + "[" * 100_000, "limit of 32"),
         (BOMB, "limit of 300,000 values"),
         ("#" * (5 << 20), "limit of 4 MiB"),
@@ -115,6 +116,11 @@ def test_a_bad_workload_is_refused_by_name(text, message):
         pmsim.validate("w.yaml")
 
 
+def test_a_no_break_space_is_a_space():
+    Path("w.yaml").write_text("days:\xa01\nhost:\n\xa0\xa0busy: []", encoding="utf-8")
+    assert pmsim.run("idle", workload="w.yaml").row["days"] == 1
+
+
 def test_an_old_encoding_is_named_not_guessed():
     Path("w.yaml").write_bytes("days: 1\nname: café".encode("cp1252"))
     with pytest.raises(pmsim.InputError, match=r"line 2: .*Save it as UTF-8"):
@@ -128,6 +134,7 @@ def test_an_old_encoding_is_named_not_guessed():
         ('{"at": "Mon 08:00", "qeury": "clock"}', "Did you mean 'query'"),
         ('{"at": "Mon 07:00", "act": "a"}', "Sort the log"),
         ('{"format": 2}', "format 2"),
+        ("// a comment", "near '// a comment'.*one whole object on each line"),
         ("[" * 100_000, "nesting"),
     ],
     ids=lambda text: text[:30],
