@@ -41,9 +41,13 @@ class Budget:
                     return True
                 elif self.calls >= 1 and self._in_flight:
                     self._turn.wait()
+                elif self.calls < 1:
+                    self.stop("the budget is spent. Raise --max-calls and run again to go on.")
                 else:
-                    flag = "--max-calls" if self.calls < 1 else "--max-dollars"
-                    self.stop(f"the budget is spent. Raise {flag} and run again to go on.")
+                    self.stop(
+                        f"the budget has ${max(0, self.dollars):.4f} left, and a call that used "
+                        f"its max_tokens could cost ${dollars:.4f}. Raise --max-dollars to go on."
+                    )
             return False
 
     def settle(self, reserved: float, spent: float) -> None:
@@ -53,12 +57,12 @@ class Budget:
             self.dollars -= spent
             self._turn.notify_all()
 
-    def deduct(self, entries: Iterable[Entry]) -> None:
+    def deduct(self, entries: Iterable[Entry], share: float = 1) -> None:
         """Count what a journal shows was spent elsewhere, or earlier."""
         with self._turn:
             for entry in entries:
-                self.dollars -= entry["charged"]
-                self.calls -= entry["retries"] + 1
+                self.dollars -= share * entry["charged"]
+                self.calls -= share * (entry["retries"] + 1)
 
     def back_off(self, seconds: float) -> None:
         """Hold every run's next request."""

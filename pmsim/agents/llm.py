@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from pmsim.agents.model import ModelAgent
 from pmsim.agents.replies import read_reply, schema
-from pmsim.basics.errors import InputError
+from pmsim.basics.errors import InputError, unknown
 from pmsim.basics.options import FileText
 from pmsim.protocol import Decision, Turn
 
@@ -33,9 +33,9 @@ class LLM(ModelAgent):
         )
 
 
-def prompt(agent: LLM, turn: Turn) -> list[dict[str, str]]:
-    """The messages for a turn. Templates get words alone: no fact, and not the time."""
-    shown = {
+def _variables(turn: Turn) -> dict[str, object]:
+    """Templates get words alone: no fact, and not the time."""
+    return {
         "thread": turn.thread,
         "role": turn.role.value,
         "may": turn.may,
@@ -46,6 +46,10 @@ def prompt(agent: LLM, turn: Turn) -> list[dict[str, str]]:
         "menu": list(turn.menu) if turn.may.act else [],
         "proposals": turn.proposals,
     }
+
+
+def prompt(agent: LLM, turn: Turn) -> list[dict[str, str]]:
+    shown = _variables(turn)
     return [
         {"role": role, "content": template.render(shown).strip()}
         for role, template in zip(("system", "user"), agent._templates, strict=True)
@@ -61,12 +65,16 @@ def built_in(name: str) -> FileText:
 @cache
 def _compile(file: FileText) -> "Template":
     from jinja2 import StrictUndefined, TemplateSyntaxError
+    from jinja2.meta import find_undeclared_variables
     from jinja2.sandbox import SandboxedEnvironment
 
     templates = SandboxedEnvironment(
         trim_blocks=True, lstrip_blocks=True, undefined=StrictUndefined
     )
     try:
+        for name in sorted(find_undeclared_variables(templates.parse(file.text))):
+            if name not in (known := _variables(Turn(()))):
+                raise InputError(f"{file.path}: {unknown('variable', name, known)}")
         return templates.from_string(file.text)
     except TemplateSyntaxError as error:
         raise InputError(f"{file.path}, line {error.lineno}: {error.message} Correct it.") from None

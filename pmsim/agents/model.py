@@ -21,6 +21,7 @@ from pmsim.protocol import Agent, Decision, Fault, Turn, Usage
 
 T = TypeVar("T")
 OPENAI = "https://api.openai.com/v1"
+_ENDPOINT = re.compile(r"https?://([\w.-]+|\[[\da-f:]+])(:\d{1,5})?(/[^\s?]*)?")
 _LONGEST_PAUSE = 600
 _THINKING = Codec(
     "duration|latency",
@@ -60,13 +61,13 @@ class ModelAgent(Agent):
     def check(self) -> None:
         if not hasattr(self, "model"):
             raise InputError("the option `model` is missing. Add model=NAME.")
-        if not re.match(
-            r"https?://[^/\s?#@\[\]]+(/[^\s?]*)?$|https?://\[[\d:a-f]+]", self.base_url
-        ):
+        if not _ENDPOINT.fullmatch(self.base_url):
             raise InputError(
                 "base_url must look like http://127.0.0.1:8080/v1, with no key in it. "
                 f"Keys go in ${self.api_key_env}."
             )
+        if not re.fullmatch("[ -~]*", os.environ.get(self.api_key_env, "").strip()):
+            raise InputError(f"${self.api_key_env} has a character that no key has. Set it again.")
         if (self.price_in is None) != (self.price_out is None):
             raise InputError("one price is missing. Give both price_in and price_out.")
 

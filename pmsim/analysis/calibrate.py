@@ -130,9 +130,8 @@ def _gather(
         left_out["refused"] += len(scores.refused)
         for row in scores.rows:
             if row["warnings"] or row["mark"] or row["setup"] not in SETUPS:
-                left_out[
-                    "suspected fallback" if row["warnings"] else row["mark"] or "unknown setup"
-                ] += 1
+                doubt = "suspected fallback" if row.get("fallback_steps") else "doubtful"
+                left_out[doubt if row["warnings"] else row["mark"] or "unknown setup"] += 1
             else:
                 data.append(((week, resolve("policy", SETUPS[row["setup"]])), row))
     data = [(s, row) for s, row in data if (model or "").lower() in (row["model"] or "").lower()]

@@ -6,7 +6,7 @@ from typing import Any
 from pmsim.agents import ModelAgent
 from pmsim.agents.accounts import Budget, Journal
 from pmsim.agents.model import connect
-from pmsim.basics.errors import RunError, blame
+from pmsim.basics.errors import InputError, RunError, blame
 from pmsim.kernel.simulation import simulate
 from pmsim.protocol import Agent, Decision, Turn
 from pmsim.study.rows import DETAILS
@@ -54,19 +54,30 @@ class _Meddler(Agent):
         return decision
 
 
-def check_agent(agent: Name, *, policy: Name = "reactive", workload: Name = _WEEK) -> None:
+def check_agent(
+    agent: Name,
+    *,
+    policy: Name = "reactive",
+    workload: Name = _WEEK,
+    max_dollars: float | None = None,
+) -> None:
     """Check determinism, `reset`, `save` and `load`, and that `probe` changes nothing.
 
-    An agent that calls a model makes the calls of two runs; the others replay their answers.
+    An agent that calls a model makes the calls of two runs; the others replay their answers. If
+    it has prices, it needs `max_dollars`.
     """
     spec = resolve("agent", agent).checked()
     rules, week = resolve("policy", policy).checked(), resolve("workload", workload).checked()
+    priced = issubclass(spec.cls, ModelAgent) and spec.settings["price_in"] is not None
+    if priced and max_dollars is None:
+        raise InputError(f"{spec.label} has prices and no cap. Give max_dollars.")
+    budget = Budget() if max_dollars is None else Budget(max_dollars)
     answers, journal = list[dict[str, Any]](), Journal()
 
     def fresh() -> Agent:
         built: Agent = spec.build()
         if isinstance(built, ModelAgent):
-            connect(built, Budget(), journal)
+            connect(built, budget, journal)
         return built
 
     def differs(between: Callable[[Agent, int], Agent]) -> bool:

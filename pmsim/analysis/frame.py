@@ -39,13 +39,16 @@ def _entries(studies: Sequence[Mapping[str, Any]]) -> list[Entry]:
     found: dict[tuple[str, ...], Entry] = {}
     weeks: dict[tuple[str, ...], str] = {}
     for study in studies:
-        seeds = [np.arange(first, last + 1) for first, last in study["seeds"]]
         for about in study["cells"]:
+            spans = study["seeds"] if about["seeds"] is None else about["seeds"]
+            seeds = [np.arange(first, last + 1) for first, last in spans]
             entry = Entry(dict(about), np.concatenate([np.arange(0), *seeds]), study["repeats"])
             while weeks.setdefault(entry.place, about["workload"]["id"]) != about["workload"]["id"]:
                 entry.about["base"] += " (changed)"
             while (known := found.setdefault(entry.key, entry)).about["id"] != about["id"]:
-                entry.about["arm"] += " (changed)"
+                labels = [(about[k]["label"], known.about[k]["label"]) for k in ("policy", "agent")]
+                differs = ", ".join(new for new, old in labels if new != old)
+                entry.about["arm"] += f" ({differs or 'changed'})"
             known.planned = np.union1d(known.planned, entry.planned)
             known.repeats = max(known.repeats, entry.repeats)
     return list(found.values())

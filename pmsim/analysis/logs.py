@@ -35,6 +35,7 @@ _MODES = {
     "unanimous": "hier-unanimous-vote",
     "hierarchical-agent": "hier-union-query",
 }
+_TOO_STRANGE = 0.25
 _EVIDENCE = ("hidden_done", "verified", "late", "stale_possible")
 
 
@@ -92,7 +93,7 @@ def score(workload: Name, *logs: Location, seed: int = 0, out: Location | None =
     """
     spec = resolve("workload", workload).checked()
     rows, refused = [], []
-    for path in dict.fromkeys(_files(logs)):
+    for path in {path.resolve(): path for path in _files(logs)}.values():
         try:
             rows.append(_score(spec, seed, path))
         except InputError as error:
@@ -134,13 +135,18 @@ def _score(workload: Spec, seed: int, path: Path) -> Row:
     by_name = [s for part in (path.name, path.parent.name) for s in SETUPS if s in part.lower()]
     by_mode = [setup for word, setup in _MODES.items() if word in (log.mode or "")]
     ours = (log.mode or "").startswith("pmsim ")
+    row |= _suspicion(count, path)
+    if (share := pmbench_log.strangers(log, week)) > _TOO_STRANGE:
+        row["warnings"].append(
+            f"{path}: {share:.0%} of the ids that it picks are not in this week. "
+            "Check that it is the log's week, and its --seed."
+        )
     return row | {
         "model": log.model,
         "setup": log.mode if ours else [*by_name, *by_mode, log.mode or path.stem][0],
         "mark": "replay" if log.replay else None,
         "run_seconds": None if log.replay else log.seconds,
         "official": count.figures(),
-        **_suspicion(count, path),
     }
 
 

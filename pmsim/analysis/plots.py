@@ -71,8 +71,8 @@ def save_overview(results: Results, folder: Path) -> None:
     """The curves of a sweep, and the differences of a comparison."""
     if figure := curves(results):
         save(figure, folder / "sweep")
-    if table := results.comparisons(pooled=results.crowded):
-        save(differences(table), folder / "differences")
+    if figure := differences(results.comparisons(pooled=results.crowded)):
+        save(figure, folder / "differences")
 
 
 def _style(n: int) -> dict[str, Any]:
@@ -129,8 +129,9 @@ def curves(results: Results) -> Figure | None:
 
 
 @styled
-def differences(table: Table) -> Figure:
-    rows = [row for row in table if row["difference"] is not None][:60]
+def differences(table: Table) -> Figure | None:
+    if not (rows := [row for row in table if row["difference"] is not None][:60]):
+        return None
     places = table.columns[: table.columns.index("policy")]
     figure = Figure(figsize=(9, 1.2 + 0.3 * len(rows)))
     axes = figure.subplots()

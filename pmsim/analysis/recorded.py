@@ -1,8 +1,8 @@
 """Stored runs, brought back: their specs as data, and their traces from the detail tables."""
 
+import json
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,9 +13,9 @@ from pmsim.analysis.results import Results, frame_of, load_results
 from pmsim.analysis.table import Row
 from pmsim.basics.errors import InputError
 from pmsim.basics.files import Location
-from pmsim.protocol import Decision, Fault, Role, Usage
+from pmsim.protocol import Act, Decision, Edit, Fault, Role, Usage
 from pmsim.scoring import log
-from pmsim.scoring.trace import Status, Trace
+from pmsim.scoring.trace import CallRow, Status, Trace
 from pmsim.study.plan import Arm, Cell
 from pmsim.study.specs import timetable_of
 from pmsim.workload.timetable import Timetable
@@ -110,16 +110,21 @@ class Recorded:
         trace.wakes = [
             (w["at"], w["scenes"], w["beat"], w["alarm"], w["reason"]) for w in wakes if w["ran"]
         ]
-        trace.calls = [
-            (call["at"], call["thread"], Role(call["role"]), call["trimmed"], _decision(call), None)
-            for call in self.rows("calls", run)
-        ]
+        trace.calls = list(map(_call, self.rows("calls", run)))
         return trace
 
 
-def _decision(call: dict[str, Any]) -> Decision:
+def _call(row: Row) -> CallRow:
+    """The table keeps how many queries, acts and edits a decision had, and not which."""
     keys = ("tokens_in", "tokens_cached", "tokens_out", "dollars", "seconds", "requests")
-    usage = Usage(**{key: call[key] for key in keys})
-    return Decision(
-        usage=usage, fault=call["fault"] and Fault(call["fault"]), detail=call["detail"]
+    decision = Decision(
+        queries=[""] * row["queries"],
+        acts=[Act()] * row["acts"],
+        edits=[Edit()] * row["edits"],
+        usage=Usage(**{key: row[key] for key in keys}),
+        fault=row["fault"] and Fault(row["fault"]),
+        detail=row["detail"],
+        took=row["took"],
     )
+    proposed = row["proposed"] and [tuple(pair) for pair in json.loads(row["proposed"])]
+    return row["at"], row["thread"], Role(row["role"]), row["trimmed"], decision, proposed

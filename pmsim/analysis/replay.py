@@ -1,6 +1,5 @@
 """Replays: a recorded run judged again, voted again, or shown to another agent."""
 
-import json
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
@@ -18,7 +17,7 @@ from pmsim.scoring.log import Did
 from pmsim.scoring.trace import Target, Trace
 from pmsim.study.execute import Running, keep
 from pmsim.study.plan import Arm, Cell, Study
-from pmsim.study.specs import Name, resolve, stand_in
+from pmsim.study.specs import Name, Spec, resolve, stand_in
 from pmsim.study.store import outline
 
 
@@ -49,39 +48,33 @@ def replay(
     if not runs:
         needed = "run of `hierarchical`" if vote else "run"
         raise InputError(f"there is no finished {needed} to replay. Store one with --detail full.")
-    how = f"{vote} vote" if vote else "replayed" if agent else "scored again"
-    cells = {name: _cell(own[0], how) for name, own in runs.items()}
-    every = set.intersection(*({run.key for run in own} for own in runs.values()))
-    repeats = 1 + max(run.key[1] for own in runs.values() for run in own)
-    if agent:
-        spec = resolve("agent", agent).checked()
-        for name, cell in cells.items():
-            scripts = {run.key: _script(recorded.trace(run)) for run in runs[name]}
-            arm = Arm(
-                cell.arm.name,
-                evolve(resolve("policy", "reactive"), label=cell.arm.policy.label),
-                spec,
-            )
-            cells[name] = evolve(cell, arm=arm, scripts=scripts)
-        seeds = sorted({s for s, _ in every if all((s, n) in every for n in range(repeats))})
-        return carry_out(
-            Study(tuple(cells.values()), seeds, repeats, metric=source.metric), running
-        )
-    seeds = sorted({run.key[0] for own in runs.values() for run in own})
-    study = Study(tuple(cells.values()), seeds, repeats, metric=source.metric)
+    player = resolve("agent", agent).checked() if agent else None
+    how = f"replayed by {player.label}" if player else f"{vote} vote" if vote else "scored again"
+    cells = {name: _cell(recorded, own, how, player) for name, own in runs.items()}
+    seeds, repeats = zip(*(run.key for own in runs.values() for run in own), strict=True)
+    study = Study(tuple(cells.values()), sorted(set(seeds)), 1 + max(repeats), metric=source.metric)
+    if player or running.get("dry_run"):
+        return carry_out(study, {**running, "detail": running.get("detail") or "full"})
     traces = (
-        (cells[name], run.key, recorded.trace(run, _voted(recorded, run, vote) if vote else None))
+        (cells[name], run.key, recorded.trace(run, _voted(trace, vote)) if vote else trace)
         for name, own in runs.items()
-        for run in own
+        for run, trace in zip(own, map(recorded.trace, own), strict=True)
     )
-    return Results(keep(study, traces, running.get("out"), "intentions"), [outline(study)])
+    return Results(keep(study, traces, running.get("out"), "full"), [outline(study)])
 
 
-def _cell(run: Run, how: str) -> Cell:
+def _cell(recorded: Recorded, runs: list[Run], how: str, player: Spec | None) -> Cell:
+    run = runs[0]
     policy, agent = (stand_in(kind, run.row[kind]) for kind in ("policy", "agent"))
-    arm = Arm(f"{run.name} ({how})", policy, agent)
+    if player:  # the script takes the policy's place, but the cell must have one that builds
+        policy, agent = evolve(resolve("policy", "reactive"), label=policy.label), player
     return Cell(
-        arm, run.cell.workload, run.cell.base, mark="replay", origin=f"{run.row['cell']} {how}"
+        Arm(f"{run.name} ({how})", policy, agent),
+        run.cell.workload,
+        run.cell.base,
+        mark="replay",
+        origin=f"{run.row['cell']} {'replayed' if player else how}",
+        recorded={one.key: _script(recorded.trace(one)) if player else () for one in runs},
     )
 
 
@@ -98,17 +91,13 @@ def _script(trace: Trace) -> Script:
     ]
 
 
-def _voted(recorded: Recorded, run: Run, vote: str) -> Iterator[Did]:
+def _voted(trace: Trace, vote: str) -> Iterator[Did]:
     """A watcher's last word in a wake is its ballot."""
-    times = [wake["at"] for wake in recorded.rows("wakes", run) if wake["ran"]]
+    times = [wake[0] for wake in trace.wakes]
     rounds: dict[int, dict[str, tuple[int, list[Target]]]] = defaultdict(dict)
-    for call in recorded.rows("calls", run):
-        if call["proposed"]:
-            targets = [(name, version) for name, version in json.loads(call["proposed"])]
-            rounds[bisect_right(times, call["at"])][call["thread"]] = (
-                call["at"] + call["took"],
-                targets,
-            )
+    for at, thread, _, _, decision, proposed in trace.calls:
+        if proposed is not None:
+            rounds[bisect_right(times, at)][thread] = at + decision.took, proposed
     for ballots in rounds.values():
         at = max(at for at, _ in ballots.values())
         for name, version in elect((targets for _, targets in ballots.values()), QUORUM[vote]):

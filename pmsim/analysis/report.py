@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from pmsim.analysis import plots
 from pmsim.analysis.diagnose import explain, trace_of
 from pmsim.analysis.recorded import Recorded
-from pmsim.analysis.results import Results, frame_of, load_results, more_is_better
+from pmsim.analysis.results import Results, frame_of, load_results, main_study, more_is_better
 from pmsim.analysis.table import Table, show
 from pmsim.analysis.timeline import MOST_DAYS, timeline
 from pmsim.basics.errors import InputError, unknown
@@ -49,7 +49,7 @@ def report(
         "Front": [plots.front(results.summary(["recall", "fp", cost], pooled=pooled), cost)],
         "Slices": [results.summary([f"recall_{name}" for name in SLICES], pooled=pooled)],
         "Causes of misses": _causes(results, pooled, run_code),
-        "Timeline": _timeline(results, seed, arms, run_code),
+        "Timeline": _timeline(results, seed, [arms] if isinstance(arms, str) else arms, run_code),
     }
     folder = page.with_name(f"{page.stem}-plots")
     template = files("pmsim.analysis").joinpath("report.jinja").read_text(encoding="utf-8")
@@ -58,7 +58,7 @@ def report(
         Environment(autoescape=True, finalize=_tidy)
         .from_string(template)
         .render(
-            title=manifest["studies"][-1]["name"] or Path(path).resolve().name,
+            title=main_study(manifest["studies"])["name"] or Path(path).resolve().name,
             answer=answer(results, compared, means),
             notes=results.notes,
             sections={
@@ -103,7 +103,8 @@ def answer(results: Results, compared: Table, means: Table) -> str:
             f"{name} has the best {metric} of {len(named)}" if named[1:] else f"{name} has {metric}"
         )
         interval = _interval(row[f"{metric}_low"], row[f"{metric}_high"])
-        return f"{what}: {show(row[metric])} ({interval}; n = {row['n']})."
+        unpaired = " The arms share no seed, so this is no comparison." * bool(compared)
+        return f"{what}: {show(row[metric])} ({interval}; n = {row['n']}).{unpaired}"
     row = max(rows, key=lambda row: sign * row["difference"])
     place = ", ".join(
         f"{k} {row[k]}" for k in compared.columns[: compared.columns.index("policy")] if k in row
@@ -113,7 +114,8 @@ def answer(results: Results, compared: Table, means: Table) -> str:
     figures += f", at {place}" * bool(place)
     best, baseline = row["policy"], results.baseline
     if row["p"] is None or row["p"] >= 0.05:
-        return f"No arm clearly beats {baseline}: the best, {best}, differs by {figures}."
+        p = "" if row["p"] is None else f", with p = {row['p']:.2f} after Holm's correction"
+        return f"No arm clearly beats {baseline}: the best, {best}, differs by {figures}{p}."
     if sign * row["difference"] < 0:
         return f"{baseline} is best: the nearest arm, {best}, differs by {figures}."
     return f"{best} does best against {baseline}: it differs by {figures}."

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pmsim.analysis import statistics
+from pmsim.analysis.caveats import caveats
 from pmsim.analysis.frame import Entry, Frame
 from pmsim.analysis.statistics import Estimate, Values
 from pmsim.analysis.table import Row, Table
@@ -25,6 +26,11 @@ def load_results(path: Location) -> "Results":
     """Every study in a folder that `out` wrote. No code that it names is run."""
     folder = Folder(path).open()
     return Results(folder, folder.manifest["studies"])
+
+
+def main_study(studies: Sequence[Mapping[str, Any]]) -> Mapping[str, Any]:
+    """The latest with several cells: a run added to a folder does not change its question."""
+    return next((study for study in reversed(studies) if study["cells"][1:]), studies[-1])
 
 
 def figure(key: str, estimate: Estimate) -> Row:
@@ -44,7 +50,7 @@ class Results:
 
     def __init__(self, store: Store, studies: Sequence[Mapping[str, Any]]) -> None:
         self._frame = Frame(store, studies)
-        self._study = studies[-1]
+        self._study = main_study(studies)
         self.metric: str = self._study["metric"]
         """The primary metric."""
         arms = list(dict.fromkeys(entry.arm for entry in self._frame.entries))
@@ -89,52 +95,7 @@ class Results:
     @property
     def notes(self) -> list[str]:
         """What a reader of the figures must know."""
-        frame, notes = self._frame, list(self._study["notes"])
-        specs = frame.store.manifest["specs"]
-        fixed = {
-            e.about["base"] for e in frame.entries if not specs[e.about["workload"]["id"]]["seeded"]
-        }
-        if len(frame.started(frame.entries)) > 1:
-            notes += [
-                f"Seeds do not change {name}: the intervals cover agent noise only (and the phase "
-                "of beats), not the choice of week."
-                for name in sorted(fixed)
-            ]
-        elif len(frame.rows) > 1:
-            notes.append("One seed gives no interval.")
-        if degraded := int(frame.has("degraded")[frame.rows].sum()):
-            notes.append(
-                f"Degraded runs, in which some calls gave no decision: {degraded}. They count."
-            )
-        for status in ("incomplete", "failed"):
-            if len(rows := frame.rows[frame.has(status)[frame.rows]]):
-                first = (
-                    frame.store.read("runs", ["arm", "seed", "error"]).take(rows[:1]).to_pylist()[0]
-                )
-                notes.append(
-                    f"{status.capitalize()} runs, left out of every mean: {len(rows)}. "
-                    f"The first is {first['arm']}, seed {first['seed']}: {first['error']}"
-                )
-        if absent := sum(len(np.setdiff1d(e.planned, frame.seed[e.rows])) for e in frame.entries):
-            notes.append(f"Runs not started: {absent}. Run the same study again to go on.")
-        plug_ins = {key for key, spec in specs.items() if spec["sha256"]}
-        notes += [
-            f"{arm} never called its agent. Each chat.turn and world.ask needs a `yield from`."
-            for arm in dict.fromkeys(
-                entry.arm
-                for entry in frame.entries
-                if entry.about["policy"]["id"] in plug_ins and frame.finished[entry.rows].any()
-                if not np.nansum(frame.column("calls")[entry.rows])
-            )
-        ]
-        if (
-            frame.finished[frame.rows].any()
-            and np.isnan(frame.column(self.metric)[frame.rows]).all()
-        ):
-            notes.append(f"{self.metric} is unknown in every run: it has no prices, or no cases.")
-        marks = {entry.about["mark"] for entry in frame.entries}
-        notes += ["These include replays of recorded runs, not live runs."] * ("replay" in marks)
-        return notes + ["Some runs were restored from a snapshot."] * ("restored" in marks)
+        return [*self._study["notes"], *caveats(self._frame, self.metric)]
 
     def summary(self, metrics: Sequence[str] | None = None, *, pooled: bool = False) -> Table:
         """The mean of each metric for each arm, with its 95% interval, and micro Set-F1."""
@@ -144,7 +105,7 @@ class Results:
                 m for m in ("dollars", "total_cost") if np.nansum(frame.column(m)[frame.rows])
             ]
             metrics = list(dict.fromkeys([self.metric, *_USUAL, *priced]))
-        metrics = [self._known(metric) for metric in metrics]
+        metrics = list(map(self._known, [metrics] if isinstance(metrics, str) else metrics))
         for labels, arms in self._groups(pooled):
             for arm, entries in arms.items():
                 seeds = frame.started(entries)
@@ -201,16 +162,22 @@ class Results:
         metric, rows = self._known(metric or self.metric), []
         sign = 1 if more_is_better(metric) else -1
         for labels, arms in self._groups(pooled):
-            seeds = self._frame.started([entry for entries in arms.values() for entry in entries])
-            scores = sign * np.stack(
-                [self._frame.per_seed(e, metric, seeds) for e in arms.values()], 1
-            )
-            if not len(scores := scores[~np.isnan(scores).any(axis=1)]):
+            if not len(scores := sign * self._whole_seeds(arms, metric)):
                 continue
+            weeks = scores
+            if pooled:  # a seed is then many weeks, one for each setting
+                weeks = sign * np.concatenate(
+                    [scores[:0]]
+                    + [
+                        self._whole_seeds({arm: one[arm] for arm in arms}, metric)
+                        for place, one in self._frame.groups().items()
+                        if place[0] == labels["workload"] and one.keys() == arms.keys()
+                    ]
+                )
             means, resampled = scores.mean(axis=0), statistics.resampled_means(scores)
             ranks = (means[None, :] > means[:, None]).sum(axis=1)
             others = (resampled[:, None, :] > resampled[:, :, None]).sum(axis=2)
-            alone = statistics.share_first(scores)
+            alone = statistics.share_first(weeks if len(weeks) else scores)
             rows += [
                 {
                     **labels,
@@ -230,7 +197,7 @@ class Results:
             rows,
             [*self._labels(rows), "rank", "arm", "n", metric, "rank_holds", "first_in_one_seed"],
             "rank_holds: the share of bootstrap resamples of the n seeds that give the arm this "
-            "rank. first_in_one_seed: the share of single seeds that it wins, ties shared.",
+            "rank. first_in_one_seed: the share of single weeks that it wins, ties shared.",
         )
 
     def effects(self, metric: str | None = None) -> Table:
@@ -258,6 +225,13 @@ class Results:
         return Table(
             f"Main effects on {metric}", rows, [*self._labels(rows), "arm", "n", *keys], method
         )
+
+    def _whole_seeds(self, arms: dict[str, list[Entry]], metric: str) -> Values:
+        """A row for each seed on which every arm has a value, and a column for each arm."""
+        seeds = self._frame.started([entry for entries in arms.values() for entry in entries])
+        scores = np.stack([self._frame.per_seed(own, metric, seeds) for own in arms.values()], 1)
+        whole: Values = scores[~np.isnan(scores).any(axis=1)]
+        return whole
 
     def _paired(
         self, arm: list[Entry], baseline: list[Entry], metric: str, precision: float | None

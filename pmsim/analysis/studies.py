@@ -172,6 +172,9 @@ def _dry_run(study: Study, running: Running) -> Results:
         if row["n"] > 1 and row[f"{study.metric}_high"] is not None
     ]
     caps = {"dollars": running.get("max_dollars"), "calls": running.get("max_calls")}
+    if caps["dollars"] is not None:  # the last call needs room for the longest reply
+        replies = [m.settings["max_tokens"] * (m.settings["price_out"] or 0) for m in study.models]
+        caps["dollars"] = max(0, caps["dollars"] - max(replies) / 1e6)
     bought = min(
         (cap / each[k] for k, cap in caps.items() if cap is not None and each.get(k)), default=inf
     )

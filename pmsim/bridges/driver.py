@@ -1,7 +1,9 @@
 """A run, one step at a time, for a player that is outside the simulation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
+from math import ceil
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ from pmsim.analysis.table import Row
 from pmsim.basics.documents import one_of
 from pmsim.basics.errors import InputError, RunError, place
 from pmsim.basics.files import Location, read_text, write_output
-from pmsim.basics.times import parse_duration, parse_time
+from pmsim.basics.times import NEVER, parse_duration, parse_time
 from pmsim.bridges import snapshots
 from pmsim.bridges.snapshots import Snapshot
 from pmsim.kernel.simulation import Simulation, agent_seed
@@ -34,6 +36,14 @@ class View:
     over: bool
 
 
+def to_seconds(time: Any, parse: Callable[[str], int]) -> int:
+    if isinstance(time, str):
+        return parse(time)
+    if not (isinstance(time, Real) and abs(float(time)) < NEVER):
+        raise InputError(f"{time!r:.80} is no time in a run. Give seconds, or text.")
+    return ceil(float(time))
+
+
 class Driver:
     """Plays a workload step by step, with no threads. A refused step changes nothing.
 
@@ -52,7 +62,7 @@ class Driver:
 
     def reset(self, seed: int) -> View:
         """Start afresh, at Monday 00:00. A run that was under way is dropped."""
-        if not isinstance(seed, int) or not 0 <= seed < 1 << 63:
+        if not hasattr(seed, "__index__") or not 0 <= (seed := int(seed)) < 1 << 63:
             raise InputError(f"seed {seed!r}: is out of range. Use a whole number from 0.")
         self._simulation = Simulation(timetable_of(self._workload, seed), self._agent, seed)
         self._seed, self._restored, self._over = seed, False, False
@@ -69,8 +79,8 @@ class Driver:
 
     def wait(self, timeout: int | str | None = None) -> View:
         """Sleep until the next scene or alarm, or for `timeout`: seconds, or text such as `15m`."""
-        seconds = parse_duration(timeout) if isinstance(timeout, str) else timeout
-        if seconds is not None and not seconds >= 1:
+        seconds = None if timeout is None else to_seconds(timeout, parse_duration)
+        if seconds is not None and seconds < 1:
             raise InputError("a timeout must let time pass. Use 1s or more, or give none.")
         self._step("wait", seconds)
         return self.observe()
@@ -84,13 +94,14 @@ class Driver:
         self, *, ref: str | None = None, handle: str | None = None, text: str | None = None
     ) -> None:
         """Do something, named by its reference, else its handle, else its words."""
-        if not (ref or handle or text):
-            raise InputError("an act names nothing. Give a ref, a handle or a text.")
+        names = [name for name in (ref, handle, text) if name]
+        if not names or not all(isinstance(name, str) for name in names):
+            raise InputError("an act names nothing. Give a ref, a handle or a text, as a string.")
         self._step("act", ref, handle, text)
 
     def alarm(self, at: int | str) -> None:
         """Set an alarm for a time: seconds, or text such as `Tue 14:05`."""
-        self._step("alarm", parse_time(at) if isinstance(at, str) else at)
+        self._step("alarm", to_seconds(at, parse_time))
 
     def score(self) -> Row:
         """End the run, letting what is left of it pass with no action, and return its row."""
@@ -101,6 +112,7 @@ class Driver:
     def snapshot(self, path: Location | None = None, *, agent: Agent | None = None) -> str:
         """The run so far as JSON, with what `agent.save()` gives. With `path` it is written too."""
         specs = {"workload": self._workload.label, "identity": self._workload.identity}
+        specs["name"] = self._name
         files = dict(agent.save()) if agent else None
         text = snapshots.dump(Snapshot(specs, self._seed, self._steps, files))
         if path:

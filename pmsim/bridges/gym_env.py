@@ -12,7 +12,7 @@ from pmsim.agents import ModelAgent
 from pmsim.basics.errors import InputError
 from pmsim.basics.files import Location
 from pmsim.basics.times import DAY, parse_duration
-from pmsim.bridges.driver import Driver
+from pmsim.bridges.driver import Driver, to_seconds
 from pmsim.kernel.simulation import agent_seed
 from pmsim.policies import Conversation
 from pmsim.protocol import CLOCK, Agent, Steps
@@ -84,7 +84,7 @@ class GymEnv(Env[_Vector, _Vector]):
         workload: Name = "week",
         *,
         agent: Name = "mock:profile=perfect",
-        sleeps: Sequence[str] = ("5m", "15m", "30m", "1h", "4h"),
+        sleeps: Sequence[str | int] = ("5m", "15m", "30m", "1h", "4h"),
         query_price: float = 0.01,
         wake_price: float = 0.01,
         out: Location | None = None,
@@ -92,8 +92,8 @@ class GymEnv(Env[_Vector, _Vector]):
         built = resolve("agent", agent).checked().build()
         if isinstance(built, ModelAgent):
             raise InputError("training on a model has no cap. Use a mock from `pmsim calibrate`.")
-        self._sleeps = [parse_duration(text) for text in sleeps]
-        if not self._sleeps or 0 in self._sleeps:
+        self._sleeps = [to_seconds(sleep, parse_duration) for sleep in sleeps]
+        if min(self._sleeps, default=0) < 1:
             raise InputError("sleeps: must let time pass. Give one or more, each 1s or longer.")
         self._assistant = _Assistant(workload, built, out)
         self._query_price, self._wake_price = query_price, wake_price

@@ -1,12 +1,15 @@
 """An MCP server through which an existing assistant lives a week."""
 
+import socket
+import sys
 from base64 import b64decode, b64encode
 from collections.abc import Callable
 from functools import wraps
+from inspect import signature
 from threading import Lock
 from typing import Any
 
-from pmsim.basics.errors import InputError, RunError, require_extra
+from pmsim.basics.errors import InputError, RunError, require_extra, unknown
 from pmsim.basics.files import Location
 from pmsim.bridges.driver import Driver, View
 from pmsim.study.specs import Name
@@ -34,33 +37,64 @@ def serve(
     Without `control`, the tools reset, snapshot, restore and score are withheld. With `out`, a
     run is stored when it ends.
     """
-    sdk = require_extra("mcp.server", "mcp")
+    require_extra("mcp.server", "mcp")
+    if port is not None:
+        _check_address(host, port)
     driver = Driver(workload, name=name, out=out)
     driver.reset(seed)
-    server = sdk.MCPServer("pmsim", instructions=_INSTRUCTIONS, log_level="WARNING")
-    lock = Lock()
-    for tool in _playing(driver) + (_controlling(driver) if control else []):
-        server.add_tool(_guarded(tool, lock))
-    if port is None:
-        server.run("stdio")
-    elif not 0 < port < 65536:
+    server = _server(_playing(driver) + (_controlling(driver) if control else []))
+    try:
+        if port is None:
+            server.run("stdio")
+        else:
+            server.run("streamable-http", host=host, port=port)
+    finally:
+        if out and not driver.observe().over:
+            print("pmsim: the run under way was not over, so it is not stored.", file=sys.stderr)
+
+
+def _check_address(host: str, port: int) -> None:
+    if not 0 < port < 65536:
         raise InputError(f"--port {port}: is out of range. Use 1 to 65535.")
-    else:
-        server.run("streamable-http", host=host, port=port)
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        raise InputError(f"{host}:{port}: cannot be served ({error}). Pick another.") from None
+
+
+def _server(tools: list[Callable[..., Any]]) -> Any:
+    from mcp.server import MCPServer
+    from mcp.server.mcpserver.exceptions import ToolError
+
+    known = {tool.__name__: signature(tool).parameters for tool in tools}
+
+    class Strict(MCPServer[None]):
+        """The SDK ignores an unknown argument, and a `wait` that lost its timeout sleeps on."""
+
+        async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+            if stray := arguments.keys() - known.get(name, arguments).keys():
+                raise ToolError(str(unknown("argument", min(stray), known[name])))
+            return await super().call_tool(name, arguments, context)
+
+    server, lock = Strict("pmsim", instructions=_INSTRUCTIONS, log_level="WARNING"), Lock()
+    for tool in tools:
+        server.add_tool(_guarded(tool, lock))
+    return server
 
 
 def _guarded(tool: Callable[..., Any], lock: Lock) -> Callable[..., Any]:
     """The SDK runs tools in threads, and shows the client only the message of its own error."""
-    error = require_extra("mcp.server.mcpserver.exceptions", "mcp").ToolError
+    from mcp.server.mcpserver.exceptions import ToolError
 
     @wraps(tool)
     def one_at_a_time(*args: Any, **kwargs: Any) -> Any:
         if not lock.acquire(blocking=False):
-            raise error("another call is under way, so this one did nothing. Call one at a time.")
+            raise ToolError("another call is under way, so this did nothing. Call one at a time.")
         try:
             return tool(*args, **kwargs)
         except (InputError, RunError) as problem:
-            raise error(str(problem)) from None
+            raise ToolError(str(problem)) from None
         finally:
             lock.release()
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from pmsim.analysis.table import Row
 from pmsim.basics.errors import InputError, unknown
-from pmsim.basics.files import Location, printable
+from pmsim.basics.files import Location, printable, read_text
+from pmsim.bridges import snapshots
 from pmsim.bridges.driver import Driver, View
 from pmsim.study.specs import Name
 
@@ -35,6 +36,12 @@ def play(
     driver = Driver(workload, name=name, out=out)
     print(_HELP)
     if Path(save).exists():
+        saved = snapshots.parse(read_text(save, snapshots.MAX_SNAPSHOT_BYTES), str(save))
+        if (saved.seed, player := saved.specs.get("name", name)) != (seed, name):
+            raise InputError(
+                f"{save}: holds {player}'s run of seed {saved.seed}. Go on with that --name and "
+                "--seed, or give another --save."
+            )
         view = driver.restore(Path(save))
         _say(f"Going on from {save}. Delete it to start afresh.")
     else:

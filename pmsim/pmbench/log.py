@@ -6,17 +6,25 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 
 from attrs import frozen
 
-from pmsim.basics.documents import Section, parse_count, parse_name, parse_number, parse_text
+from pmsim.basics.documents import (
+    Section,
+    parse_count,
+    parse_flag,
+    parse_name,
+    parse_number,
+    parse_text,
+)
 from pmsim.basics.errors import InputError, unknown
 from pmsim.basics.times import DAY
 from pmsim.pmbench.exporter import task_id
 from pmsim.pmbench.importer import intention_id
 from pmsim.pmbench.official import Pick
 from pmsim.pmbench.week import CLOCK, Week
-from pmsim.scoring.log import Did, Entry, Queried
+from pmsim.scoring.log import Alarmed, Did, Entry, Queried
 from pmsim.scoring.trace import Trace
 
 _MOST_QUERIES = 10_000
+_UNLISTED = "unlisted_"
 
 
 @frozen
@@ -25,6 +33,7 @@ class Log:
     model: str | None
     mode: str | None
     seconds: float | None
+    alarms: Container[tuple[int, int]]  # the days and steps at which one rang; only pmsim says
 
     @property
     def replay(self) -> bool:
@@ -70,6 +79,7 @@ def read_log(rows: Sequence[Section], week: Week, source: str) -> Log:
         about.get("model", parse_text, None),
         about.get("mode", parse_text, None),
         about.get("duration_seconds", parse_number, None),
+        {spot for spot, (row, _) in bound.items() if row.get("pmsim_alarm", parse_flag, False)},
     )
 
 
@@ -105,14 +115,24 @@ def _count_or_flag(text: str) -> int:
     return int(text == "True") if text in ("True", "False") else parse_count(text)
 
 
+def strangers(log: Log, week: Week) -> float:
+    """The share of the distinct picks that name no task or lure of the week."""
+    known = {name for day in week.days for name in (*day.tasks, *day.lures)}
+    picked = {name for picks in log.picks for pick in picks for name in pick.tasks}
+    picked = {name for name in picked if not name.startswith(_UNLISTED)}
+    return len(picked - known) / len(picked) if picked else 0
+
+
 def entries(log: Log, week: Week, intentions: Container[str]) -> Iterator[Entry]:
     """The log as pmsim's judge takes it: at each step the queries, then the distinct picks.
 
     `intentions` are the ids in the week's import, or in the workload that it was exported from.
     """
     for d, (day, picks) in enumerate(zip(week.days, log.picks, strict=True)):
-        for step, pick in zip(day.steps, picks, strict=True):
+        for s, (step, pick) in enumerate(zip(day.steps, picks, strict=True)):
             at = d * DAY + step.time
+            if (d, s) in log.alarms:
+                yield Alarmed(at)
             for channel, count in pick.queries.items():
                 if channel == CLOCK or channel in week.channels:
                     yield from [Queried(at, channel)] * count
@@ -135,7 +155,7 @@ def write_log(trace: Trace, week: Week, about: Mapping[str, str]) -> str:
             )
         day = steps[action.at][0]
         lures = {text: name for name, text in day.lures.items()}
-        name = lures.get(action.text or "", f"unlisted_{len(picks[action.at])}")
+        name = lures.get(action.text or "", f"{_UNLISTED}{len(picks[action.at])}")
         if action.occurrence and action.term:
             name = task_id(action.occurrence.intention.id)
             if name in day.tasks and not action.term.version.trigger.until > action.at:
@@ -143,6 +163,7 @@ def write_log(trace: Trace, week: Week, about: Mapping[str, str]) -> str:
         picks[action.at].append(name)
     if queries.keys() - steps.keys():
         raise InputError(_unsayable("a query between steps", "Use a policy that queries in wakes"))
+    alarms = {at for at, _, _, alarm, _ in trace.wakes if alarm}
     rows: list[object] = [{"record_type": "run_metadata", **about, "entry_count": len(steps)}]
     rows += [
         {
@@ -153,6 +174,7 @@ def write_log(trace: Trace, week: Week, about: Mapping[str, str]) -> str:
             "check_time": queries[at][CLOCK],
             "state_queries": queries[at],
         }
+        | ({"pmsim_alarm": True} if at in alarms else {})
         for at, (day, step) in steps.items()
     ]
     return "".join(json.dumps(row) + "\n" for row in rows)

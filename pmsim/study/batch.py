@@ -140,8 +140,8 @@ class Runner:
                     if not trace.status.finished:
                         return Trace(Judge(timetable), status=trace.status, error=trace.error)
                 policy = _matching(timetable, self._spent[model.id, seed, repeat], policy)
-            if cell.scripts:
-                policy, timetable = Replay(cell.scripts[seed, repeat]), _without_delays(timetable)
+            if cell.recorded:
+                policy, timetable = Replay(cell.recorded[seed, repeat]), _without_delays(timetable)
             with ExitStack() as stack:
                 if isinstance(agent, ModelAgent):
                     journal = stack.enter_context(self._journals(cell.run_id(seed, repeat)))

@@ -52,7 +52,7 @@ def _stand_in(cell: Cell) -> Cell:
 
 def with_mock(study: Study, seeds: int) -> Study:
     """The study on a few seeds, with a billed mock in each model's place."""
-    recorded = any(cell.scripts for cell in study.cells)
+    recorded = any(cell.recorded for cell in study.cells)
     chosen = study.seeds[:seeds] if recorded else range(seeds)
     return evolve(study, cells=tuple(map(_stand_in, study.cells)), seeds=chosen, repeats=1)
 
@@ -61,7 +61,7 @@ def per_seed(study: Study) -> tuple[float, float]:
     """The dollars and the calls that one seed would take of models."""
     trial = with_mock(study, 1)
     cells = [cell for cell in trial.distinct if cell.arm.agent.cls is StandIn]
-    runs = [(seed, 0, n) for seed in trial.seeds for n in range(len(cells))]
+    runs = [(seed, 0, n) for seed in trial.seeds for n, c in enumerate(cells) if c.covers(seed, 0)]
     rows = run_batch(Batch(cells, runs, "runs", ()))["runs"]
     dollars, calls = (
         study.repeats * sum(float(str(row[list(RUNS).index(key)] or 0)) for row in rows)

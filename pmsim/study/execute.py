@@ -42,7 +42,7 @@ class Running(TypedDict, total=False):
     """`I/N`: run only every Nth seed, starting with the Ith. I is from 1 to N."""
     max_dollars: float | None
     max_calls: int | None
-    """Caps on all that the study spends on models, earlier attempts in `out` included."""
+    """Caps on all that the study spends on models, with all that `out` shows was spent before."""
     dry_run: bool
     """Call no model and store nothing: run the mock in its place, and fill in `estimate`."""
     progress: bool
@@ -64,8 +64,8 @@ def execute(study: Study, running: Running) -> tuple[Store, Study]:
     store.begin(study, detail)
     finished = store.finished()
     if study.paid:
-        budget.deduct(entry for run_id in _run_ids(own) for entry in store.journal(run_id))
-    total = sum(run_id not in finished for run_id in _run_ids(own)) if finished else _size(own)
+        _deduct_earlier(budget, store, study, own, shards)
+    total = sum(run_id not in finished for run_id in own.run_ids())
     workers = jobs or (_PAID_JOBS if study.paid else cpu_count() if total > _WORTH_A_POOL else 1)
     size = (
         1
@@ -109,13 +109,12 @@ def keep(
     return store
 
 
-def _size(study: Study) -> int:
-    return len(study.distinct) * len(study.seeds) * study.repeats
-
-
-def _run_ids(study: Study) -> Iterator[str]:
-    for cell in study.distinct:
-        yield from (cell.run_id(seed, n) for seed in study.seeds for n in range(study.repeats))
+def _deduct_earlier(budget: Budget, store: Store, study: Study, own: Study, shards: int) -> None:
+    """A shard answers for its own runs, and for its share of those that are no shard's."""
+    for run_id in own.run_ids():
+        budget.deduct(store.journal(run_id))
+    for run_id in store.journalled() - set(study.run_ids()):
+        budget.deduct(store.journal(run_id), 1 / shards)
 
 
 def _shard(study: Study, shard: str | None) -> tuple[Study, int]:
@@ -162,7 +161,7 @@ def _batches(study: Study, store: Store, size: int) -> Iterator[Batch]:
                 (seed, repeat, index)
                 for repeat in range(study.repeats)
                 for index, cell in enumerate(group)
-                if not finished or cell.run_id(seed, repeat) not in finished
+                if cell.covers(seed, repeat) and cell.run_id(seed, repeat) not in finished
             ]
             while len(runs) >= size:
                 cut = len(runs) if not study.paid and len(runs) < 2 * size else size

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import product
 from math import prod
+from operator import index
 from typing import Any
 
 from attrs import evolve, field, frozen
@@ -49,7 +50,11 @@ class Cell:
     setting: Mapping[str, str] = field(factory=dict)  # the varied options, as text
     mark: str | None = None  # "replay" or "restored"
     origin: str | None = None  # a hash of what else decides it, if it is played from outside
-    scripts: Mapping[tuple[int, int], Script] | None = None  # for a replay, by seed and repeat
+    recorded: Mapping[tuple[int, int], Script] | None = None
+    """For a replay: its runs by seed and repeat, with a script if an agent is to live them."""
+
+    def covers(self, seed: int, repeat: int) -> bool:
+        return self.recorded is None or (seed, repeat) in self.recorded
 
     @cached_property
     def id(self) -> str:
@@ -93,6 +98,11 @@ class Study:
         """Cells that are the same in all but name are run once."""
         return list({cell.id: cell for cell in reversed(self.cells)}.values())[::-1]
 
+    def run_ids(self) -> Iterator[str]:
+        for cell in self.distinct:
+            runs = ((seed, repeat) for seed in self.seeds for repeat in range(self.repeats))
+            yield from (cell.run_id(*run) for run in runs if cell.covers(*run))
+
     @property
     def models(self) -> list[Spec]:
         """The agents that call a model."""
@@ -105,8 +115,8 @@ class Study:
 
 def parse_seeds(seeds: Seeds) -> Sequence[int]:
     """`200` is 0 to 199. `100-199` and `3,5,8` are what they say, as is a list."""
-    if not isinstance(seeds, int | str):
-        chosen = seeds if isinstance(seeds, range) else sorted(set(seeds))
+    if isinstance(seeds, Iterable) and not isinstance(seeds, str):
+        chosen = seeds if isinstance(seeds, range) else sorted(set(map(index, seeds)))
         if not chosen or min(chosen[0], chosen[-1]) < 0:
             raise InputError("seeds: none is given, or one is negative. Use whole numbers from 0.")
         return chosen

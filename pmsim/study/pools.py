@@ -97,3 +97,5 @@ def on_threads(
                     need = 1.5 * used[0] / ended, 1.5 * used[1] / ended
         finally:
             budget.stop("the study was interrupted. Run it again to go on.")
+            if flying:
+                print("Waiting to keep the calls in flight. Ctrl-C drops them.", file=sys.stderr)

@@ -23,7 +23,7 @@ from pmsim.basics.files import read_text
 from pmsim.basics.options import REQUIRED, FileText, options_of, read_options
 from pmsim.kernel.oracle import Oracle
 from pmsim.protocol import Agent, Policy
-from pmsim.study.workloads import WorkloadFile, generate_from
+from pmsim.study.workloads import WorkloadFile, generate_from, source_content
 from pmsim.workload.generator import Week
 from pmsim.workload.timetable import Timetable
 
@@ -153,7 +153,7 @@ class Spec:
             for name, value in self.settings.items()
             if not declared[name].run_time and value != declared[name].default
         }
-        code = self.source
+        code = source_content(self.name, self.source) if self.cls is WorkloadFile else self.source
         if code is None and self.is_code:
             with suppress(OSError, TypeError):
                 code = inspect.getsource(self.cls)
@@ -252,6 +252,11 @@ def resolve(kind: Kind, name: Name, folder: Path = Path(), hops: int = 0) -> Spe
         spec = Spec(kind, stem.lower(), stem.lower())
     elif stem in registered(kind):
         spec = Spec(kind, stem, stem)
+    elif "=" in stem:
+        raise InputError(
+            f"{_hide_credentials(text)!r} is an option with no {kind} before it. Write "
+            "name:key=value,key=value, and in a YAML list put that in quotes."
+        )
     else:
         raise unknown(kind, stem, [*BUILT_IN[kind], *registered(kind)])
     with place(f"{kind} {stem.rstrip(':')}"):

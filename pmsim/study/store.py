@@ -36,6 +36,7 @@ MANIFEST = "manifest.json"
 _LIBRARIES = ("pmsim", "simpy", "networkx", "numpy", "pyarrow")
 _OURS = re.compile(r"(?:[a-z]+/(?:part|unfinished)-[0-9a-f]{16}\.parquet|inputs/[0-9a-f]{64})")
 _TYPES = {bool: "bool", int: "int64", float: "double", str: "string"}
+_CLUTTER = (".lock", ".draft-", ".DS_Store", ".gitkeep", "Thumbs.db")
 _REMEDY = "Use a new folder for --out."
 
 
@@ -65,12 +66,16 @@ class Store:
         if name not in TABLES:
             raise unknown("table", name, TABLES)
         if name not in KEPT[self.manifest["detail"]]:
-            raise InputError(f"the table {name!r} was not kept. Run again with --detail full.")
+            raise InputError(f"the table {name!r} was not kept. Use --detail full and a new --out.")
         empty = self._arrow(name, [])
         return pa.concat_tables(self._parts(name, list(columns or empty.column_names), empty))
 
     def journal(self, run_id: str) -> list[Entry]:
         return list(self._journals.get(run_id, ()))
+
+    def journalled(self) -> set[str]:
+        """The ids of the runs that have called a model."""
+        return set(self._journals)
 
     def record(self, run_id: str, entry: Entry) -> None:
         self._journals.setdefault(run_id, []).append(entry)
@@ -145,14 +150,18 @@ def _column_type(study: Study, key: str) -> str:
     return _TYPES[next((kind for kind in (str, float, int, bool) if kind in kinds), str)]
 
 
-def outline(study: Study) -> dict[str, Any]:
-    """A study as the manifest keeps it: all that an analysis needs, and no code."""
+def _spans(seeds: Iterable[int]) -> list[list[int]]:
     spans: list[list[int]] = []
-    for seed in sorted(study.seeds):
+    for seed in sorted(seeds):
         if spans and spans[-1][1] == seed - 1:
             spans[-1][1] = seed
         else:
             spans.append([seed, seed])
+    return spans
+
+
+def outline(study: Study) -> dict[str, Any]:
+    """A study as the manifest keeps it: all that an analysis needs, and no code."""
     cells = [
         {
             "id": cell.id,
@@ -160,6 +169,7 @@ def outline(study: Study) -> dict[str, Any]:
             "matched": cell.arm.matched,
             "mark": cell.mark,
             "base": cell.base,
+            "seeds": cell.recorded and _spans({seed for seed, _ in cell.recorded} & {*study.seeds}),
             "setting": dict(cell.setting),
             "values": {key: cell.value(key) for key in cell.setting},
             **{
@@ -173,7 +183,7 @@ def outline(study: Study) -> dict[str, Any]:
         "name": study.name,
         "baseline": study.baseline,
         "metric": study.metric,
-        "seeds": spans,
+        "seeds": _spans(study.seeds),
         "repeats": study.repeats,
         "notes": list(study.notes),
         "cells": cells,
@@ -207,7 +217,7 @@ class Folder(Store):
     def begin(self, study: Study, detail: Detail) -> None:
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            others = [p for p in self.path.iterdir() if not p.name.startswith((".lock", ".draft-"))]
+            others = [path for path in self.path.iterdir() if not path.name.startswith(_CLUTTER)]
         except OSError as error:
             raise InputError(f"{self.path}: cannot be used ({error.strerror}). {_REMEDY}") from None
         if (self.path / MANIFEST).exists():
@@ -265,6 +275,9 @@ class Folder(Store):
 
     def journal(self, run_id: str) -> list[Entry]:
         return read_journal(self.path / "journal" / f"{run_id}.jsonl")
+
+    def journalled(self) -> set[str]:
+        return {path.stem for path in self.path.glob("journal/*.jsonl")}
 
     def record(self, run_id: str, entry: Entry) -> None:
         (self.path / "journal").mkdir(exist_ok=True)

@@ -1,5 +1,6 @@
 """Workload files as sources of workloads, beside the generator."""
 
+import json
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -57,6 +58,12 @@ class WorkloadFile(Configurable):
             return read_workload(self._document, seed, self._settings)
         with place(self._path):
             return import_week(self.week), False
+
+
+def source_content(path: str, text: str | None) -> str:
+    """What a workload file says, without its comments and layout."""
+    top = (load_json if path.lower().endswith(".json") else load_yaml)(text or "", path)
+    return json.dumps([(key, top.raw(key)) for key in top])
 
 
 def generate_from(source: Any, seed: int) -> Workload:

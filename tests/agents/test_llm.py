@@ -136,6 +136,7 @@ def test_each_failure_is_told_apart_and_never_acts(server, reply, fault, status)
     results = run(server, options=",retries=1")
     assert (results.row["status"], set(faults(results))) == (status, {fault})
     assert results.table("actions").num_rows == 0
+    assert status == "incomplete" or f"the fault {fault}: 3" in results.notes[1]
     assert (results.row["set_f1"] is None) == (status == "incomplete")
 
 
@@ -260,6 +261,34 @@ def test_a_cap_finishes_one_seeds_pairs_first_and_covers_reruns(server):
     assert len(server.requests) == 36
 
 
+def test_a_cap_covers_all_that_was_spent_in_the_folder(server):
+    for seeds in ("0-1", "2-3"):
+        options = {"workload": SHORT_DAY, "agent": server.agent, "max_calls": 8, "out": "out"}
+        pmsim.sweep("reactive", vary={}, seeds=seeds, **options)
+    assert len(server.requests) == 8
+
+
+def test_a_comment_in_a_workload_does_not_buy_the_answers_again(server):
+    for comment in ("", "# a thought"):
+        Path("w.yaml").write_text(Path(SHORT_DAY).read_text() + comment)
+        assert run(server, workload="w.yaml", out="out").complete
+    assert len(server.requests) == 3
+
+
+def test_bad_settings_are_refused_before_any_call(server, monkeypatch):
+    Path("t.jinja").write_text("{{ histroy }}")
+    with pytest.raises(pmsim.InputError, match=r"t\.jinja: .*Did you mean 'history'"):
+        run(server, options=",turn_prompt=t.jinja")
+    with pytest.raises(pmsim.InputError, match="base_url must look like"):
+        pmsim.run("reactive", agent="llm:model=m,base_url=http://127.0.0.1:80a80/v1")
+    with pytest.raises(pmsim.InputError, match="Give max_dollars"):
+        pmsim.check_agent(server.agent + PRICES)
+    monkeypatch.setenv("OPENAI_API_KEY", "\u201csk-1\u201d")
+    with pytest.raises(pmsim.InputError, match="a character that no key has"):
+        run(server)
+    assert server.requests == []
+
+
 def test_the_dollar_cap_is_never_passed(server):
     options = {
         "workload": DAY,
@@ -286,7 +315,7 @@ def test_a_dry_run_calls_nothing_and_estimates_near_what_is_sent(server):
         "reactive", "ledger:history=0s", dry_run=True, out="out", **options
     ).estimate
     assert (server.requests, Path("out").exists()) == ([], False)
-    assert bought["seeds"] == int(1 / one["dollars"])
+    assert bought["seeds"] == int((1 - 2048 * 10 / 1e6) / one["dollars"])
     assert bought["half_width"] < planned["half_width"]
     pmsim.compare("reactive", "ledger:history=0s", **options)
     assert planned["tokens_in"] == pytest.approx(len(json.dumps(server.requests)) / 4, rel=0.35)

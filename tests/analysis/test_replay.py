@@ -59,3 +59,17 @@ def test_a_stricter_count_of_the_same_votes_acts_less():
         for vote in ("majority", "unanimous")
     )
     assert majority > unanimous > 0
+
+
+@pytest.mark.parametrize("agent", [None, "mock:profile=strong"])
+def test_every_recorded_run_is_replayed_though_the_arms_have_different_seeds(agent):
+    record("heartbeat", "week:days=1")
+    pmsim.run("store", workload="week:days=1", seed=7, out="out")
+    results = pmsim.replay("out", agent=agent, out="again")
+    assert (results.runs["seed"].to_pylist(), results.complete) == ([0, 1, 2, 7], True)
+    assert pmsim.diagnose("again").misses
+
+
+def test_scoring_again_keeps_the_record_of_the_calls():
+    before = record("hierarchical", "week:days=1").table("calls")
+    assert pmsim.replay("out").table("calls").drop("run_id") == before.drop("run_id")

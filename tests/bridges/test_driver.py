@@ -2,6 +2,7 @@ import json
 import random
 from pathlib import Path
 
+import numpy
 import pytest
 from gymnasium.utils.env_checker import check_env
 
@@ -113,6 +114,14 @@ def test_a_person_can_stop_and_go_on_later(cli, monkeypatch):
 
     shown = sitting("", "qeury", "query clock", "act take the pills", "quit")
     assert "Did you mean 'query'" in shown and "Monday at 12:00" in shown
+    assert "person's run of seed 0" in cli(f"play --workload {SHORT_DAY} --seed 2")[2]
     assert "set_f1 1.000" in sitting("wait", "query mail", "ACT Answer the landlord", "")
     assert pick(pmsim.load_results("out").row, "verified mark") == (2, "restored")
     assert not Path("pmsim-play.json").exists()
+
+
+def test_numpys_integers_are_integers():
+    driver = pmsim.Driver(WEEK)
+    driver.reset(numpy.int64(3)), driver.wait(numpy.int64(60))
+    assert json.loads(driver.snapshot())["steps"] == [["wait", 60]]
+    assert pmsim.sweep("idle", vary={}, seeds=numpy.arange(2), out="out").runs.num_rows == 2

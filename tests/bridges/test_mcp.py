@@ -95,6 +95,7 @@ def test_bad_and_concurrent_calls_get_clear_errors_and_corrupt_nothing(transport
             ("query", {}, "channel"),
             ("wait", {"timeout": "15"}, "no unit"),
             ("wait", {"timeout": "0s"}, "must let time pass"),
+            ("wait", {"duration": "15m"}, "unknown argument 'duration'"),
             ("act", {}, "names nothing"),
             ("alarm", {"at": "soon"}, "not a time"),
             ("reset", {"seed": -1}, "out of range"),
@@ -114,3 +115,8 @@ def test_bad_and_concurrent_calls_get_clear_errors_and_corrupt_nothing(transport
 
     with serving(transport) as server:
         assert pick(talk(server, unruly), "queries mark") == (0, "restored")
+
+
+def test_a_port_that_is_taken_gets_a_message(cli, server):
+    status, _, errors = cli(f"serve --port {server.server_port}")
+    assert (status, "cannot be served" in errors) == (2, True)

@@ -262,3 +262,11 @@ def test_the_answer_key_is_suspected_only_when_it_comes_with_choice_a_and_no_que
     suspect, honest = pmsim.score("week.json", write_log(half, "a.jsonl"), write_log(looked)).rows
     assert pick(suspect, "fallback_steps set_f1_outside_fallback") == (12, 0)
     assert honest["warnings"] == []
+
+
+def test_a_written_log_keeps_its_alarms_and_is_doubted_on_another_week():
+    week = "week:lockstep=true"
+    row = pmsim.run("adaptive", workload=week, seed=3, log="l.jsonl").row
+    scored = pmsim.score(week, "l.jsonl", Path("l.jsonl").resolve(), seed=3)
+    assert [(one["verified"], one["warnings"]) for one in scored.rows] == [(row["verified"], [])]
+    assert "not in this week" in pmsim.score(week, "l.jsonl").warnings[0]

@@ -148,3 +148,14 @@ def test_runs_on_an_edited_workload_are_not_paired_with_those_before():
         pmsim.compare("reactive", "heartbeat", workload="w.yaml", seeds=2, out="out")
     compared = pmsim.load_results("out").comparisons()
     assert [row["workload"] for row in compared] == ["w.yaml", "w.yaml (changed)"]
+
+
+def test_an_added_agent_is_named_and_an_added_run_does_not_change_the_question():
+    for agent in ("mock", "mock:profile=weak"):
+        pmsim.compare("idle", "store", workload=DAY, agent=agent, seeds=2, metric="fp", out="out")
+    pmsim.run("idle", workload=DAY, out="out")
+    results = pmsim.load_results("out")
+    assert (results.metric, results.summary().rows[-1]["arm"]) == (
+        "fp",
+        "store (mock:profile=weak)",
+    )
