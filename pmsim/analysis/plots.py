@@ -26,7 +26,7 @@ BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, YELLOW, GREY = COLOURS = (
 )
 _MARKERS = "osD^vPX*<>"
 _CURVES = {"recall": "recall", "fp": "false positives a run", "query_cost": "query cost a run"}
-_MOST_LINES = 12
+_MOST_LINES, _MOST_POINTS = 12, 24
 _STYLE: Any = {
     "text.parse_math": False,
     "svg.hashsalt": "pmsim",
@@ -142,7 +142,7 @@ def differences(table: Table) -> Figure | None:
         axes.errorbar(row["difference"], n, xerr=error, capsize=3, **_style(int(random)))
         setting = "".join(f" | {row[key]}" for key in places if key in row)
         against = "random queries" if random else label(row["baseline"], 30)
-        names.append(f"{label(row['policy'], 40)} vs {against}{label(setting, 30)}")
+        names.append(f"{label(row['policy'], 40)} vs {against} {label(setting, 30)}")
     axes.axvline(0, color="black", linewidth=0.8)
     axes.set_yticks(range(len(rows)), names)
     axes.set(xlabel=f"{table.title}, with 95% intervals", ylim=(len(rows) - 0.5, -0.5))
@@ -157,9 +157,13 @@ def named_rows(table: Table) -> list[tuple[str, Row]]:
 @styled
 def front(table: Table, cost: str) -> Figure:
     """Recall against cost and false positives. Arms that none beats on all three are filled."""
-    named = [(n, r) for n, r in named_rows(table) if None not in (r["recall"], r["fp"], r[cost])][
-        :24
+    workload = table.rows[0]["workload"]  # scores on different workloads make no front
+    rows = [row for row in table if row["workload"] == workload]
+    own_table = Table("", rows, [key for key in table.columns if key != "workload"])
+    known = [
+        (n, r) for n, r in named_rows(own_table) if None not in (r["recall"], r["fp"], r[cost])
     ]
+    named = known[:_MOST_POINTS]
     scores = [(-row["recall"], row["fp"], row[cost]) for _, row in named]
     figure = Figure(figsize=(10, 3.8 + 0.08 * len(named)))
     for axes, key in zip(figure.subplots(1, 2, sharey=True), (cost, "fp"), strict=True):
@@ -172,10 +176,13 @@ def front(table: Table, cost: str) -> Figure:
                 | {"markersize": 7, "linestyle": ""}
                 | ({"mfc": "white"} if beaten else {})
             )
-            axes.plot(row[key], row["recall"], label=label(name, 44), **style)
+            axes.plot(row[key], row["recall"], label=label(name or row["arm"], 40), **style)
         axes.set(xlabel=_CURVES.get(key, f"{key} a run"), ylabel="recall", xlim=(0, None))
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
-    figure.suptitle("Filled: no other is at least as good in recall, false positives and cost")
+    cut = f", the first {len(named)} of {len(known)}" * (len(known) > len(named))
+    figure.suptitle(
+        f"On {label(workload)}{cut}. Filled: none beats it in recall, false positives and cost"
+    )
     return figure
 
 
