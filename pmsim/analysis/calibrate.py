@@ -19,9 +19,10 @@ from pmsim.basics.errors import InputError
 from pmsim.basics.files import Location, write_output
 from pmsim.basics.times import HOUR, format_duration
 from pmsim.study.execute import execute
+from pmsim.study.folder import MANIFEST
 from pmsim.study.plan import Arm, Cell, Study
 from pmsim.study.specs import Name, Spec, resolve
-from pmsim.study.store import MANIFEST, outline
+from pmsim.study.store import outline
 
 _SHARES = ("recall_time", "recall_scene", "recall_channel", "recall_cross_day", "recall_updated")
 _COUNTS = ("lure", "duplicate", "cancelled", "stale", "early", "late", "expired", "clock_queries")

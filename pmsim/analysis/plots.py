@@ -1,7 +1,6 @@
 """Plots of results, in colours and markers that do not rely on telling red from green."""
 
 import io
-import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
@@ -10,7 +9,6 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import matplotlib
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pmsim.analysis.results import Results, frame_of
@@ -25,6 +23,7 @@ BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, YELLOW, GREY = COLOURS = (
     *("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442", "#777777"),
 )
 _MARKERS = "osD^vPX*<>"
+_RING = {"color": VERMILION, "marker": "o", "markersize": 14, "mfc": "none", "mew": 1.5}
 _CURVES = {"recall": "recall", "fp": "false positives a run", "query_cost": "query cost a run"}
 _MOST_LINES, _MOST_POINTS = 12, 24
 _STYLE: Any = {
@@ -210,43 +209,31 @@ def causes(table: Table) -> Figure:
 @styled
 def tuning(table: Table, cost: str, limits: Mapping[str, float]) -> Figure:
     """Each required metric against cost, with its limit, the Pareto front and the choice."""
-    figure = Figure(figsize=(5.2 * len(limits) + 1, 4.2))
+    best = [row for row in table if row.get("pareto")]
+    groups = [
+        *(
+            (label(row["setting"], 44), [row], _style(n))
+            for n, row in enumerate(best[:_MOST_LINES])
+        ),
+        ("more of the front", best[_MOST_LINES:], {"color": "black", "marker": "."}),
+        ("not on the front", [r for r in table if r not in best], {"color": GREY, "marker": "."}),
+        ("chosen", [row for row in table if row.get("chosen")], _RING),
+    ]
+    figure = Figure(figsize=(max(9, 4 * len(limits)), 4.6))
     panels = figure.subplots(1, len(limits), squeeze=False)[0]
     for axes, (metric, limit) in zip(panels, limits.items(), strict=True):
-        rows = [
-            r
-            for r in table
-            if r[cost] is not None and r[metric] is not None and isfinite(r[metric])
+        drawn = [
+            r for r in table if all(r[k] is not None and isfinite(r[k]) for k in (cost, metric))
         ]
-        kinds = {
-            "Pareto front": ([row for row in rows if row.get("pareto")], _style(0)),
-            "beaten": (
-                [row for row in rows if not row.get("pareto")],
-                {"color": GREY, "marker": "."},
-            ),
-            "chosen": (
-                [row for row in rows if row.get("chosen")],
-                {"color": VERMILION, "marker": "o", "markersize": 13, "mfc": "none", "mew": 2},
-            ),
-        }
-        for name, (shown, style) in kinds.items():
-            axes.plot(
-                [r[cost] for r in shown], [r[metric] for r in shown], ls="", label=name, **style
-            )
-        _annotate(axes, [r for r in rows if r.get("pareto")], cost, metric)
-        axes.axhline(limit, color=ORANGE, linestyle="--", label="requirement")
-        lost = f" ({len(table) - len(rows)} infinite or unknown, not drawn)" * (
-            len(rows) < len(table)
-        )
-        axes.set(xlabel=f"{cost} a run", ylabel=metric + " (s)" * ("latency" in metric) + lost)
-        axes.margins(0.1)
-        axes.set_xlim(right=axes.get_xlim()[1] * 1.1)
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+        for name, rows, style in groups:
+            if rows:
+                xs, ys = ([row[key] for row in rows if row in drawn] for key in (cost, metric))
+                axes.plot(xs, ys, linestyle="", label=name, **style)
+        axes.axhline(limit, color="black", linestyle="--", linewidth=0.8, label="requirement")
+        axes.set(xlabel=f"{cost} a run", ylabel=metric + " (s)" * ("latency" in metric))
+        axes.margins(0.08)
+        if lost := len(table) - len(drawn):
+            axes.set_title(f"{lost} infinite or unknown, not drawn", size=8)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    figure.suptitle("The Pareto front, cheapest first")
     return figure
-
-
-def _annotate(axes: Axes, rows: list[Row], x: str, y: str) -> None:
-    for n, row in enumerate(rows[:16]):
-        text = label(re.sub(r"[\w.]+=", "", row["setting"]), 30)
-        offset = (9, -10) if n % 2 else (9, 5)
-        axes.annotate(text, (row[x], row[y]), offset, textcoords="offset points", size=7)

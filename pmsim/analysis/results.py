@@ -15,8 +15,9 @@ from pmsim.analysis.statistics import Estimate, Values
 from pmsim.analysis.table import Row, Table
 from pmsim.basics.errors import InputError, unknown
 from pmsim.basics.files import Location
+from pmsim.study.folder import Folder
 from pmsim.study.schema import METRICS, SHARES
-from pmsim.study.store import Folder, Store
+from pmsim.study.store import Store
 
 _USUAL = ("recall", "precision", "fp", "query_cost", "calls")
 _MORE_IS_BETTER = (*SHARES, "tp", "hit", "hidden_done", "verified")

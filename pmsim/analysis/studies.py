@@ -19,9 +19,10 @@ from pmsim.pmbench.log import write_log
 from pmsim.study.estimate import with_mock
 from pmsim.study.execute import Running, execute
 from pmsim.study.experiment import grid, read_experiment
+from pmsim.study.folder import MANIFEST
 from pmsim.study.plan import Seeds, Study, plan
 from pmsim.study.specs import Kind, Name, Spec, resolve
-from pmsim.study.store import MANIFEST, outline
+from pmsim.study.store import outline
 
 Vary = Mapping[str, Sequence[object] | str]
 """Values for each option: `{"every": ["15m", "1h"], "agent.forget": [0, 0.1]}`."""

@@ -20,9 +20,10 @@ from pmsim.bridges.snapshots import Snapshot
 from pmsim.kernel.simulation import Simulation, agent_seed
 from pmsim.protocol import Act, Agent, MenuItem, Message, Observation, Steps, World
 from pmsim.study.execute import keep
+from pmsim.study.folder import Folder
 from pmsim.study.plan import Arm, Cell, Study
 from pmsim.study.specs import Name, resolve, stand_in, timetable_of
-from pmsim.study.store import Folder, outline
+from pmsim.study.store import outline
 
 
 @frozen

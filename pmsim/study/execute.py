@@ -17,9 +17,10 @@ from pmsim.basics.files import Location
 from pmsim.scoring.trace import Trace
 from pmsim.study import cluster, estimate, pools
 from pmsim.study.batch import Batch, Rows, add_rows, run_batch
+from pmsim.study.folder import Folder
 from pmsim.study.plan import Cell, Study
 from pmsim.study.schema import KEPT, Detail
-from pmsim.study.store import Folder, Store
+from pmsim.study.store import Store
 
 BATCH_SIZE: dict[Detail, int] = {"runs": 200, "intentions": 100, "full": 20}
 MAX_JOBS = 1024

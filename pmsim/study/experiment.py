@@ -6,9 +6,9 @@ from pathlib import Path
 from attrs import evolve
 
 from pmsim.basics.documents import Section, load_yaml, one_of, parse_count, parse_flag, parse_text
-from pmsim.basics.errors import InputError, place
+from pmsim.basics.errors import place
 from pmsim.basics.files import Location, read_text
-from pmsim.study.plan import MAX_CELLS, Arm, Seeds, Study, parse_seeds, plan
+from pmsim.study.plan import MAX_CELLS, Arm, Seeds, Study, check_size, parse_seeds, plan
 from pmsim.study.schema import METRICS
 from pmsim.study.specs import Kind, Name, Spec, resolve
 
@@ -20,8 +20,7 @@ _KEYS = (
 
 def grid(policies: list[Spec], agents: list[Spec]) -> list[Arm]:
     """Every policy with every agent. An arm is named by whichever of the two differ."""
-    if len(policies) * len(agents) > MAX_CELLS:
-        raise InputError(f"the grid is over the limit of {MAX_CELLS:,} arms. Split the study.")
+    check_size(len(policies) * len(agents), MAX_CELLS, "arms")
     arms: dict[str, Arm] = {}
     for policy in policies:
         for agent in agents:
@@ -48,12 +47,16 @@ def read_experiment(
     folder = Path(path).parent
 
     def specs(section: Section, key: str, kind: Kind) -> list[Spec]:
+        with place(section.at(key)):
+            check_size(len(section.items(key)), MAX_CELLS, "names")
         return section.values(key, lambda name: resolve(kind, os.path.expandvars(name), folder))
 
     agents = [resolve("agent", agent)] if agent else specs(top, "agent", "agent")
     agents = agents or [resolve("agent", "mock")]
     listed, crossed = top.section("arms"), top.section("grid")
     crossed.only("policies", "agents")
+    with place(listed.where):
+        check_size(len(list(listed)), MAX_CELLS, "arms")
     arms = []
     for name in listed:
         given = listed.raw(name) or name

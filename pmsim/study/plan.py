@@ -24,7 +24,7 @@ from pmsim.study.specs import Spec, timetable_of
 
 RULES = 1
 """Part of every run's id. Raise it when a correction changes what a run gives."""
-MAX_CELLS, MAX_RUNS = 5_000, 20_000_000
+MAX_VARIED, MAX_CELLS, MAX_RUNS = 64, 5_000, 20_000_000
 DEFAULT_SEEDS = 100
 Seeds = int | str | Iterable[int]
 
@@ -127,11 +127,11 @@ def parse_seeds(seeds: Seeds) -> Sequence[int]:
     spans = [range(int(text))] if text.isdigit() else [range(e[0], e[-1] + 1) for e in ends]
     if not all(spans):
         raise InputError(f"seeds: {text!r} holds no seed. Write 200, 100-199 or 3,5,8.")
-    _check_size(sum(map(len, spans)), MAX_RUNS, "seeds")
+    check_size(sum(map(len, spans)), MAX_RUNS, "seeds")
     return spans[0] if len(spans) == 1 else sorted({seed for span in spans for seed in span})
 
 
-def _check_size(size: int, limit: int, what: str) -> None:
+def check_size(size: int, limit: int, what: str) -> None:
     if size > limit:
         raise InputError(f"{size:,} {what} are over the limit of {limit:,}. Split the study.")
 
@@ -144,6 +144,7 @@ def fractional(factors: int) -> list[tuple[int, ...]]:
 
 
 def _settings(vary: Mapping[str, Sequence[str]], design: str) -> Iterator[dict[str, str]]:
+    check_size(len(vary), MAX_VARIED, "varied options")
     for key, values in vary.items():
         if not values or (design == "fractional" and len(values) != 2):
             needs = "exactly two values in a fractional design" if values else "at least one value"
@@ -151,7 +152,7 @@ def _settings(vary: Mapping[str, Sequence[str]], design: str) -> Iterator[dict[s
     if design == "fractional":
         rows: Iterable[Sequence[int]] = fractional(len(vary))
     else:
-        _check_size(prod(map(len, vary.values())), MAX_CELLS, "settings")
+        check_size(prod(map(len, vary.values())), MAX_CELLS, "settings")
         rows = product(*(range(len(values)) for values in vary.values()))
     return ({key: vary[key][n] for key, n in zip(vary, row, strict=True)} for row in rows)
 
@@ -219,7 +220,7 @@ def plan(
     if repeats < 1:
         raise InputError("repeats: is less than 1. Use 1 or more.")
     settings = list(_settings(vary, design))
-    _check_size(len(arms) * len(workloads) * len(settings), MAX_CELLS, "cells in the grid")
+    check_size(len(arms) * len(workloads) * len(settings), MAX_CELLS, "cells in the grid")
     fixed = [{k: v for k, v in s.items() if not k.startswith("workload.")} for s in settings]
     varier, cells = _Varier(), {}
     for workload in (*workloads, *anchors):
@@ -233,5 +234,5 @@ def plan(
     if seeds is None and study.paid:
         raise InputError("a model's calls cost time or money, so --seeds has no default. Give it.")
     chosen = parse_seeds(DEFAULT_SEEDS if seeds is None else seeds)
-    _check_size(len(cells) * len(chosen) * repeats, MAX_RUNS, "runs")
+    check_size(len(cells) * len(chosen) * repeats, MAX_RUNS, "runs")
     return evolve(study, seeds=chosen)

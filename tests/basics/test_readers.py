@@ -143,3 +143,23 @@ def test_a_bad_log_line_is_refused_by_number(line, message):
     Path("l.jsonl").write_text(json.dumps({"at": "Mon 08:00", "act": "a"}) + f"\n\n{line}")
     with pytest.raises(pmsim.InputError, match=f"line 3.*{message}"):
         pmsim.score(SAMPLES / "workload-1.yaml", "l.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("grid: {policies: [" + "idle," * 6000 + "]}", "line 1, policies: 6,000 names"),
+        (
+            "arms: {idle}\ndesign: fractional\nvary: {"
+            + ",".join(f"k{n}: [1, 2]" for n in range(99))
+            + "}",
+            "limit of 64",
+        ),
+        ("arms: {idle}\nworkloads: [week:days=1,hidden=0.5]", "put that in quotes"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_a_bad_experiment_is_refused_by_name(text, message):
+    Path("e.yaml").write_text(text)
+    with pytest.raises(pmsim.InputError, match=message):
+        pmsim.experiment("e.yaml")

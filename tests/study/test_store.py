@@ -13,7 +13,7 @@ import polars
 import pytest
 
 import pmsim
-from pmsim.study import batch, store
+from pmsim.study import batch, folder
 from tests.support import PMSIM, TABLES, stored, until, write_policy
 
 DAY = "week:days=1"
@@ -25,8 +25,8 @@ def sweep(out="out", seeds=4, **more):
     return pmsim.sweep("heartbeat", vary=vary, workload=DAY, seeds=seeds, out=out, **more)
 
 
-def parts(folder):
-    return {path: path.read_bytes() for path in Path(folder).glob("*/part-*")}
+def parts(out):
+    return {path: path.read_bytes() for path in Path(out).glob("*/part-*")}
 
 
 def start(flags):
@@ -73,7 +73,7 @@ def test_kills_at_random_moments_and_a_rerun_give_the_rows_of_an_unbroken_sweep(
 
 @pytest.mark.parametrize("writes", range(2, 12))
 def test_a_disk_that_fills_at_any_write_loses_nothing_that_was_stored(monkeypatch, writes):
-    left, write = iter(range(writes)), store.write_whole
+    left, write = iter(range(writes)), folder.write_whole
 
     def until_full(*arguments, **options):
         if next(left, None) is None:
@@ -82,10 +82,10 @@ def test_a_disk_that_fills_at_any_write_loses_nothing_that_was_stored(monkeypatc
 
     options = {"workload": DAY, "seeds": 4, "detail": "full", "vary": {}}
     with monkeypatch.context() as patch, pytest.raises(pmsim.RunError, match="No space left"):
-        patch.setattr(store, "write_whole", until_full)
+        patch.setattr(folder, "write_whole", until_full)
         pmsim.sweep("reactive", out="out", **options)
-    for folder in ("out", "unbroken"):
-        pmsim.sweep("reactive", out=folder, **options)
+    for out in ("out", "unbroken"):
+        pmsim.sweep("reactive", out=out, **options)
     assert stored("out") == stored("unbroken")
 
 
