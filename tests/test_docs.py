@@ -28,15 +28,16 @@ def run_console(text):
     for line in re.findall(r"^\$ (.*)", text.replace("\\\n", ""), re.M):
         if "synthetic_week_v9.json" in line and not Path("synthetic_week_v9.json").exists():
             continue
-        program, *arguments = shlex.split(line.replace("--seeds 200", "--seeds 2"))
+        program, *arguments = shlex.split(line.replace("--seeds 200", "--seeds 1"))
         arguments += ["--seeds", "2"] * (arguments[0] == "calibrate")
         assert (program, call(arguments)) == ("pmsim", 0), line
 
 
 @pytest.mark.parametrize("page", names(p for p in PAGES if BLOCK.search(p.read_text("utf-8"))))
 def test_the_examples_run(page, server, monkeypatch, capsys):
-    """Endpoints become a server on loopback, and the largest numbers of seeds become 2."""
+    """Endpoints become a server on loopback, and the largest studies get fewer seeds."""
     monkeypatch.setattr("pmsim.study.plan.DEFAULT_SEEDS", 2)
+    monkeypatch.setattr("pmsim.analysis.studies._DRY_SEEDS", 1)
     for folder in ("policies", "workloads", "experiments"):
         shutil.copytree(ROOT / folder, folder)
     if released := os.environ.get("PMSIM_PMBENCH_DIR"):

@@ -40,15 +40,10 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
 
 def blame(error: BaseException) -> str:
     """One line for an exception in a user's code, with the last place in it that was reached."""
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [
-        frame
-        for frame in frames
-        if not frame.filename.startswith((_PACKAGE, "<", str(Path(traceback.__file__).parent)))
-        and "site-packages" not in frame.filename
-    ]
-    where = (theirs or frames)[-1:]
-    prefix = "".join(f"{frame.filename}, line {frame.lineno}: " for frame in where)
+    frames = [(f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__)]
+    ours = _PACKAGE, "<", str(Path(traceback.__file__).parent)
+    theirs = [f for f in frames if not f[0].startswith(ours) and "site-packages" not in f[0]]
+    prefix = "".join(f"{file}, line {line}: " for file, line in (theirs or frames)[-1:])
     kind = "" if isinstance(error, InputError | RunError) else f"{type(error).__name__}: "
     return f"{prefix if theirs or kind else ''}{kind}{error}"
 
