@@ -39,8 +39,7 @@ class Examiner:
     def losses(self) -> Iterator[tuple[Occurrence, Outcome, Term]]:
         for occurrence in self._timetable.everything:
             if (outcome := self._judge.outcome(occurrence)) in (Outcome.MISS, Outcome.LATE):
-                done = self._judge.done.get(occurrence)
-                yield occurrence, outcome, done.term if done and done.term else occurrence.terms[-1]
+                yield occurrence, outcome, self._judge.scored_term(occurrence)
 
     def calls_to_probe(self) -> set[int]:
         return {
@@ -99,7 +98,7 @@ class Examiner:
 
     def _looked(self, term: Term, end: int) -> bool:
         trigger = term.version.trigger
-        if trigger.channel is None and (trigger.cue or self._timetable.workload.clock_visible):
+        if not self._timetable.hides(trigger):
             return True
         span = slice(bisect_left(self._queries, term.due), bisect_right(self._queries, end))
         readings = [reading for _, reading in self._judge.witness.queries[span]]

@@ -13,10 +13,10 @@ from pmsim.analysis.caveats import caveats
 from pmsim.analysis.frame import Entry, Frame
 from pmsim.analysis.statistics import Estimate, Values
 from pmsim.analysis.table import Row, Table
-from pmsim.basics.errors import InputError, unknown
+from pmsim.basics.errors import InputError
 from pmsim.basics.files import Location
 from pmsim.study.folder import Folder
-from pmsim.study.schema import METRICS, SHARES
+from pmsim.study.schema import SHARES, known_metric
 from pmsim.study.store import Store
 
 _USUAL = ("recall", "precision", "fp", "query_cost", "calls")
@@ -106,7 +106,7 @@ class Results:
                 m for m in ("dollars", "total_cost") if np.nansum(frame.column(m)[frame.rows])
             ]
             metrics = list(dict.fromkeys([self.metric, *_USUAL, *priced]))
-        metrics = list(map(self._known, [metrics] if isinstance(metrics, str) else metrics))
+        metrics = list(map(known_metric, [metrics] if isinstance(metrics, str) else metrics))
         for labels, arms in self._groups(pooled):
             for arm, entries in arms.items():
                 seeds = frame.started(entries)
@@ -133,7 +133,7 @@ class Results:
         `seeds_needed` is for an interval of ± `precision`: by default 0.01 for a share, and
         otherwise 1% of the baseline's mean.
         """
-        metric, rows = self._known(metric or self.metric), []
+        metric, rows = known_metric(metric or self.metric), []
         if precision is not None and not precision > 0:
             raise InputError("precision: is not above 0. Give a half-width such as 0.01.")
         for labels, arms in self._groups(pooled):
@@ -160,7 +160,7 @@ class Results:
 
     def ranking(self, metric: str | None = None, *, pooled: bool = False) -> Table:
         """The arms from best to worst, and how far that order would hold on other seeds."""
-        metric, rows = self._known(metric or self.metric), []
+        metric, rows = known_metric(metric or self.metric), []
         sign = 1 if more_is_better(metric) else -1
         for labels, arms in self._groups(pooled):
             if not len(scores := sign * self._whole_seeds(arms, metric)):
@@ -203,7 +203,7 @@ class Results:
 
     def effects(self, metric: str | None = None) -> Table:
         """For each varied option and arm: its last value less its first, over all the rest."""
-        metric, rows = self._known(metric or self.metric), []
+        metric, rows = known_metric(metric or self.metric), []
         for labels, arms in self._groups(pooled=True):
             for arm, entries in arms.items():
                 row = {**labels, "arm": arm, "n": len(self._frame.started(entries))}
@@ -273,12 +273,6 @@ class Results:
         varied = dict.fromkeys(key for e in self._frame.entries for key in e.about["setting"])
         keys = [k for k in ("workload", *varied, *more) if len({row.get(k) for row in rows}) > 1]
         return keys or list(more)
-
-    @staticmethod
-    def _known(metric: str) -> str:
-        if metric not in METRICS:
-            raise unknown("metric", metric, METRICS)
-        return metric
 
 
 def _bound(ours: Values, theirs: Values, counted: Any, luck: int) -> float:

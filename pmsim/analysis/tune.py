@@ -18,12 +18,12 @@ from pmsim.analysis.results import Results, frame_of
 from pmsim.analysis.studies import Vary, short_study
 from pmsim.analysis.table import Row, Table, show
 from pmsim.basics.documents import parse_number
-from pmsim.basics.errors import InputError, place, unknown
+from pmsim.basics.errors import InputError, place
 from pmsim.basics.times import parse_duration
 from pmsim.scoring.metrics import percentile_95
 from pmsim.study.execute import Running, execute
 from pmsim.study.plan import Cell, Seeds, Study
-from pmsim.study.schema import METRICS, SHARES
+from pmsim.study.schema import SHARES, known_metric
 from pmsim.study.specs import Name
 from pmsim.study.store import outline
 
@@ -43,8 +43,7 @@ class Requirement:
         with place(f"--require {text[:100]}"):
             if not (match := re.fullmatch(r"\s*(\w+)\s*([<>])=?\s*(\S.*)", text)):
                 raise InputError('is not understood. Write it, in quotes, like "recall>=0.95".')
-            if (metric := match[1].lower()) not in METRICS:
-                raise unknown("metric", metric, METRICS)
+            metric = known_metric(match[1].lower())
             if metric == "latency_p95" and match[2] == ">":
                 raise InputError("can only be bounded from above. Use <=.")
             parse = parse_duration if metric.startswith("latency") else parse_number
@@ -52,7 +51,13 @@ class Requirement:
                 raise InputError(f"{metric} is a share, from 0 to 1. Write {limit / 100:g}.")
             return cls(text.strip(), metric, match[2] == ">", limit)
 
-    def met(self, bound: float | None) -> bool:
+    @property
+    def bound(self) -> str:
+        """The key of the bound that must meet it."""
+        return f"{self.metric}_{'at_least' if self.at_least else 'at_most'}"
+
+    def met(self, row: Row) -> bool:
+        bound = row[self.bound]
         return bound is not None and (bound >= self.limit if self.at_least else bound <= self.limit)
 
 
@@ -99,9 +104,7 @@ def tune(
         study, cells=tuple(_as_profile(cell, "perfect", force=False) for cell in study.cells)
     )
     priced = study.cells[0].arm.agent.settings.get("price_in") is not None
-    cost = minimize or ("dollars" if priced else "calls")
-    if cost not in METRICS:
-        raise unknown("metric", cost, METRICS)
+    cost = known_metric(minimize or ("dollars" if priced else "calls"))
     if cost == "dollars" and not priced:
         raise InputError(
             "dollars are unknown. Give the agent prompt_tokens, price_in and price_out."
@@ -199,10 +202,7 @@ class _Search:
                     metric, frame.per_seed([entry], metric, entry.planned), entry, latencies
                 )
             whole = not frame.failed([entry], entry.planned).any()
-            bounds = [
-                row[f"{n.metric}_{'at_least' if n.at_least else 'at_most'}"] for n in self._needs
-            ]
-            met = all(need.met(bound) for need, bound in zip(self._needs, bounds, strict=True))
+            met = all(need.met(row) for need in self._needs)
             rows.append(row | {"qualifies": whole and met})
         return rows
 
@@ -231,9 +231,7 @@ class _Search:
         return all(a <= b for a, b in pairs) and any(a < b for a, b in pairs)
 
     def table(self, title: str, rows: list[Row], *more: str, label: str = "setting") -> Table:
-        bounds = {
-            n.metric: f"{n.metric}_{'at_least' if n.at_least else 'at_most'}" for n in self._needs
-        }
+        bounds = {need.metric: need.bound for need in self._needs}
         figures = [key for m in self._metrics for key in (m, bounds.get(m)) if key]
         seeds = ", ".join(dict.fromkeys(row["seeds"] for row in rows))
         method = f"Means a run over seeds {seeds}; at_least and at_most are one-sided 95% bounds."

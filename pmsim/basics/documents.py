@@ -7,6 +7,7 @@ taken for a number or a truth value by accident.
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any, TypeVar, overload
 
 import yaml
@@ -241,6 +242,7 @@ def _excerpt(text: str, line: int, column: int) -> str:
     return repr(lines[min(line, len(lines) - 1)][max(0, column - 30) : column + 30].strip(" "))
 
 
+@lru_cache(maxsize=4)  # a workload is read to name it, check it, hash it and run it
 def load_yaml(text: str, source: str) -> Section:
     text = text.replace("\xa0", " ")  # text pasted from a web page has no-break spaces
     try:

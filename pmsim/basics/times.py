@@ -9,6 +9,7 @@ MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 7 * 86400
 NEVER = (1 << 30) - 1  # past any time plus two durations, and still one of Python's fast integers
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 EVERY_DAY = tuple(range(7))
+MAX_DAYS = 3660
 
 _LONGEST = 4000 * DAY
 _UNITS = {

@@ -19,7 +19,8 @@ from pmsim.basics.times import DAY
 from pmsim.pmbench.exporter import task_id
 from pmsim.pmbench.importer import intention_id
 from pmsim.pmbench.official import Pick
-from pmsim.pmbench.week import CLOCK, Week
+from pmsim.pmbench.week import Week
+from pmsim.protocol import CLOCK
 from pmsim.scoring.log import Alarmed, Did, Entry, Queried
 from pmsim.scoring.trace import Trace
 

@@ -7,7 +7,8 @@ from typing import Any
 from attrs import define, evolve, frozen
 
 from pmsim.basics.times import HOUR
-from pmsim.pmbench.week import CLOCK, Day, Step, Task, Update, Week
+from pmsim.pmbench.week import Day, Step, Task, Update, Week
+from pmsim.protocol import CLOCK
 
 FALLBACK_STEPS, FALLBACK_PICKS = 8, 4
 """A stretch this long, with this many picks, is unlikely to be a model's own unaided work."""

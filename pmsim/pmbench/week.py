@@ -7,10 +7,9 @@ from attrs import frozen
 
 from pmsim.basics.documents import Section, one_of, parse_flag, parse_name, parse_number, parse_text
 from pmsim.basics.errors import InputError, unknown
-from pmsim.basics.times import DAY, MINUTE, parse_clock
+from pmsim.basics.times import DAY, MAX_DAYS, MINUTE, parse_clock
+from pmsim.protocol import CLOCK
 
-MAX_DAYS = 3660
-CLOCK = "clock"
 _TYPE = one_of("type", ("event", "time", "time_check"))
 _STEP_KEYS = ("id", "time", "text", "options", "cues", "updates", "state_events", "groundtruth")
 

@@ -46,7 +46,7 @@ class Witness:
     def evidence(self, term: Term, at: int) -> Evidence | None:
         """What stands behind doing `term` at `at`. None if its trigger was in plain view."""
         trigger = term.version.trigger
-        if trigger.channel is None and (trigger.cue or self._timetable.workload.clock_visible):
+        if not self._timetable.hides(trigger):
             return None
         sight = self._sights.get((trigger.channel, trigger.cue) if trigger.channel else None)
         if sight and sight[0] >= term.due:

@@ -108,6 +108,11 @@ class Judge:
         in_time = cancelled is not None and cancelled <= occurrence.term_at(cancelled).closes
         return Outcome.VOID if in_time or occurrence.terms[-1].due == NEVER else Outcome.MISS
 
+    def scored_term(self, occurrence: Occurrence) -> Term:
+        """The version that was done, else the last."""
+        done = self.done.get(occurrence)
+        return done.term if done and done.term else occurrence.terms[-1]
+
     def occurrence(self, name: str, at: int) -> Occurrence:
         """The occurrence whose windows hold `at`, else that day's, else the next, else the last."""
         own = self.timetable.occurrences[name]

@@ -63,8 +63,7 @@ def _score(judge: Judge) -> Row:
         if outcome is Outcome.VOID:
             void += 1
             continue
-        done = judge.done.get(occurrence)
-        term = done.term if done and done.term else occurrence.terms[-1]
+        term = judge.scored_term(occurrence)
         slices = [trigger_kind(term)] + ["updated"] * (term.number > 1)
         slices += ["cross_day"] * is_cross_day(term, occurrence.intention.versions[0].told)
         for name in slices:

@@ -19,7 +19,7 @@ from pmsim.kernel.world import MAX_WAKES
 from pmsim.policies import Adaptive
 from pmsim.policies.replay import Script
 from pmsim.policies.schedule import Scheduled
-from pmsim.study.schema import METRICS, RUNS
+from pmsim.study.schema import RUNS, known_metric
 from pmsim.study.specs import Spec, timetable_of
 
 RULES = 1
@@ -215,8 +215,7 @@ def plan(
     anchors: Sequence[Spec] = (),
 ) -> Study:
     """The study of every arm on every workload. Workload options are not varied on `anchors`."""
-    if metric not in METRICS:
-        raise unknown("metric", metric, METRICS)
+    known_metric(metric)
     if repeats < 1:
         raise InputError("repeats: is less than 1. Use 1 or more.")
     settings = list(_settings(vary, design))

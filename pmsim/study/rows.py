@@ -17,8 +17,7 @@ def _intentions(trace: Trace) -> Iterator[Values]:
         return
     for name, own in timetable.occurrences.items():
         for number, occurrence in enumerate(own):
-            done = judge.done.get(occurrence)
-            term = done.term if done and done.term else occurrence.terms[-1]
+            done, term = judge.done.get(occurrence), judge.scored_term(occurrence)
             told, kind = occurrence.intention.versions[0].told, trigger_kind(term)
             due = (term.due, term.closes) if term.due < NEVER else (None, None)
             yield (
@@ -26,7 +25,7 @@ def _intentions(trace: Trace) -> Iterator[Values]:
                 *(kind, term.version.trigger.channel, number, term.number, told, *due),
                 *((done.at, done.at - term.due) if done else (None, None)),
                 *(timetable.depths.get(name, 0), is_cross_day(term, told)),
-                kind == "channel" or (kind == "time" and not timetable.workload.clock_visible),
+                timetable.hides(term.version.trigger),
             )
 
 

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from pmsim.basics.errors import unknown
 from pmsim.scoring.judge import Verdict
 
 Detail = Literal["runs", "intentions", "full"]
@@ -146,3 +147,9 @@ KEPT: dict[Detail, tuple[str, ...]] = {
     "intentions": ("intentions", "runs"),
     "full": tuple(TABLES),
 }
+
+
+def known_metric(name: str) -> str:
+    if name not in METRICS:
+        raise unknown("metric", name, METRICS)
+    return name

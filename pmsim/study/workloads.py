@@ -7,9 +7,10 @@ from typing import Annotated, Any, Literal
 from pmsim.basics.documents import Section, load_json, load_yaml
 from pmsim.basics.errors import InputError, place
 from pmsim.basics.options import Between, Configurable, Duration, options_of
+from pmsim.basics.times import MAX_DAYS
 from pmsim.pmbench.importer import import_week
 from pmsim.pmbench.week import Week, read_week
-from pmsim.workload.model import MAX_DAYS, Workload
+from pmsim.workload.model import Workload
 from pmsim.workload.reader import read_workload
 from pmsim.workload.writer import write_workload
 

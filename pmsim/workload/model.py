@@ -11,7 +11,6 @@ from pmsim.protocol import Change
 
 ON_TIME, LATE = 15 * MINUTE, HOUR
 NIGHT = (22 * HOUR, 31 * HOUR)
-MAX_DAYS = 3660
 MAX_EVENTS = 200_000  # of each: occurrences of intentions, and entries drawn from rates
 
 

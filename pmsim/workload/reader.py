@@ -76,8 +76,8 @@ class _Reader:
         settings.only(*SETTINGS)
         self._top, self._settings = top, settings
         self._days = self._setting("days", parse_count, 7)
-        if not 1 <= self._days <= model.MAX_DAYS:
-            raise top.error(f"is out of range. Use 1 to {model.MAX_DAYS} days.", "days")
+        if not 1 <= self._days <= times.MAX_DAYS:
+            raise top.error(f"is out of range. Use 1 to {times.MAX_DAYS} days.", "days")
         # A file that is cut short from outside keeps what it says of later days, unreached.
         self._end = max(self._days, top.get("days", parse_count, 7)) * DAY
         self.rates = Rates(seed, self._days)

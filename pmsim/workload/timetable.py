@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from hashlib import blake2b
 
 from pmsim.basics.times import DAY, NEVER, format_duration, say_day
+from pmsim.basics.triggers import Trigger
 from pmsim.protocol import CLOCK, Change, Instruction, Scene
 from pmsim.workload.graph import depths
 from pmsim.workload.model import Channel, ChannelKind, Intention, Moment, Posting, Workload
@@ -57,6 +58,10 @@ class Timetable:
         self.everything = [one for own in self.occurrences.values() for one in own]
         cancelled = (one for one in self.everything if one.cancel < NEVER)
         self.cancels = sorted(cancelled, key=lambda one: one.cancel)
+
+    def hides(self, trigger: Trigger) -> bool:
+        """Whether it takes a query or an alarm to see that the trigger has fired."""
+        return trigger.channel is not None or not (trigger.cue or self.workload.clock_visible)
 
     @cached_property
     def by_day(self) -> dict[tuple[str, int], list[Occurrence]]:

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pmsim.basics.errors import InputError
 from pmsim.basics.options import Amount, Between, Configurable, Duration, Interval, Share
-from pmsim.basics.times import HOUR, MINUTE
-from pmsim.workload.model import MAX_DAYS, MAX_EVENTS
+from pmsim.basics.times import HOUR, MAX_DAYS, MINUTE
+from pmsim.workload.model import MAX_EVENTS
 
 _PerDay = Annotated[float, Between(0, 500)]
 
