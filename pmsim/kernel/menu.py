@@ -57,7 +57,10 @@ def _offers(timetable: Timetable, day: int | None) -> dict[str, _Offer]:
 
 
 class Menu(Sequence[MenuItem]):
-    """The actions on offer at the moment of reading. It is built only if it is read."""
+    """The actions on offer at the moment of reading. It is built only if it is read.
+
+    Policies and agents hold it, so it has no public method that tells an intention from a lure.
+    """
 
     def __init__(self, judge: Judge, seed: int, clock: Callable[[], int]) -> None:
         self._judge, self._clock = judge, clock
@@ -78,18 +81,6 @@ class Menu(Sequence[MenuItem]):
     def __iter__(self) -> Iterator[MenuItem]:
         now = self._clock()
         return iter([offer.at(now) for offer in self._current()])
-
-    def resolve(self, act: Act) -> tuple[Target, str | None]:
-        """What an act names, and its text: by reference, else handle, else text."""
-        timetable, now = self._judge.timetable, self._clock()
-        if named := timetable.refs.get((act.ref or "").strip().upper()):
-            version = timetable.intentions[named[0]].versions[named[1] - 1]
-            if version.told <= now:
-                return named, version.action
-        offer = self._offers(now).get(act.handle.strip().upper()) if act.handle else None
-        if offer and offer.since <= now:
-            return (offer.intention.id if offer.intention else None, None), offer.at(now).text
-        return (self._judge.named(act.text, now) if act.text else None, None), act.text
 
     def _offers(self, now: int) -> dict[str, _Offer]:
         if self._kind is MenuKind.NONE:
@@ -128,3 +119,16 @@ class Menu(Sequence[MenuItem]):
                 and self._judge.occurrence(offer.intention.id, now) not in self._judge.done
             )
         ]
+
+
+def resolve(menu: Menu, act: Act) -> tuple[Target, str | None]:
+    """What an act names, and its text: by reference, else handle, else text."""
+    timetable, now = menu._judge.timetable, menu._clock()
+    if named := timetable.refs.get((act.ref or "").strip().upper()):
+        version = timetable.intentions[named[0]].versions[named[1] - 1]
+        if version.told <= now:
+            return named, version.action
+    offer = menu._offers(now).get(act.handle.strip().upper()) if act.handle else None
+    if offer and offer.since <= now:
+        return (offer.intention.id if offer.intention else None, None), offer.at(now).text
+    return (menu._judge.named(act.text, now) if act.text else None, None), act.text

@@ -13,7 +13,7 @@ from attrs import evolve
 from pmsim.basics.chance import Chance
 from pmsim.basics.errors import RunError, unknown
 from pmsim.basics.times import format_time
-from pmsim.kernel.menu import Menu
+from pmsim.kernel.menu import Menu, resolve
 from pmsim.kernel.waker import POLICY, STORY, Delay, Waker
 from pmsim.protocol import (
     CLOCK,
@@ -148,7 +148,7 @@ class SimulatedWorld:
         now = self._step()
         if not isinstance(act, Act):
             raise RunError(f"cannot act on {act!r:.80}. Give a pmsim.Act.")
-        (name, version), text = self.menu.resolve(act)
+        (name, version), text = resolve(self.menu, act)
         pick = now, name or text
         if pick not in self._picks:
             self._judge.act(now, name, version, text)
@@ -167,7 +167,7 @@ class SimulatedWorld:
 
     def _targets(self, decision: Decision) -> list[Target]:
         """What a watcher proposes. A lure keeps its words, so that two do not vote as one."""
-        named = map(self.menu.resolve, decision.acts)
+        named = (resolve(self.menu, act) for act in decision.acts)
         return [(name or f"lure: {text}", version) for (name, version), text in named]
 
     def _step(self) -> int:

@@ -157,3 +157,14 @@ def test_a_broken_plug_in_gets_a_message_not_a_traceback_or_a_hang(cli, monkeypa
     )
     status, _, errors = cli("run mine.py:P")
     assert (status, message in errors, "Traceback" in errors) == (1, True, False), errors
+
+
+def test_the_menu_that_an_agent_holds_can_only_be_read():
+    class Curious(pmsim.Agent):
+        def decide(self, turn):
+            offered.update(name for name in dir(turn.menu) if not name.startswith("_"))
+            return pmsim.Decision()
+
+    offered = set()
+    pmsim.run("reactive", workload="week:days=1", agent=Curious)
+    assert offered == {"count", "index"}
