@@ -180,7 +180,11 @@ class _Search:
         self._study, self._needs, self._cost = study, needs, cost
         self._running: Running = {**running, "detail": running.get("detail") or "intentions"}
         self._metrics = list(dict.fromkeys([cost, *(need.metric for need in needs), "recall"]))
-        self.complete = True
+        self._problems: list[str] = []  # the notes of each round in which a run did not finish
+
+    @property
+    def complete(self) -> bool:
+        return not self._problems
 
     def measure(self, cells: Sequence[Cell], round_: int) -> list[Row]:
         """Each cell's figures and bounds. Every round has seeds of its own."""
@@ -189,8 +193,7 @@ class _Search:
         seeds = range(first, first + len(seeds)) if round_ else seeds
         study = evolve(self._study, cells=tuple(cells), seeds=seeds, metric="recall")
         results = Results(execute(study, self._running)[0], [outline(study)])
-        self.complete &= results.complete
-        self.problems = [] if results.complete else results.notes
+        self._problems += [] if results.complete else results.notes
         frame, rows = frame_of(results), []
         latencies = _latencies(results) if "latency_p95" in self._metrics else {}
         for entry in frame.entries:
@@ -243,8 +246,9 @@ class _Search:
 
     def verdict(self, chosen: Cell | None, tried: list[Row], rows: list[Row]) -> str:
         needs = " and ".join(need.text for need in self._needs)
-        if self.problems:
-            return f"Some runs did not finish, so this is no answer. {self.problems[-1]}"
+        if not self.complete:
+            notes = " ".join(dict.fromkeys(self._problems))
+            return f"Some runs did not finish, so this is no answer. {notes}"
         if chosen is None:
             first = self._needs[0]
             sign = -1 if first.at_least else 1

@@ -72,3 +72,15 @@ def test_what_the_agent_loses_stands_apart():
 def test_a_question_with_no_answer_is_refused(require, more, message):
     with pytest.raises(pmsim.InputError, match=message):
         tune(require, **more)
+
+
+def test_a_setting_that_fails_is_not_passed_over_in_silence():
+    class Brittle(pmsim.policies.Heartbeat):
+        def run(self, world):
+            assert self.every < 1000, "too slow"
+            yield from super().run(world)
+
+    Path("w.yaml").write_text(WATCH)
+    options = {"vary": {"every": "10m,20m"}, "workload": "w.yaml", "seeds": 3}
+    found = pmsim.tune(Brittle, require="recall>=0.95", **options)
+    assert (found.complete, "too slow" in found.verdict) == (False, True)
