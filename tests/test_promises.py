@@ -5,8 +5,12 @@ import runpy
 import shutil
 
 import attrs
+import pytest
+from pyarrow.parquet import read_table
 
 import pmsim
+from pmsim.agents.accounts import Budget, Journal, read_journal
+from pmsim.agents.model import connect
 from pmsim.basics.options import options_of
 from pmsim.bridges import mcp_server
 from pmsim.study.execute import Running
@@ -102,3 +106,28 @@ def test_results_of_format_1_open_whole_and_can_be_extended():
     assert pmsim.diagnose("out").misses == []
     pmsim.run("idle", workload="week:days=1", out="out")
     assert pmsim.load_results("out").runs.num_rows == 2
+
+
+def test_a_snapshot_of_format_1_gives_the_mock_its_memory_back():
+    mock = pmsim.agents.Mock()
+    pmsim.Driver("week").restore(SAMPLES / "snapshot-1-mock.json", agent=mock)
+    assert [note.action for note in mock.probe()] == ["Take the pills", "Answer the landlord"]
+
+
+def test_a_journal_of_format_1_answers_again_and_counts_against_a_cap():
+    entries, budget = read_journal(SAMPLES / "journal-1.jsonl"), Budget(dollars=1, calls=10)
+    budget.deduct(entries)
+    assert (budget.dollars, budget.calls) == pytest.approx((1 - 0.0021, 9))
+    agent = pmsim.agents.LLM(model="m", base_url="http://127.0.0.1:1/v1")
+    connect(agent, Budget(0, 0), Journal(entries))
+    agent.respond = lambda turn: pmsim.Decision(detail=agent.complete([{"content": "Hello"}]))
+    decision = agent.decide(pmsim.Turn(()))
+    assert (decision.detail, decision.usage.tokens_in, decision.fault) == ("Hi", 1000, None)
+
+
+def test_scores_of_logs_are_stored_with_the_columns_of_format_1():
+    pmsim.score(SAMPLES / "pmbench-week.json", SAMPLES / "pmbench-log.jsonl", out="out")
+    then, now = (read_table(path).to_pylist()[0] for path in (SAMPLES / "scores-1", "out/runs"))
+    paths = {"log": None, "workload": None}
+    assert (now | paths).items() >= (then | paths).items()
+    assert now["official"]["set"] == {"tp": 5, "fp": 1, "fn": 0}

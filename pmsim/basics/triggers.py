@@ -79,9 +79,9 @@ class Trigger:
         else:
             parts.append(f"on {times.say_time(self.at)}")
             parts += [f"and then every {times.format_duration(self.every)}"] if self.every else []
-        return " ".join(parts) + self.describe_bounds()
+        return " ".join(parts) + self._describe_bounds()
 
-    def describe_bounds(self) -> str:
+    def _describe_bounds(self) -> str:
         if self.at is not None and not self.recurs:
             return ""
         start = f", not before {times.say_time(self.start)}" if self.start else ""

@@ -98,3 +98,16 @@ def test_exports_hold_n_and_the_method_and_keep_names_as_text():
     assert r"| =1\|\<b\>\_\&% | plain | 3 |" in table.to_markdown()
     assert r"=1$|$$<$b$>$\_\&\% & plain & 3 &" in table.to_latex()
     assert "Holm" in table.to_markdown() and "Holm" in table.to_latex()
+
+
+def test_pooled_figures_are_those_of_the_runs():
+    vary = {"workload.hidden": "0.1,0.6", "workload.timed": "0.2,0.5"}
+    results = pmsim.compare("reactive", "hierarchical", vary=vary, seeds=5)
+    runs = results.runs.to_pandas()
+    scores = runs.pivot(index=["workload.hidden", "workload", "seed"], columns="arm")["set_f1"]
+    effects = {row["arm"]: row["hidden 0.1 to 0.6"] for row in results.effects()}
+    assert effects == pytest.approx((scores.loc[0.6].mean() - scores.loc[0.1].mean()).to_dict())
+    signs = np.sign(scores["hierarchical"] - scores["reactive"])
+    wins = {row["arm"]: row["first_in_one_seed"] for row in results.ranking(pooled=True)}
+    assert 0 < wins["hierarchical"] == pytest.approx((signs.mean() + 1) / 2)
+    assert wins["hierarchical"] < 1

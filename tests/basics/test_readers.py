@@ -163,3 +163,23 @@ def test_a_bad_experiment_is_refused_by_name(text, message):
     Path("e.yaml").write_text(text)
     with pytest.raises(pmsim.InputError, match=message):
         pmsim.experiment("e.yaml")
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        ("experiment-1.yaml", "seeds: 2", "seeds: 2\nseeds: 3", "'seeds' appears twice"),
+        ("experiment-1.yaml", "seeds: 2", "seds: 2", "Did you mean 'seeds'"),
+        ("experiment-1.yaml", "format: 1", "format: 2", "format 2"),
+        ("pmbench-week.json", '"id": "s1"', '"id": "s1", "id": "s9"', "'id' appears twice"),
+        ("pmbench-week.json", '"cues"', '"ceus"', "Did you mean 'cues'"),
+        ("pmbench-week.json", '"11:55"', '"11:55 UTC"', "has a time zone"),
+        ("pmbench-week.json", '"scenario_name"', '"format": 2, "scenario_name"', "format 2"),
+        ("log-1.jsonl", "21:00", "21:00+01:00", "has a time zone"),
+    ],
+)
+def test_every_reader_refuses_by_name(name, old, new, message):
+    text = (SAMPLES / name).read_text(encoding="utf-8")
+    Path(name).write_text(text.replace(old, new), encoding="utf-8")
+    with pytest.raises(pmsim.InputError, match=f"{name}.*{message}"):
+        READERS[name](name)
