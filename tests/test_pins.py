@@ -1,0 +1,57 @@
+"""Every stored result of the built-in policies is pinned.
+
+A pin is a hash of one table of one run, over the columns of the first release. If a correction is
+meant to change results, raise RULES and write the pins again: python -m tests.test_pins
+"""
+
+import json
+import os
+from hashlib import sha256
+from itertools import product
+
+import pytest
+from pyarrow.parquet import read_table
+
+import pmsim
+from tests.support import PERFECT, ROOT, TABLES
+
+PINS = ROOT / "tests/samples/pins.json"
+BILLED = "mock:prompt_tokens=500,price_in=3,price_out=15,cache_ttl=1h,think=5s"
+POLICIES = [entry["name"] for entry in pmsim.catalogue() if entry["kind"] == "policy"]
+VARIANTS = [
+    "store:every=30m",
+    "heartbeat:history=6h",
+    "heartbeat:isolated=true",
+    "hierarchical:vote=majority",
+]
+WORKLOADS = ["week", "week:lockstep=true", "workloads/my-reminders.yaml"]
+RUNS = [
+    *product(POLICIES, ["mock", PERFECT], WORKLOADS),
+    *product(VARIANTS, [BILLED], ["week:days=3,dependent=0.3,busy=2,down=1"]),
+    *product(["store:every=30m"], ["mock"], WORKLOADS),
+]
+
+
+def hashes(policy, agent, workload):
+    """The run's id stands apart, so that raising RULES does not hide which tables changed."""
+    results = pmsim.run(policy, agent=agent, workload=workload, seed=1)
+    found = {"run_id": results.row["run_id"]}
+    for name in TABLES:
+        released = read_table(ROOT / "tests/samples/results-1" / name).column_names
+        table = results.table(name).select([c for c in released if c not in ("run_id", "cell")])
+        # Rounded, because Python 3.12 changed the last bits of sum().
+        values = json.loads(json.dumps(table.to_pydict()), parse_float=lambda x: f"{float(x):.9g}")
+        found[name] = sha256(json.dumps(values).encode()).hexdigest()[:10]
+    return found
+
+
+@pytest.mark.parametrize("run", RUNS, ids=" ".join)
+def test_a_run_gives_its_pinned_tables(run, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    assert hashes(*run) == json.loads(PINS.read_text())[" ".join(run)]
+
+
+if __name__ == "__main__":
+    os.chdir(ROOT)
+    lines = [f"{json.dumps(' '.join(run))}: {json.dumps(hashes(*run))}" for run in RUNS]
+    PINS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
