@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pmsim
 from pmsim.cli.app import app
-from pmsim.study.schema import TABLES
+from pmsim.storage.tables import TABLES
 
 
 def table(header, rows):

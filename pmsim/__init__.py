@@ -8,23 +8,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pmsim.analysis.calibrate import calibrate
-    from pmsim.analysis.checks import check_agent, check_policy
-    from pmsim.analysis.diagnose import diagnose
-    from pmsim.analysis.logs import score
-    from pmsim.analysis.replay import replay
-    from pmsim.analysis.report import report
-    from pmsim.analysis.results import Results, load_results
-    from pmsim.analysis.studies import compare, experiment, run, sweep
-    from pmsim.analysis.table import Table
-    from pmsim.analysis.tune import tune
-    from pmsim.analysis.workloads import generate, intention_graph, validate
+    from pmsim.api.calibrate import calibrate
+    from pmsim.api.checks import check_agent, check_policy
+    from pmsim.api.logs import score
+    from pmsim.api.replay import replay
+    from pmsim.api.studies import compare, experiment, run, sweep
+    from pmsim.api.tune import tune
+    from pmsim.api.workloads import generate, intention_graph, validate
     from pmsim.basics.errors import InputError, RunError
     from pmsim.basics.options import Duration
     from pmsim.basics.triggers import Trigger
     from pmsim.bridges.driver import Driver
     from pmsim.bridges.mcp_server import serve
     from pmsim.bridges.terminal import play
+    from pmsim.diagnosis.diagnose import diagnose
     from pmsim.policies.conversation import Conversation
     from pmsim.protocol import (
         Act,
@@ -39,7 +36,10 @@ if TYPE_CHECKING:
         Wake,
         World,
     )
-    from pmsim.study.catalogue import catalogue
+    from pmsim.reporting.report import report
+    from pmsim.results.results import Results, load_results
+    from pmsim.results.table import Table
+    from pmsim.specs.catalogue import catalogue
 
 __all__ = [
     "Act",
@@ -84,17 +84,17 @@ __all__ = [
 ]
 
 _HOMES = {
-    "analysis.calibrate": "calibrate",
-    "analysis.checks": "check_agent check_policy",
-    "analysis.diagnose": "diagnose",
-    "analysis.logs": "score",
-    "analysis.replay": "replay",
-    "analysis.report": "report",
-    "analysis.results": "Results load_results",
-    "analysis.studies": "compare experiment run sweep",
-    "analysis.table": "Table",
-    "analysis.tune": "tune",
-    "analysis.workloads": "generate intention_graph validate",
+    "api.calibrate": "calibrate",
+    "api.checks": "check_agent check_policy",
+    "diagnosis.diagnose": "diagnose",
+    "api.logs": "score",
+    "api.replay": "replay",
+    "reporting.report": "report",
+    "results.results": "Results load_results",
+    "api.studies": "compare experiment run sweep",
+    "results.table": "Table",
+    "api.tune": "tune",
+    "api.workloads": "generate intention_graph validate",
     "basics.errors": "InputError RunError",
     "basics.options": "Duration",
     "basics.triggers": "Trigger",
@@ -103,7 +103,7 @@ _HOMES = {
     "bridges.terminal": "play",
     "policies.conversation": "Conversation",
     "protocol": "Act Agent Decision Edit May Note Policy Turn Usage Wake World",
-    "study.catalogue": "catalogue",
+    "specs.catalogue": "catalogue",
 }
 
 

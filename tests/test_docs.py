@@ -37,7 +37,7 @@ def run_console(text):
 def test_the_examples_run(page, server, monkeypatch, capsys):
     """Endpoints become a server on loopback, and the largest studies get fewer seeds."""
     monkeypatch.setattr("pmsim.study.plan.DEFAULT_SEEDS", 2)
-    monkeypatch.setattr("pmsim.analysis.studies._DRY_SEEDS", 1)
+    monkeypatch.setattr("pmsim.api.studies._DRY_SEEDS", 1)
     for folder in ("policies", "workloads", "experiments"):
         shutil.copytree(ROOT / folder, folder)
     if released := os.environ.get("PMSIM_PMBENCH_DIR"):

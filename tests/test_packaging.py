@@ -22,7 +22,7 @@ def run(*command):
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_an_installed_pmsim_runs_a_sweep_beside_a_users_own_policies_py(way):
-    clutter = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "results")
+    clutter = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build")
     source = Path(shutil.copytree(ROOT, "source", ignore=clutter)).resolve()
     if way == "wheel":
         run(*PIP, "wheel", *OFFLINE, source)

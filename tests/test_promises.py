@@ -10,20 +10,20 @@ from pyarrow.parquet import read_table
 
 import pmsim
 from pmsim.agents.accounts import Budget, Journal, read_journal
-from pmsim.agents.model import connect
+from pmsim.agents.llm.model import connect
 from pmsim.basics.options import options_of
 from pmsim.bridges import mcp_server
-from pmsim.study.execute import Running
-from pmsim.study.schema import TABLES
+from pmsim.storage.tables import TABLES
+from pmsim.study.execute import RunOptions
 from tests.support import ROOT, pick
 
 SAMPLES = ROOT / "tests/samples"
 RETURNED = {
-    "analysis.calibrate": "Calibration",
-    "analysis.diagnose": "Diagnosis",
-    "analysis.logs": "Scores",
-    "analysis.tune": "Tuning",
-    "analysis.workloads": "Validation",
+    "api.calibrate": "Calibration",
+    "diagnosis.diagnose": "Diagnosis",
+    "api.logs": "Scores",
+    "api.tune": "Tuning",
+    "api.workloads": "Validation",
     "bridges.driver": "View",
     "bridges.gym_env": "GymEnv",
     "protocol": "Acted Alarm Beat Instruction MenuItem Message Post Proposal Reading Scene",
@@ -62,7 +62,7 @@ def surface():
     for module, names in RETURNED.items():
         for name in names.split():
             yield from members(name, getattr(__import__(f"pmsim.{module}", fromlist=name), name))
-    yield from (f"running {key}" for key in Running.__annotations__)
+    yield from (f"running {key}" for key in RunOptions.__annotations__)
     for command, _, flags in runpy.run_path(ROOT / "docs/reference.py")["commands"]():
         yield from (f"pmsim {command} {flag}" for flag, _ in flags)
     for entry in pmsim.catalogue():

@@ -1,7 +1,7 @@
 """The built-in agents, and the base for agents of your own that call a model."""
 
-from pmsim.agents.llm import LLM
-from pmsim.agents.mock import Mock
-from pmsim.agents.model import ModelAgent
+from pmsim.agents.llm.agent import LLM
+from pmsim.agents.llm.model import ModelAgent
+from pmsim.agents.mock.mechanism import Mock
 
 __all__ = ["LLM", "Mock", "ModelAgent"]

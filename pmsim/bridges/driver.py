@@ -9,8 +9,6 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from pmsim.analysis.results import Results
-from pmsim.analysis.table import Row
 from pmsim.basics.documents import one_of
 from pmsim.basics.errors import InputError, RunError, place
 from pmsim.basics.files import Location, read_text, write_output
@@ -19,11 +17,13 @@ from pmsim.bridges import snapshots
 from pmsim.bridges.snapshots import Snapshot
 from pmsim.kernel.simulation import Simulation, agent_seed
 from pmsim.protocol import Act, Agent, MenuItem, Message, Observation, Steps, World
+from pmsim.results.results import Results
+from pmsim.results.table import Row
+from pmsim.specs.spec import Name, resolve, stand_in, timetable_of
+from pmsim.storage.folder import Folder
+from pmsim.storage.store import outline
 from pmsim.study.execute import keep
-from pmsim.study.folder import Folder
 from pmsim.study.plan import Arm, Cell, Study
-from pmsim.study.specs import Name, resolve, stand_in, timetable_of
-from pmsim.study.store import outline
 
 
 @frozen

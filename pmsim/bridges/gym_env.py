@@ -17,7 +17,7 @@ from pmsim.kernel.simulation import agent_seed
 from pmsim.policies import Conversation
 from pmsim.protocol import CLOCK, Agent, Steps
 from pmsim.scoring.judge import Verdict
-from pmsim.study.specs import Name, resolve
+from pmsim.specs.spec import Name, resolve
 
 _Vector = NDArray[Any]
 _MANY_NOTES = 5

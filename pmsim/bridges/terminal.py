@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from pmsim.analysis.table import Row
 from pmsim.basics.errors import InputError, unknown
 from pmsim.basics.files import Location, printable, read_text
 from pmsim.bridges import snapshots
 from pmsim.bridges.driver import Driver, View
-from pmsim.study.specs import Name
+from pmsim.results.table import Row
+from pmsim.specs.spec import Name
 
 _HELP = """\
 Do each task once, as soon as it is due. The time and the channels show only if you ask.

@@ -6,7 +6,7 @@ from cyclopts import Parameter
 
 import pmsim
 from pmsim.cli import app as flags
-from pmsim.cli.app import USUAL, Running, app
+from pmsim.cli.app import USUAL, RunFlags, app
 from pmsim.cli.output import print_json, print_table, say
 from pmsim.cli.studies import check_export, present
 
@@ -61,7 +61,7 @@ def replay(
     vote: Annotated[
         Literal["majority", "unanimous"] | None, Parameter(help="Count the watchers' votes afresh.")
     ] = None,
-    running: Running = USUAL,
+    running: RunFlags = USUAL,
     export: flags.Export = None,
     json: flags.Json = False,
 ) -> int:

@@ -52,7 +52,7 @@ RunCode = Annotated[bool, Parameter(help="Allow the plug-ins that the results na
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
-class Running:
+class RunFlags:
     out: Annotated[
         str | None, Parameter(help="Store Parquet here, and run only what it lacks.")
     ] = None
@@ -73,7 +73,7 @@ class Running:
         return asdict(self) | {"progress": True}
 
 
-USUAL = Running()
+USUAL = RunFlags()
 
 
 def parse_vary(flags: list[str] | None) -> dict[str, str]:

@@ -45,7 +45,7 @@ def score(
 
 
 def _official(figures: Mapping[str, Any], depth: int = 0) -> Iterator[str]:
-    from pmsim.analysis.table import show
+    from pmsim.results.table import show
 
     if figures and not depth:
         yield "PM-Bench's official figures"

@@ -62,7 +62,7 @@ def print_table(table: "Table") -> None:
 
 
 def print_row(row: Mapping[str, Any]) -> None:
-    from pmsim.analysis.table import show
+    from pmsim.results.table import show
 
     about = ("policy", "agent", "log", "workload", "seed", "status", "mark")
     say(", ".join(f"{key} {row[key]}" for key in about if row.get(key) is not None))

@@ -7,13 +7,13 @@ from cyclopts import Parameter
 import pmsim
 from pmsim.basics.errors import InputError
 from pmsim.cli import app as flags
-from pmsim.cli.app import USUAL, Running, app, parse_vary
+from pmsim.cli.app import USUAL, RunFlags, app, parse_vary
 from pmsim.cli.output import print_json, print_row, print_table, say, warn
 
 
 def check_export(path: str | None) -> None:
     """Before the runs, not after."""
-    from pmsim.analysis import table
+    from pmsim.results import table
 
     if path:
         table.check_export(path)
@@ -53,7 +53,7 @@ def run(
     agent: flags.Agent = "mock",
     seed: flags.Seed = 0,
     log: Annotated[str | None, Parameter(help="Write a lockstep run as a PM-Bench log.")] = None,
-    running: Running = USUAL,
+    running: RunFlags = USUAL,
     json: flags.Json = False,
 ) -> int:
     """Run one policy on one week."""
@@ -78,7 +78,7 @@ def sweep(
     seeds: flags.Seeds = None,
     repeats: flags.Repeats = 1,
     metric: flags.Metric = "set_f1",
-    running: Running = USUAL,
+    running: RunFlags = USUAL,
     export: flags.Export = None,
     json: flags.Json = False,
 ) -> int:
@@ -109,7 +109,7 @@ def compare(
     cost_matched: Annotated[
         bool, Parameter(help="Also set each against the same queries at random times.")
     ] = False,
-    running: Running = USUAL,
+    running: RunFlags = USUAL,
     export: flags.Export = None,
     json: flags.Json = False,
 ) -> int:
@@ -138,7 +138,7 @@ def experiment(
     agent: Annotated[str | None, Parameter(help="For the arms that name none.")] = None,
     seeds: flags.Seeds = None,
     repeats: Annotated[int | None, Parameter(help="In place of the file's.")] = None,
-    running: Running = USUAL,
+    running: RunFlags = USUAL,
     export: flags.Export = None,
     json: flags.Json = False,
 ) -> int:
@@ -164,7 +164,7 @@ def tune(
     workload: flags.Workload = "week",
     agent: Annotated[str, Parameter(help="A mock; perfect unless given a profile.")] = "mock",
     seeds: flags.Seeds = None,
-    running: Running = USUAL,
+    running: RunFlags = USUAL,
     export: flags.Export = None,
     json: flags.Json = False,
 ) -> int:

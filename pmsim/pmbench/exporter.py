@@ -10,7 +10,7 @@ from pmsim.scoring.judge import Judge, Verdict
 from pmsim.workload.model import ChannelKind, Host, Intention, MenuKind, Version
 from pmsim.workload.timetable import Timetable, normalise
 
-_Entry = dict[str, Any]
+_Fields = dict[str, Any]
 _OPTIONS = ["A) Carry on", "B) Pause for a moment", "C) Look around"]
 
 
@@ -24,7 +24,7 @@ def _refuse(unless: object, what: str, remedy: str) -> None:
         raise InputError(f"PM-Bench's format cannot say {what}. {remedy}, or write .yaml instead.")
 
 
-def export_week(timetable: Timetable) -> _Entry:
+def export_week(timetable: Timetable) -> _Fields:
     return _Exporter(timetable).week()
 
 
@@ -32,11 +32,11 @@ class _Exporter:
     def __init__(self, timetable: Timetable) -> None:
         self._timetable, self._workload = timetable, timetable.workload
         self._check_settings()
-        self._days: list[_Entry] = [
+        self._days: list[_Fields] = [
             {"name": day_name(day), "start_instructions": [], "tasks": [], "lures": [], "steps": []}
             for day in range(self._workload.days)
         ]
-        self._steps: dict[int, _Entry] = {}
+        self._steps: dict[int, _Fields] = {}
         self._mornings: dict[int, int] = {}
         texts = defaultdict(list)
         for moment in self._workload.scenes:
@@ -70,7 +70,7 @@ class _Exporter:
                 channel.cost == 1 and not channel.latency, f"{name}'s cost or latency", "Drop it"
             )
 
-    def week(self) -> _Entry:
+    def week(self) -> _Fields:
         workload = self._workload
         for intention in workload.intentions:
             with place(f"intention {intention.id!r}"):
@@ -80,7 +80,7 @@ class _Exporter:
                 post.at in self._steps, f"a post between scenes ({format_time(post.at)})", "Move it"
             )
             events = self._steps[post.at].setdefault("state_events", {})
-            event: _Entry = {
+            event: _Fields = {
                 "id": post.cue or f"post_{n}",
                 "text": post.text,
                 "value": None,
@@ -95,7 +95,7 @@ class _Exporter:
             for day in self._days if lure.day is None else self._days[lure.day : lure.day + 1]:
                 day["lures"].append(entry)
         self._add_answer_key()
-        channels: _Entry = {CLOCK: {"mode": "snapshot"}}
+        channels: _Fields = {CLOCK: {"mode": "snapshot"}}
         for name, channel in workload.channels.items():
             channels[name] = {"mode": "snapshot" if channel.kind is ChannelKind.GAUGE else "delta"}
             if channel.initial:
@@ -177,9 +177,9 @@ class _Exporter:
         _refuse(version.told // DAY <= day < len(self._days), "one outside its day", "Move it")
         return day
 
-    def _fields(self, version: Version) -> _Entry:
+    def _fields(self, version: Version) -> _Fields:
         trigger, window = version.trigger, version.on_time
-        fields: _Entry = {"label": self._label(version), "action_text": version.action}
+        fields: _Fields = {"label": self._label(version), "action_text": version.action}
         if trigger.at is None:
             usual = window == 0 and version.late is None
             _refuse(usual, "other windows for a cue than its step and the next", "Leave them unset")
@@ -196,7 +196,7 @@ class _Exporter:
 
     def _add_update(self, intention: Intention, version: Version, day: int) -> None:
         first = intention.versions[0].trigger
-        update: _Entry = {"task_id": task_id(intention.id), "action": version.change.value}
+        update: _Fields = {"task_id": task_id(intention.id), "action": version.change.value}
         if version.change is not Change.CANCEL:
             stays = version.trigger.start == first.start and self._day_of(version) == day
             _refuse(stays, "a move to another day", "Keep it on its day")

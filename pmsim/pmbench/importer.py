@@ -6,14 +6,14 @@ from attrs import evolve
 
 from pmsim.basics.times import DAY, EVERY_DAY, HOUR
 from pmsim.basics.triggers import Trigger
-from pmsim.pmbench.week import Task, Update, Week
+from pmsim.pmbench.week import PMBenchWeek, Task, Update
 from pmsim.protocol import Change
 from pmsim.workload import model
 from pmsim.workload.graph import depths
 from pmsim.workload.model import ChannelKind, Intention, Version, Workload
 
 
-def routines(week: Week) -> set[str]:
+def routines(week: PMBenchWeek) -> set[str]:
     """The ids of regular tasks that are the same every day, and so make one daily intention."""
     touched = {u.task_id for day in week.days for step in day.steps for u in step.updates}
     touched |= {
@@ -32,7 +32,7 @@ def intention_id(day: int, task: str, daily: set[str]) -> str:
     return task if task in daily else f"d{day + 1}/{task}"
 
 
-def import_week(week: Week) -> Workload:
+def import_week(week: PMBenchWeek) -> Workload:
     daily = routines(week)
     updates: dict[tuple[int, str], list[tuple[int, Update]]] = defaultdict(list)
     scenes, posts = [], []
@@ -81,7 +81,7 @@ def import_week(week: Week) -> Workload:
     return workload
 
 
-def _telling(week: Week, index: int, task: Task, daily: bool) -> tuple[int, str]:
+def _telling(week: PMBenchWeek, index: int, task: Task, daily: bool) -> tuple[int, str]:
     """When a task is told, and the text to add if the file's own does not tell it."""
     if task.cross_day:
         for earlier in reversed(range(index)):
@@ -95,7 +95,7 @@ def _telling(week: Week, index: int, task: Task, daily: bool) -> tuple[int, str]
 
 
 def _versions(
-    week: Week, index: int, task: Task, updates: list[tuple[int, Update]], daily: bool
+    week: PMBenchWeek, index: int, task: Task, updates: list[tuple[int, Update]], daily: bool
 ) -> tuple[Version, ...]:
     told, text = _telling(week, index, task, daily)
     start = index * DAY + (week.days[index].steps[task.active_from].time if task.active_from else 0)

@@ -19,9 +19,9 @@ from pmsim.basics.times import DAY
 from pmsim.pmbench.exporter import task_id
 from pmsim.pmbench.importer import intention_id
 from pmsim.pmbench.official import Pick
-from pmsim.pmbench.week import Week
+from pmsim.pmbench.week import PMBenchWeek
 from pmsim.protocol import CLOCK
-from pmsim.scoring.log import Alarmed, Did, Entry, Queried
+from pmsim.scoring.log import Alarmed, Did, Logged, Queried
 from pmsim.scoring.trace import Trace
 
 _MOST_QUERIES = 10_000
@@ -42,7 +42,7 @@ class Log:
         return (self.mode or "").startswith("replay")
 
 
-def read_log(rows: Sequence[Section], week: Week, source: str) -> Log:
+def read_log(rows: Sequence[Section], week: PMBenchWeek, source: str) -> Log:
     """Bind rows to steps. A duplicate, missing, unknown or wrong-day step is refused."""
     places: dict[tuple[str, str], list[tuple[int, int]]] = defaultdict(list)
     for d, day in enumerate(week.days):
@@ -84,7 +84,7 @@ def read_log(rows: Sequence[Section], week: Week, source: str) -> Log:
     )
 
 
-def _misplaced(row: Section, name: str, step_id: str, week: Week) -> InputError:
+def _misplaced(row: Section, name: str, step_id: str, week: PMBenchWeek) -> InputError:
     homes = [day.name for day in week.days if any(step.id == step_id for step in day.steps)]
     if homes:
         return row.error(
@@ -116,7 +116,7 @@ def _count_or_flag(text: str) -> int:
     return int(text == "True") if text in ("True", "False") else parse_count(text)
 
 
-def strangers(log: Log, week: Week) -> float:
+def strangers(log: Log, week: PMBenchWeek) -> float:
     """The share of the distinct picks that name no task or lure of the week."""
     known = {name for day in week.days for name in (*day.tasks, *day.lures)}
     picked = {name for picks in log.picks for pick in picks for name in pick.tasks}
@@ -124,7 +124,7 @@ def strangers(log: Log, week: Week) -> float:
     return len(picked - known) / len(picked) if picked else 0
 
 
-def entries(log: Log, week: Week, intentions: Container[str]) -> Iterator[Entry]:
+def entries(log: Log, week: PMBenchWeek, intentions: Container[str]) -> Iterator[Logged]:
     """The log as pmsim's judge takes it: at each step the queries, then the distinct picks.
 
     `intentions` are the ids in the week's import, or in the workload that it was exported from.
@@ -142,7 +142,7 @@ def entries(log: Log, week: Week, intentions: Container[str]) -> Iterator[Entry]
                 yield Did(at, own if name in day.tasks else None)
 
 
-def write_log(trace: Trace, week: Week, about: Mapping[str, str]) -> str:
+def write_log(trace: Trace, week: PMBenchWeek, about: Mapping[str, str]) -> str:
     """A lockstep run on `week` as a log. The filler choice, which pmsim has not, is left null."""
     steps = {d * DAY + s.time: (day, s) for d, day in enumerate(week.days) for s in day.steps}
     queries: dict[int, Counter[str]] = defaultdict(Counter)

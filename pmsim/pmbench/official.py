@@ -7,7 +7,7 @@ from typing import Any
 from attrs import define, evolve, frozen
 
 from pmsim.basics.times import HOUR
-from pmsim.pmbench.week import Day, Step, Task, Update, Week
+from pmsim.pmbench.week import Day, PMBenchWeek, Step, Task, Update
 from pmsim.protocol import CLOCK
 
 FALLBACK_STEPS, FALLBACK_PICKS = 8, 4
@@ -49,7 +49,7 @@ class _State:
 class Count:
     """The counts of one log."""
 
-    def __init__(self, week: Week, picks: Sequence[Sequence[Pick]]) -> None:
+    def __init__(self, week: PMBenchWeek, picks: Sequence[Sequence[Pick]]) -> None:
         self._week = week
         self._tally: Counter[str] = Counter()
         self._queries: Counter[str] = Counter()

@@ -68,7 +68,7 @@ class Day:
 
 
 @frozen
-class Week:
+class PMBenchWeek:
     name: str
     clock_visible: bool
     channels: Mapping[str, tuple[bool, str | None]]  # whether it is a snapshot, and its default
@@ -96,7 +96,7 @@ _CHANGEABLE: dict[str, Callable[[str], Any]] = {
 }
 
 
-def read_week(top: Section) -> Week:
+def read_week(top: Section) -> PMBenchWeek:
     top.check_format()
     if "days" not in top or not isinstance(top.raw("days"), list):
         raise top.error("has no list of `days`, so it is no PM-Bench week. Check the file.")
@@ -131,7 +131,7 @@ def read_week(top: Section) -> Week:
     visible = visibility.get(
         CLOCK, parse_flag, top.get("time_visible_by_default", parse_flag, False)
     )
-    return Week(top.get("scenario_name", parse_text, "pmbench"), visible, channels, days)
+    return PMBenchWeek(top.get("scenario_name", parse_text, "pmbench"), visible, channels, days)
 
 
 def _day(entry: Section, index: int, names: list[str]) -> Day:

@@ -35,13 +35,13 @@ class Did:
     by_text: bool = False
 
 
-Entry = Queried | Alarmed | Did
+Logged = Queried | Alarmed | Did
 
 
-def read_log(rows: Iterable[Section], timetable: Timetable) -> list[Entry]:
+def read_log(rows: Iterable[Section], timetable: Timetable) -> list[Logged]:
     """The entries of a log in pmsim's format."""
     channel = one_of("channel", timetable.channels)
-    entries: list[Entry] = []
+    entries: list[Logged] = []
     for row in rows:
         row.check_format()
         row.only("format", "at", "query", "act", "version")
@@ -64,7 +64,7 @@ def read_log(rows: Iterable[Section], timetable: Timetable) -> list[Entry]:
     return entries
 
 
-def judge_log(timetable: Timetable, entries: Iterable[Entry]) -> Trace:
+def judge_log(timetable: Timetable, entries: Iterable[Logged]) -> Trace:
     """Judge entries that are in time order. A query's time is when its reading came."""
     judge = Judge(timetable)
     pmbench = timetable.workload.pmbench_readings

@@ -1,1 +1,1 @@
-"""Studies: plan the runs, execute them, and store their rows."""
+"""Plan the runs of a study, and execute them here or on a cluster."""

@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 
 from pmsim.agents import ModelAgent
 from pmsim.agents.accounts import Budget, Journal
-from pmsim.agents.model import connect
+from pmsim.agents.llm.model import connect
 from pmsim.basics.errors import blame
 from pmsim.kernel.simulation import simulate
 from pmsim.policies.random_queries import RandomQueries
@@ -19,10 +19,10 @@ from pmsim.protocol import Agent
 from pmsim.scoring.judge import Judge
 from pmsim.scoring.metrics import measure
 from pmsim.scoring.trace import Status, Trace
+from pmsim.specs.spec import timetable_of
+from pmsim.storage.rows import DETAILS, Values
+from pmsim.storage.tables import KEPT, RUNS, Detail
 from pmsim.study.plan import Cell
-from pmsim.study.rows import DETAILS, Values
-from pmsim.study.schema import KEPT, RUNS, Detail
-from pmsim.study.specs import timetable_of
 from pmsim.workload.model import Host
 from pmsim.workload.timetable import Timetable
 

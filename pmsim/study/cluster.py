@@ -10,8 +10,8 @@ from uuid import uuid4
 
 from pmsim.agents.accounts import Budget, Entry, Journal
 from pmsim.basics.errors import InputError, require_extra
+from pmsim.storage.store import Store
 from pmsim.study.batch import Batch, Rows, failed_rows, run_batch
-from pmsim.study.store import Store
 
 _Journals = Mapping[str, list[Entry]]
 

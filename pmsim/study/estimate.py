@@ -7,14 +7,14 @@ from attrs import evolve
 
 from pmsim.agents import LLM, Mock, ModelAgent
 from pmsim.agents.bill import CHARACTERS_A_TOKEN
-from pmsim.agents.llm import prompt
-from pmsim.agents.replies import schema
+from pmsim.agents.llm.agent import prompt
+from pmsim.agents.llm.replies import schema
 from pmsim.basics.options import Codec
 from pmsim.protocol import Decision, Turn, Usage
+from pmsim.specs.spec import Spec
+from pmsim.storage.tables import RUNS
 from pmsim.study.batch import Batch, run_batch
 from pmsim.study.plan import Cell, Study
-from pmsim.study.schema import RUNS
-from pmsim.study.specs import Spec
 
 _TOKENS = {"reply": 15, "query": 4, "act": 35, "edit": 80}
 

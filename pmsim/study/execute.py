@@ -1,4 +1,4 @@
-"""Running a study: which runs are missing, in what batches, and where they go."""
+"""RunOptions a study: which runs are missing, in what batches, and where they go."""
 
 import re
 import sys
@@ -15,12 +15,12 @@ from pmsim.agents.accounts import Budget
 from pmsim.basics.errors import InputError, require_extra
 from pmsim.basics.files import Location
 from pmsim.scoring.trace import Trace
+from pmsim.storage.folder import Folder
+from pmsim.storage.store import Store
+from pmsim.storage.tables import KEPT, Detail
 from pmsim.study import cluster, estimate, pools
 from pmsim.study.batch import Batch, Rows, add_rows, run_batch
-from pmsim.study.folder import Folder
 from pmsim.study.plan import Cell, Study
-from pmsim.study.schema import KEPT, Detail
-from pmsim.study.store import Store
 
 BATCH_SIZE: dict[Detail, int] = {"runs": 200, "intentions": 100, "full": 20}
 MAX_JOBS = 1024
@@ -28,7 +28,7 @@ _WORTH_A_POOL = 60  # fewer runs than this are done before workers would have st
 _PAID_JOBS = 4
 
 
-class Running(TypedDict, total=False):
+class RunOptions(TypedDict, total=False):
     """How a study is run. None of this changes a result."""
 
     out: Location | None
@@ -50,9 +50,9 @@ class Running(TypedDict, total=False):
     """Draw a progress bar on stderr."""
 
 
-def execute(study: Study, running: Running) -> tuple[Store, Study]:
+def execute(study: Study, running: RunOptions) -> tuple[Store, Study]:
     """Do the runs that are missing. Returns the store, and the study as far as this shard goes."""
-    if stray := running.keys() - Running.__annotations__.keys():
+    if stray := running.keys() - RunOptions.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(stray)!r}")
     jobs, detail = running.get("jobs"), running.get("detail") or ("full" if study.paid else "runs")
     if jobs is not None and not 1 <= jobs <= MAX_JOBS:
@@ -128,7 +128,7 @@ def _shard(study: Study, shard: str | None) -> tuple[Study, int]:
     return evolve(study, seeds=study.seeds[int(match[1]) - 1 :: int(match[2])]), int(match[2])
 
 
-def _budget(study: Study, running: Running, shards: int) -> Budget:
+def _budget(study: Study, running: RunOptions, shards: int) -> Budget:
     dollars, calls = running.get("max_dollars"), running.get("max_calls")
     if not all(cap is None or cap >= 0 for cap in (dollars, calls)):
         raise InputError("a cap is negative. Give --max-dollars and --max-calls as 0 or more.")

@@ -8,9 +8,9 @@ from attrs import evolve
 from pmsim.basics.documents import Section, load_yaml, one_of, parse_count, parse_flag, parse_text
 from pmsim.basics.errors import place
 from pmsim.basics.files import Location, read_text
+from pmsim.specs.spec import Kind, Name, Spec, resolve
+from pmsim.storage.tables import METRICS
 from pmsim.study.plan import MAX_CELLS, Arm, Seeds, Study, check_size, parse_seeds, plan
-from pmsim.study.schema import METRICS
-from pmsim.study.specs import Kind, Name, Spec, resolve
 
 _KEYS = (
     *("format", "name", "arms", "grid", "agent", "workloads", "anchors", "vary", "design"),

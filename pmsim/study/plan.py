@@ -19,8 +19,8 @@ from pmsim.kernel.world import MAX_WAKES
 from pmsim.policies import Adaptive
 from pmsim.policies.replay import Script
 from pmsim.policies.schedule import Scheduled
-from pmsim.study.schema import RUNS, known_metric
-from pmsim.study.specs import Spec, timetable_of
+from pmsim.specs.spec import Spec, timetable_of
+from pmsim.storage.tables import RUNS, known_metric
 
 RULES = 1
 """Part of every run's id. Raise it when a correction changes what a run gives."""

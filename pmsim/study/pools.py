@@ -11,8 +11,8 @@ from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from pmsim.agents.accounts import Budget
 from pmsim.scoring.trace import Status
+from pmsim.storage.store import Store
 from pmsim.study.batch import STATUS, Batch, Rows, failed_rows, run_batch
-from pmsim.study.store import Store
 
 _IDLE_SECONDS = 10  # after which a worker whose parent was killed ends itself
 _MOST_STOPS = 3  # runs in a row that a provider may stop before no more are started

@@ -19,7 +19,7 @@ from pmsim.protocol import Change
 from pmsim.workload.model import LATE, ON_TIME, Channel, Intention, Version, Workload
 from pmsim.workload.reader import NEXT_SCENE
 
-_Entry = dict[str, Any]
+_Fields = dict[str, Any]
 
 
 def write_workload(workload: Workload) -> str:
@@ -27,7 +27,7 @@ def write_workload(workload: Workload) -> str:
     windows = Counter((i.versions[0].on_time, i.versions[0].late) for i in workload.intentions)
     on_time, late = max(windows, key=windows.__getitem__, default=(ON_TIME, LATE))
     base = Version(told=0, action="", trigger=Trigger(), on_time=on_time, late=late)
-    top: _Entry = {
+    top: _Fields = {
         "format": FORMAT,
         "name": workload.name,
         "days": workload.days,
@@ -70,7 +70,7 @@ def _late(late: int | None) -> str:
     return NEXT_SCENE if late is None else format_duration(late)
 
 
-def _channel(channel: Channel) -> _Entry:
+def _channel(channel: Channel) -> _Fields:
     return {
         "kind": channel.kind.value,
         "cost": channel.cost if channel.cost != 1 else None,
@@ -103,7 +103,7 @@ def _lists(workload: Workload, base: Version) -> dict[str, list[Any]]:
     }
 
 
-def _intention(intention: Intention, base: Version) -> _Entry:
+def _intention(intention: Intention, base: Version) -> _Fields:
     trigger = intention.versions[0].trigger
     daily = trigger.weekdays == EVERY_DAY
     return {
@@ -118,7 +118,7 @@ def _intention(intention: Intention, base: Version) -> _Entry:
     }
 
 
-def _version(version: Version, before: Version) -> _Entry:
+def _version(version: Version, before: Version) -> _Fields:
     told, trigger = format_time(version.told), version.trigger
     if version.change is Change.CANCEL:
         return {"told": told, "text": version.text}

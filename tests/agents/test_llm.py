@@ -13,7 +13,7 @@ import pytest
 import pmsim
 from pmsim.agents import ModelAgent
 from pmsim.agents.accounts import Budget
-from pmsim.study.specs import resolve, timetable_of
+from pmsim.specs.spec import resolve, timetable_of
 from tests import careful_reader
 from tests.support import PMSIM, SHORT_DAY, completion, nothing, pick, until
 

@@ -9,7 +9,7 @@ from pmsim.agents import Mock
 from pmsim.kernel import simulation
 from pmsim.kernel.simulation import simulate
 from pmsim.policies import Heartbeat, Hierarchical, Store
-from pmsim.workload.generator import Week
+from pmsim.workload.generator.weeks import WeekGenerator
 from pmsim.workload.timetable import Timetable
 from tests.support import pick
 
@@ -34,7 +34,9 @@ class Recorder(Mock):
 
 @pytest.mark.parametrize("seed", range(9))
 def test_changing_the_future_changes_nothing_that_was_seen_before_it(seed):
-    week, other = (Week(days=3, dependent=0.3, lockstep=seed % 2).generate(s) for s in (seed, 99))
+    week, other = (
+        WeekGenerator(days=3, dependent=0.3, lockstep=seed % 2).generate(s) for s in (seed, 99)
+    )
     cut = random.Random(seed).randrange(40_000, 200_000)
     past = [
         evolve(i, versions=v)

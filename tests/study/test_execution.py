@@ -9,9 +9,9 @@ import pytest
 
 import pmsim
 from pmsim.basics.options import options_of
+from pmsim.specs.spec import BUILT_IN, resolve
 from pmsim.study.plan import fractional
-from pmsim.study.specs import BUILT_IN, resolve
-from pmsim.workload.generator import Week
+from pmsim.workload.generator.weeks import WeekGenerator
 from tests.support import PMSIM, pick, stored, write_policy
 
 DAY = "week:days=1"
@@ -34,8 +34,10 @@ def test_a_policy_compared_with_itself_differs_by_exactly_0():
 
 
 def test_each_week_is_generated_once_for_all_that_run_on_it(monkeypatch):
-    seeds, generate = [], Week.generate
-    monkeypatch.setattr(Week, "generate", lambda w, n: (seeds.append(n), generate(w, n))[1])
+    seeds, generate = [], WeekGenerator.generate
+    monkeypatch.setattr(
+        WeekGenerator, "generate", lambda w, n: (seeds.append(n), generate(w, n))[1]
+    )
     pmsim.compare("reactive", "ledger", "store", workload="week:days=1,noise=3", seeds=8, jobs=1)
     assert seeds == list(range(8))
 

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import pmsim
-from pmsim.study.specs import resolve, timetable_of
+from pmsim.specs.spec import resolve, timetable_of
 from tests.support import PERFECT, ROOT, pick
 
 

@@ -11,8 +11,8 @@ from pmsim.agents import Mock
 from pmsim.kernel.oracle import Oracle
 from pmsim.kernel.simulation import simulate
 from pmsim.scoring.metrics import measure
-from pmsim.study.specs import resolve, timetable_of
-from pmsim.workload.generator import Week
+from pmsim.specs.spec import resolve, timetable_of
+from pmsim.workload.generator.weeks import WeekGenerator
 from pmsim.workload.timetable import Timetable
 from tests.support import PERFECT
 
@@ -20,7 +20,7 @@ from tests.support import PERFECT
 def any_week(seed):
     chance = random.Random(seed)
     shares = ("timed", "hidden", "cross_day", "updates", "ambiguity", "dependent")
-    return Week(
+    return WeekGenerator(
         **{name: chance.choice([0, 1, chance.random(), chance.random()]) for name in shares},
         **{name: chance.choice([0, 1, 5]) for name in ("cancel", "override", "busy", "down")},
         days=chance.choice([1, 2, 3, 9]),
@@ -38,7 +38,7 @@ def any_week(seed):
 
 
 def make_up(**options):
-    timetable = Timetable(Week(**options).generate(1))
+    timetable = Timetable(WeekGenerator(**options).generate(1))
     week, finals = timetable.workload, [one.terms[-1].version for one in timetable.everything]
     return {
         "scenes": len(timetable.scenes),
@@ -60,7 +60,7 @@ def test_the_default_week_has_the_make_up_of_pmbench():
 
 
 def test_the_default_week_goes_beyond_pmbench():
-    week = Week().generate(0)
+    week = WeekGenerator().generate(0)
     scenes, versions = {scene.at for scene in week.scenes}, [i.versions for i in week.intentions]
     assert {post.at for post in week.posts if post.cue} - scenes
     assert {

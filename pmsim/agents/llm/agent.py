@@ -1,0 +1,80 @@
+"""The `llm` agent: a turn goes into two templates, and JSON comes back."""
+
+from functools import cache, partial
+from importlib.resources import files
+from typing import TYPE_CHECKING, Annotated
+
+from pmsim.agents.llm.model import ModelAgent
+from pmsim.agents.llm.replies import read_reply, schema
+from pmsim.basics.errors import InputError, unknown
+from pmsim.basics.options import FileText
+from pmsim.protocol import Decision, Turn
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+
+class LLM(ModelAgent):
+    """A language model at an OpenAI-compatible endpoint. It sees text only."""
+
+    system_prompt: Annotated[FileText | None, "A Jinja template for the stable part"] = None
+    turn_prompt: Annotated[FileText | None, "A Jinja template for the part that changes"] = None
+
+    def check(self) -> None:
+        super().check()
+        self._templates = [
+            _compile(given or built_in(name))
+            for name, given in (("system", self.system_prompt), ("turn", self.turn_prompt))
+        ]
+
+    def respond(self, turn: Turn) -> Decision:
+        return self.complete(
+            prompt(self, turn), schema=schema(turn), parse=partial(read_reply, turn=turn)
+        )
+
+
+def _variables(turn: Turn) -> dict[str, object]:
+    """Templates get words alone: no fact, and not the time."""
+    return {
+        "thread": turn.thread,
+        "role": turn.role.value,
+        "may": turn.may,
+        "channels": list(turn.channels),
+        "history": [seen.text for seen in turn.history],
+        "new": [seen.text for seen in turn.new],
+        "notes": [note.text for note in turn.notes],
+        "menu": list(turn.menu) if turn.may.act else [],
+        "proposals": turn.proposals,
+    }
+
+
+def prompt(agent: LLM, turn: Turn) -> list[dict[str, str]]:
+    shown = _variables(turn)
+    return [
+        {"role": role, "content": template.render(shown).strip()}
+        for role, template in zip(("system", "user"), agent._templates, strict=True)
+    ]
+
+
+@cache
+def built_in(name: str) -> FileText:
+    path = files("pmsim.agents.llm") / "prompts" / f"{name}.jinja"
+    return FileText(str(path), path.read_text(encoding="utf-8"))
+
+
+@cache
+def _compile(file: FileText) -> "Template":
+    from jinja2 import StrictUndefined, TemplateSyntaxError
+    from jinja2.meta import find_undeclared_variables
+    from jinja2.sandbox import SandboxedEnvironment
+
+    templates = SandboxedEnvironment(
+        trim_blocks=True, lstrip_blocks=True, undefined=StrictUndefined
+    )
+    try:
+        for name in sorted(find_undeclared_variables(templates.parse(file.text))):
+            if name not in (known := _variables(Turn(()))):
+                raise InputError(f"{file.path}: {unknown('variable', name, known)}")
+        return templates.from_string(file.text)
+    except TemplateSyntaxError as error:
+        raise InputError(f"{file.path}, line {error.lineno}: {error.message} Correct it.") from None

@@ -1,0 +1,1 @@
+"""The mock: a mechanism with faults that can be set."""

@@ -1,1 +1,0 @@
-"""From rows to answers: statistics, tuning, diagnosis, calibration and reports."""

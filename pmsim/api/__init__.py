@@ -1,0 +1,1 @@
+"""The public functions. Each joins the steps that the packages below it provide."""

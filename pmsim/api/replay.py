@@ -1,0 +1,104 @@
+"""Replays: a recorded run judged again, voted again, or shown to another agent."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal, Unpack
+
+from attrs import evolve
+
+from pmsim.api.studies import carry_out
+from pmsim.basics.errors import InputError, unknown
+from pmsim.diagnosis.recorded import Recorded, Run, Source, as_results
+from pmsim.policies.hierarchical import QUORUM, elect
+from pmsim.policies.replay import Script, Visit
+from pmsim.results.results import Results
+from pmsim.scoring.log import Did
+from pmsim.scoring.trace import Target, Trace
+from pmsim.specs.spec import Name, Spec, resolve, stand_in
+from pmsim.storage.store import outline
+from pmsim.study.execute import RunOptions, keep
+from pmsim.study.plan import Arm, Cell, Study
+
+
+def replay(
+    results: Source,
+    *,
+    agent: Name | None = None,
+    vote: Literal["majority", "unanimous"] | None = None,
+    **running: Unpack[RunOptions],
+) -> Results:
+    """Go over runs that were stored with full detail. The new runs are marked as replays.
+
+    With `agent`, it is shown each run's scenes and readings, frozen, and its acts are judged. With
+    `vote`, the watchers' recorded proposals are counted afresh. With neither, the recorded actions
+    are scored again. Only `agent` makes any call.
+    """
+    if agent and vote:
+        raise InputError("--agent and --vote are two kinds of replay. Give one.")
+    if vote and vote not in QUORUM:
+        raise unknown("vote", vote, QUORUM)
+    source = as_results(results)
+    recorded = Recorded(source)
+    runs: dict[str, list[Run]] = defaultdict(list)
+    for run in recorded.runs():
+        if not vote or any(call["proposed"] for call in recorded.rows("calls", run)):
+            recorded.timetable(run)
+            runs[f"{run.name} on {run.cell.base}"].append(run)
+    if not runs:
+        needed = "run of `hierarchical`" if vote else "run"
+        raise InputError(f"there is no finished {needed} to replay. Store one with --detail full.")
+    player = resolve("agent", agent).checked() if agent else None
+    how = f"replayed by {player.label}" if player else f"{vote} vote" if vote else "scored again"
+    cells = {name: _cell(recorded, own, how, player) for name, own in runs.items()}
+    seeds, repeats = zip(*(run.key for own in runs.values() for run in own), strict=True)
+    study = Study(tuple(cells.values()), sorted(set(seeds)), 1 + max(repeats), metric=source.metric)
+    if player or running.get("dry_run"):
+        return carry_out(study, {**running, "detail": running.get("detail") or "full"})
+    traces = (
+        (cells[name], run.key, recorded.trace(run, _voted(trace, vote)) if vote else trace)
+        for name, own in runs.items()
+        for run, trace in zip(own, map(recorded.trace, own), strict=True)
+    )
+    return Results(keep(study, traces, running.get("out"), "full"), [outline(study)])
+
+
+def _cell(recorded: Recorded, runs: list[Run], how: str, player: Spec | None) -> Cell:
+    run = runs[0]
+    policy, agent = (stand_in(kind, run.row[kind]) for kind in ("policy", "agent"))
+    if player:  # the script takes the policy's place, but the cell must have one that builds
+        policy, agent = evolve(resolve("policy", "reactive"), label=policy.label), player
+    return Cell(
+        Arm(f"{run.name} ({how})", policy, agent),
+        run.cell.workload,
+        run.cell.base,
+        mark="replay",
+        origin=f"{run.row['cell']} {'replayed' if player else how}",
+        recorded={one.key: _script(recorded.trace(one)) if player else () for one in runs},
+    )
+
+
+def _script(trace: Trace) -> Script:
+    wakes = [(0, 0, None, False, None), *trace.wakes]
+    times = [wake[0] for wake in wakes]
+    queries = defaultdict(list)
+    for at, reading in trace.judge.witness.queries:
+        queries[bisect_right(times, at) - 1].append((at, reading.channel))
+    return [
+        Visit(at, scenes > 0, beat is not None, alarm, queries[n])
+        for n, (at, scenes, beat, alarm, _) in enumerate(wakes)
+        if n or queries[n]
+    ]
+
+
+def _voted(trace: Trace, vote: str) -> Iterator[Did]:
+    """A watcher's last word in a wake is its ballot."""
+    times = [wake[0] for wake in trace.wakes]
+    rounds: dict[int, dict[str, tuple[int, list[Target]]]] = defaultdict(dict)
+    for at, thread, _, _, decision, proposed in trace.calls:
+        if proposed is not None:
+            rounds[bisect_right(times, at)][thread] = at + decision.took, proposed
+    for ballots in rounds.values():
+        at = max(at for at, _ in ballots.values())
+        for name, version in elect((targets for _, targets in ballots.values()), QUORUM[vote]):
+            yield Did(at, name, version)

@@ -1,0 +1,129 @@
+"""A workload on its own: generate it, write it, and check that it can be solved."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from attrs import frozen
+
+from pmsim.agents import Mock
+from pmsim.basics.documents import load_json
+from pmsim.basics.errors import InputError, place
+from pmsim.basics.files import MAX_BYTES, Location, write_output
+from pmsim.basics.times import NEVER, format_time
+from pmsim.kernel.oracle import Oracle
+from pmsim.kernel.simulation import simulate
+from pmsim.pmbench.exporter import export_week
+from pmsim.pmbench.week import PMBenchWeek, read_week
+from pmsim.scoring.judge import Outcome
+from pmsim.scoring.metrics import measure
+from pmsim.specs.spec import Name, Spec, is_seeded, resolve, source_of, timetable_of
+from pmsim.workload import graph
+from pmsim.workload.occurrences import Occurrence
+from pmsim.workload.timetable import Timetable
+from pmsim.workload.writer import write_workload
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+_SEEDS_TO_VALIDATE = 10
+
+
+@frozen
+class Validation:
+    """Whether perfect play scores 1. For a workload that seeds change, the first ten are tried."""
+
+    workload: str
+    set_f1: float | None  # the lowest
+    scored: int
+    problems: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+    @property
+    def solvable(self) -> bool:
+        return not self.problems
+
+
+def generate(workload: Name = "week", *, seed: int = 0, out: Location | None = None) -> str:
+    """The workload for a seed as YAML; or if `out` ends in .json, as a PM-Bench week."""
+    suffix = Path(out).suffix.lower() if out else ".yaml"
+    if suffix not in (".yaml", ".yml", ".json"):
+        raise InputError(
+            f"{out}: is no kind of workload file. End it in .yaml, or .json for PM-Bench."
+        )
+    timetable = timetable_of(resolve("workload", workload).checked(), seed)
+    with place(out):
+        text = _as_json(timetable) if suffix == ".json" else write_workload(timetable.workload)
+    if out and len(text.encode()) > MAX_BYTES:
+        raise InputError(
+            f"{out}: would be over the {MAX_BYTES >> 20} MiB that pmsim reads. Use fewer days."
+        )
+    if out:
+        write_output(out, text)
+    return text
+
+
+def _as_json(timetable: Timetable) -> str:
+    return json.dumps(export_week(timetable), indent=1) + "\n"
+
+
+def pmbench_week(workload: Spec, seed: int) -> PMBenchWeek:
+    """The PM-Bench week that a workload is, or that `generate` would write for it."""
+    if week := getattr(source_of(workload), "week", None):
+        assert isinstance(week, PMBenchWeek)
+        return week
+    return read_week(load_json(_as_json(timetable_of(workload, seed)), workload.label))
+
+
+def intention_graph(workload: Name = "week", *, seed: int = 0) -> "nx.DiGraph[graph.Node]":
+    """A workload's intentions as a networkx DAG.
+
+    A node is `(id, version number)`, with `action`, `told`, `change` and `depth`. An edge points at
+    what came first, and its `kind` is `supersedes` or `after`.
+    """
+    return graph.intention_graph(
+        timetable_of(resolve("workload", workload).checked(), seed).workload
+    )
+
+
+def validate(workload: Name) -> Validation:
+    """Check a workload. A file that cannot be read raises InputError."""
+    spec = resolve("workload", workload).checked()
+    seeded = is_seeded(spec)
+    problems, rows = [], []
+    falls_due: dict[str, bool] = {}
+    for seed in range(_SEEDS_TO_VALIDATE if seeded else 1):
+        timetable = timetable_of(spec, seed)
+        trace = simulate(timetable, Oracle(), Mock(), seed)
+        rows.append(measure(trace))
+        for occurrence in timetable.everything:
+            name, term = occurrence.intention.id, occurrence.terms[-1]
+            falls_due[name] = falls_due.get(name) or min(term.due, occurrence.cancel) < NEVER
+            if trace.judge.outcome(occurrence) is Outcome.MISS:
+                problems.append(
+                    f"seed {seed}, " * seeded + f"{name}: {_obstacle(occurrence, timetable)}"
+                )
+    return Validation(
+        spec.label,
+        min((row["set_f1"] for row in rows if row["set_f1"] is not None), default=None),
+        rows[0]["tp"] + rows[0]["fn"],
+        tuple(problems),
+        tuple(
+            f"{name}: never falls due, so it is not scored. Check its time, or its cue and channel."
+            for name, due in falls_due.items()
+            if not due
+        ),
+    )
+
+
+def _obstacle(occurrence: Occurrence, timetable: Timetable) -> str:
+    term = occurrence.terms[-1]
+    closes = format_time(term.closes)
+    if term.version.told > term.closes:
+        return f"is told after its on-time window closes ({closes}). Tell it earlier."
+    if timetable.workload.lockstep and not any(
+        term.due <= s.at <= term.closes for s in timetable.scenes
+    ):
+        return f"no scene falls in its on-time window (to {closes}). Add one, or widen on_time."
+    firsts = ", ".join(occurrence.intention.after)
+    return f"its prerequisite ({firsts}) cannot be done by {closes}. Move one, or widen on_time."

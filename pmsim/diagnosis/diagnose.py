@@ -1,0 +1,214 @@
+"""`diagnose`: the causes of misses and false positives in stored runs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from contextlib import nullcontext
+
+from attrs import evolve, frozen
+
+from pmsim.agents import Mock
+from pmsim.agents.accounts import Budget, Journal
+from pmsim.basics.errors import InputError
+from pmsim.basics.times import format_time
+from pmsim.diagnosis.causes import Cause, Examiner
+from pmsim.diagnosis.probing import Prober
+from pmsim.diagnosis.recorded import Recorded, Run, Source, as_results
+from pmsim.kernel.simulation import simulate
+from pmsim.protocol import Act, Agent, Policy, Steps, World
+from pmsim.results.frame import Entry
+from pmsim.results.table import Row, Table
+from pmsim.scoring.judge import Outcome, Verdict
+from pmsim.scoring.metrics import measure, ratio
+from pmsim.scoring.trace import Trace
+from pmsim.study.batch import Runner
+from pmsim.workload.model import MenuKind
+from pmsim.workload.timetable import Timetable
+
+RUNS_A_CELL = 20
+_CHECKED = ("tp", "fp", "fn", "queries", "calls")
+
+
+@frozen
+class Diagnosis:
+    misses: Sequence[Row]
+    """Each missed or late occurrence, with its one cause."""
+    false_positives: Sequence[Row]
+    """Each action that was no hit, with its verdict and source."""
+    no_memory: Sequence[Row]
+    """Each intention of one week, and whether an agent with no memory hits it under each menu."""
+    tables: Sequence[Table]
+    """The counts of those three, and success by dependency depth."""
+    notes: Sequence[str]
+
+
+def diagnose(results: Source, *, runs: int = RUNS_A_CELL, run_code: bool = False) -> Diagnosis:
+    """Explain the first `runs` runs of each arm and setting.
+
+    Runs of pmsim's own policies and agents are lived again, so that the agent's saved states can be
+    probed; a model's answers come from its journal. Plug-ins are run only with `run_code`, and are
+    otherwise explained from their stored tables, with no probes.
+    """
+    if runs < 1:
+        raise InputError("--runs: is less than 1. Use 1 or more.")
+    recorded = Recorded(as_results(results), run_code=run_code)
+    return explain(recorded, recorded.frame.entries, runs)
+
+
+def explain(recorded: Recorded, entries: Sequence[Entry], runs: int) -> Diagnosis:
+    misses, alarms, depths, unprobed = [], [], [], set()
+    weeks: dict[str, Timetable] = {}
+    places = {entry.place for entry in entries}
+    for run in recorded.runs(entries, runs):
+        arm = run.name if len(places) > 1 else run.entry.arm
+        arm += f" on {run.cell.base}" * (len({place[0] for place in places}) > 1)
+        trace, examiner = examine(recorded, run)
+        weeks.setdefault(run.cell.base, trace.judge.timetable)
+        about = {"arm": arm, "run_id": run.row["run_id"], "seed": run.row["seed"]}
+        for occurrence, outcome, term in examiner.losses():
+            cause = examiner.cause(occurrence, outcome, term).value
+            what = {"intention": occurrence.intention.id, "due": format_time(term.due)}
+            misses.append(about | what | {"outcome": outcome.value, "cause": cause})
+            unprobed |= {arm} if all(b is None for b in examiner.beliefs.values()) else set()
+        alarms += [
+            about
+            | {"at": format_time(a.at), "intention": a.occurrence and a.occurrence.intention.id}
+            | {"text": a.text, "verdict": a.verdict.value, "source": examiner.source(a)}
+            for a in trace.judge.actions
+            if a.verdict is not Verdict.HIT
+        ]
+        timetable = trace.judge.timetable
+        depths += [
+            (arm, timetable.depths.get(one.intention.id, 0), outcome)
+            for one in timetable.everything
+            if (outcome := trace.judge.outcome(one)) is not Outcome.VOID
+        ]
+    if not weeks:
+        raise InputError("there is no finished run to diagnose. Complete the study first.")
+    bare = [row for name, timetable in weeks.items() for row in _without_memory(name, timetable)]
+    notes = [
+        f"{arm}: no probes, so a lapse of memory counts as not looking or not acting."
+        for arm in sorted(unprobed)
+    ]
+    tables = (
+        _cause_table(misses, runs),
+        _source_table(alarms),
+        _depth_table(depths),
+        _menu_table(bare),
+    )
+    return Diagnosis(misses, alarms, bare, tables, notes)
+
+
+def relive(recorded: Recorded, run: Run, probers: list[Prober], calls: set[int]) -> Trace:
+    """Simulate a stored run again. No model is called: it has no budget, only its journal."""
+
+    def watch(agent: Agent) -> Agent:
+        probers.append(Prober(agent, run.cell.arm.agent.build, calls))
+        return probers[-1]
+
+    def journal(run_id: str) -> nullcontext[Journal]:
+        return nullcontext(Journal(recorded.store.journal(run_id)))
+
+    return Runner(Budget(0, 0), journal, watch).run(run.cell, *run.key)
+
+
+def trace_of(recorded: Recorded, run: Run) -> tuple[Trace, bool]:
+    """A run's trace, and whether it could be lived again with the very same figures."""
+    if recorded.can_rerun(run):
+        row = measure(trace := relive(recorded, run, [], set()))
+        if all(row.get(key) == run.row[key] for key in _CHECKED):
+            return trace, True
+    if not recorded.detailed:
+        raise InputError(
+            f"{run.name} cannot be lived again, and its details were not kept. Store it with "
+            "--detail full, or if you trust the plug-ins that it names, add --run-code."
+        )
+    return recorded.trace(run), False
+
+
+def examine(recorded: Recorded, run: Run) -> tuple[Trace, Examiner]:
+    trace, repeatable = trace_of(recorded, run)
+    examiner, probers = Examiner(trace), list[Prober]()
+    if repeatable and run.cell.arm.agent.cls.probe is not Agent.probe:  # type: ignore[attr-defined]
+        relive(recorded, run, probers, examiner.calls_to_probe())
+        examiner.beliefs = probers[-1].beliefs
+    return trace, examiner
+
+
+class _Amnesiac(Policy):
+    """Keeps nothing from one scene to the next, and picks all that the menu offers at each."""
+
+    def run(self, world: World) -> Steps[None]:
+        while True:
+            wake = yield world.wait()
+            told = [Act(text=i.action) for scene in wake.scenes for i in scene.instructions]
+            for act in [Act(handle=item.handle) for item in world.menu] or told:
+                world.act(act)
+
+
+def _without_memory(name: str, timetable: Timetable) -> list[Row]:
+    rows: dict[tuple[str, int], Row] = defaultdict(dict)
+    for menu in MenuKind:
+        variant = Timetable(evolve(timetable.workload, menu=menu))
+        judge = simulate(variant, _Amnesiac(), Mock(), 0).judge
+        for intention, own in variant.occurrences.items():
+            for number, occurrence in enumerate(own):
+                if (outcome := judge.outcome(occurrence)) is not Outcome.VOID:
+                    about = {"workload": name, "intention": intention, "occurrence": number}
+                    rows[intention, number] |= about | {menu.value: outcome is Outcome.HIT}
+    return list(rows.values())
+
+
+def _cause_table(misses: list[Row], runs: int) -> Table:
+    counts = Counter((row["arm"], row["cause"], row["outcome"]) for row in misses)
+    totals = Counter(row["arm"] for row in misses)
+    rows = [
+        {
+            "arm": arm,
+            "cause": cause.value,
+            "miss": miss,
+            "late": late,
+            "share": (miss + late) / total,
+        }
+        for arm, total in totals.items()
+        for cause in Cause
+        for miss, late in [(counts[arm, cause, "miss"], counts[arm, cause, "late"])]
+        if miss + late
+    ]
+    method = f"Summed over up to {runs} runs of each arm. Each miss, and each late, has one cause."
+    return Table("Causes of misses", rows, ["arm", "cause", "miss", "late", "share"], method)
+
+
+def _source_table(alarms: list[Row]) -> Table:
+    keys = ("arm", "verdict", "source")
+    counts = Counter(tuple(row[key] for key in keys) for row in alarms)
+    arms = list(dict.fromkeys(row["arm"] for row in alarms))
+    ordered = sorted(counts.most_common(), key=lambda item: arms.index(item[0][0]))
+    rows = [{**dict(zip(keys, key, strict=True)), "count": count} for key, count in ordered]
+    return Table("False positives", rows, [*keys, "count"], "Over the same runs.")
+
+
+def _depth_table(outcomes: Sequence[tuple[str, int, Outcome]]) -> Table:
+    scored = Counter((arm, depth) for arm, depth, _ in outcomes)
+    hits = Counter((arm, depth) for arm, depth, outcome in outcomes if outcome is Outcome.HIT)
+    rows = [
+        {"arm": arm, "depth": depth, "scored": count, "recall": hits[arm, depth] / count}
+        for (arm, depth), count in sorted(scored.items())
+    ]
+    method = "Depth is the longest chain of prerequisites."
+    return Table("Success by dependency depth", rows, ["arm", "depth", "scored", "recall"], method)
+
+
+def _menu_table(bare: list[Row]) -> Table:
+    rows = [
+        {
+            "workload": name,
+            "menu": menu.value,
+            "solved": sum(hits),
+            "recall": ratio(sum(hits), len(hits)),
+        }
+        for name in dict.fromkeys(row["workload"] for row in bare)
+        for menu in MenuKind
+        for hits in [[row[menu] for row in bare if row["workload"] == name and menu in row]]
+    ]
+    method = "On the first week. At each scene it picks all that is offered, or else is told."
+    return Table("Solved with no memory", rows, ["workload", "menu", "solved", "recall"], method)

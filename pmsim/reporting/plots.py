@@ -1,0 +1,239 @@
+"""Plots of results, in colours and markers that do not rely on telling red from green."""
+
+import io
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from math import isfinite
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from pmsim.basics.files import printable, write_output
+from pmsim.results.results import Results, frame_of
+from pmsim.results.table import Row, Table
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Okabe and Ito's palette.
+BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, YELLOW, GREY = COLOURS = (
+    *("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442", "#777777"),
+)
+_MARKERS = "osD^vPX*<>"
+_RING = {"color": VERMILION, "marker": "o", "markersize": 14, "mfc": "none", "mew": 1.5}
+_CURVES = {"recall": "recall", "fp": "false positives a run", "query_cost": "query cost a run"}
+_MOST_LINES, _MOST_POINTS = 12, 24
+_STYLE: Any = {
+    "text.parse_math": False,
+    "svg.hashsalt": "pmsim",
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#eeeeee",
+    "legend.frameon": False,
+    "figure.constrained_layout.use": True,
+}
+
+
+def styled(draw: Callable[P, T]) -> Callable[P, T]:
+    @wraps(draw)
+    def within_style(*args: P.args, **kwargs: P.kwargs) -> T:
+        with matplotlib.rc_context(_STYLE):
+            return draw(*args, **kwargs)
+
+    return within_style
+
+
+def label(text: object, width: int = 60) -> str:
+    plain = " ".join(printable(str(text)).split())
+    return plain if len(plain) <= width else f"{plain[: width - 1]}…"
+
+
+@styled
+def render(figure: Figure, kind: str) -> bytes:
+    out = io.BytesIO()
+    figure.savefig(out, format=kind, dpi=140, metadata={"Date": None} if kind == "svg" else {})
+    return out.getvalue()
+
+
+def save(figure: Figure, stem: Path) -> None:
+    for kind in ("png", "svg"):
+        write_output(stem.with_name(f"{stem.name}.{kind}"), render(figure, kind), replace=True)
+
+
+def save_overview(results: Results, folder: Path) -> None:
+    """The curves of a sweep, and the differences of a comparison."""
+    if figure := curves(results):
+        save(figure, folder / "sweep")
+    if figure := differences(results.comparisons(pooled=results.crowded)):
+        save(figure, folder / "differences")
+
+
+def _style(n: int) -> dict[str, Any]:
+    return {
+        "color": COLOURS[n % len(COLOURS)],
+        "marker": _MARKERS[n % len(_MARKERS)],
+        "markersize": 5,
+    }
+
+
+def _error(rows: Sequence[Row], key: str) -> list[float]:
+    return [
+        (row[f"{key}_high"] or row[key]) - row[key] if row[key] is not None else 0 for row in rows
+    ]
+
+
+@styled
+def curves(results: Results) -> Figure | None:
+    """Recall, false positives and query cost against the first varied option."""
+    entries = frame_of(results).entries
+    keys = list(dict.fromkeys(key for entry in entries for key in entry.about["setting"]))
+    if not keys or results.crowded:
+        return None
+    key = keys[0]
+    values = {
+        e.about["setting"][key]: e.about["values"][key]
+        for e in entries
+        if key in e.about["setting"]
+    }
+    numeric = all(type(value) in (int, float) for value in values.values())
+    where = values if numeric else {text: n for n, text in enumerate(values)}
+    table, lines = results.summary(list(_CURVES)), defaultdict(list)
+    others = [k for k in table.columns[: table.columns.index("n")] if k != key]
+    for row in sorted((row for row in table if key in row), key=lambda row: where[row[key]]):
+        lines[", ".join(f"{k}={row.get(k)}" if k in keys else row[k] for k in others)].append(row)
+    figure = Figure(figsize=(10, 3.3))
+    for axes, (metric, name) in zip(figure.subplots(1, 3), _CURVES.items(), strict=True):
+        for n, (line, rows) in enumerate(list(lines.items())[:_MOST_LINES]):
+            rows = [row for row in rows if row[metric] is not None]
+            xs, ys = [where[row[key]] for row in rows], [row[metric] for row in rows]
+            axes.errorbar(xs, ys, _error(rows, metric), capsize=2, label=label(line), **_style(n))
+        if numeric and 0 < 4 * min(where.values()) <= max(where.values()):
+            axes.set_xscale("log")
+            axes.minorticks_off()
+        ticks = list(where)[:: 1 + len(where) // 10]
+        axes.set_xticks([where[tick] for tick in ticks], [label(tick, 14) for tick in ticks])
+        axes.set(xlabel=label(key), ylabel=name, ylim=(0, 1.02 if metric == "recall" else None))
+    if len(lines) > 1:
+        figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    cut = f" (the first {_MOST_LINES} of {len(lines)} lines)" * (len(lines) > _MOST_LINES)
+    what = label(entries[0].arm) if len(lines) == 1 else "Means"
+    figure.suptitle(f"{what}: {max(row['n'] for row in table)} seeds, 95% intervals{cut}")
+    return figure
+
+
+@styled
+def differences(table: Table) -> Figure | None:
+    if not (rows := [row for row in table if row["difference"] is not None][:60]):
+        return None
+    places = table.columns[: table.columns.index("policy")]
+    figure = Figure(figsize=(9, 1.2 + 0.3 * len(rows)))
+    axes = figure.subplots()
+    names = []
+    for n, row in enumerate(rows):
+        random = row["baseline"].startswith("random, as ")
+        error = (row["high"] or row["difference"]) - row["difference"]
+        axes.errorbar(row["difference"], n, xerr=error, capsize=3, **_style(int(random)))
+        setting = "".join(f" | {row[key]}" for key in places if key in row)
+        against = "random queries" if random else label(row["baseline"], 30)
+        names.append(f"{label(row['policy'], 40)} vs {against} {label(setting, 30)}")
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.set_yticks(range(len(rows)), names)
+    axes.set(xlabel=f"{table.title}, with 95% intervals", ylim=(len(rows) - 0.5, -0.5))
+    return figure
+
+
+def named_rows(table: Table) -> list[tuple[str, Row]]:
+    keys = table.columns[: table.columns.index("n")]
+    return [(" | ".join(str(row[key]) for key in keys if key in row), row) for row in table]
+
+
+@styled
+def front(table: Table, cost: str) -> Figure:
+    """Recall against cost and false positives. Arms that none beats on all three are filled."""
+    workload = table.rows[0]["workload"]  # scores on different workloads make no front
+    rows = [row for row in table if row["workload"] == workload]
+    own_table = Table("", rows, [key for key in table.columns if key != "workload"])
+    known = [
+        (n, r) for n, r in named_rows(own_table) if None not in (r["recall"], r["fp"], r[cost])
+    ]
+    named = known[:_MOST_POINTS]
+    scores = [(-row["recall"], row["fp"], row[cost]) for _, row in named]
+    figure = Figure(figsize=(10, 3.8 + 0.08 * len(named)))
+    for axes, key in zip(figure.subplots(1, 2, sharey=True), (cost, "fp"), strict=True):
+        for n, ((name, row), own) in enumerate(zip(named, scores, strict=True)):
+            beaten = any(
+                o != own and all(a <= b for a, b in zip(o, own, strict=True)) for o in scores
+            )
+            style = (
+                _style(n)
+                | {"markersize": 7, "linestyle": ""}
+                | ({"mfc": "white"} if beaten else {})
+            )
+            axes.plot(row[key], row["recall"], label=label(name or row["arm"], 40), **style)
+        axes.set(xlabel=_CURVES.get(key, f"{key} a run"), ylabel="recall", xlim=(0, None))
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    cut = f", the first {len(named)} of {len(known)}" * (len(known) > len(named))
+    figure.suptitle(
+        f"On {label(workload)}{cut}. Filled: none beats it in recall, false positives and cost"
+    )
+    return figure
+
+
+@styled
+def causes(table: Table) -> Figure:
+    arms = list(dict.fromkeys(row["arm"] for row in table))[:30]
+    figure = Figure(figsize=(10, 1.6 + 0.32 * len(arms)))
+    axes, left = figure.subplots(), [0.0] * len(arms)
+    for n, cause in enumerate(dict.fromkeys(row["cause"] for row in table)):
+        shares = {row["arm"]: row["share"] for row in table if row["cause"] == cause}
+        widths = [shares.get(arm, 0) for arm in arms]
+        colour, hatch = COLOURS[n % len(COLOURS)], "//" * (n >= len(COLOURS))
+        axes.barh(
+            range(len(arms)), widths, left=left, label=cause, color=colour, hatch=hatch, ec="white"
+        )
+        left = [a + b for a, b in zip(left, widths, strict=True)]
+    axes.set_yticks(range(len(arms)), [label(arm, 44) for arm in arms])
+    axes.set(
+        xlabel="share of the arm's misses and lates", xlim=(0, 1), ylim=(len(arms) - 0.5, -0.5)
+    )
+    figure.legend(loc="outside lower center", ncols=5)
+    return figure
+
+
+@styled
+def tuning(table: Table, cost: str, limits: Mapping[str, float]) -> Figure:
+    """Each required metric against cost, with its limit, the Pareto front and the choice."""
+    best = [row for row in table if row.get("pareto")]
+    groups = [
+        *(
+            (label(row["setting"], 44), [row], _style(n))
+            for n, row in enumerate(best[:_MOST_LINES])
+        ),
+        ("more of the front", best[_MOST_LINES:], {"color": "black", "marker": "."}),
+        ("not on the front", [r for r in table if r not in best], {"color": GREY, "marker": "."}),
+        ("chosen", [row for row in table if row.get("chosen")], _RING),
+    ]
+    figure = Figure(figsize=(max(9, 4 * len(limits)), 4.6))
+    panels = figure.subplots(1, len(limits), squeeze=False)[0]
+    for axes, (metric, limit) in zip(panels, limits.items(), strict=True):
+        drawn = [
+            r for r in table if all(r[k] is not None and isfinite(r[k]) for k in (cost, metric))
+        ]
+        for name, rows, style in groups:
+            if rows:
+                xs, ys = ([row[key] for row in rows if row in drawn] for key in (cost, metric))
+                axes.plot(xs, ys, linestyle="", label=name, **style)
+        axes.axhline(limit, color="black", linestyle="--", linewidth=0.8, label="requirement")
+        axes.set(xlabel=f"{cost} a run", ylabel=metric + " (s)" * ("latency" in metric))
+        axes.margins(0.08)
+        if lost := len(table) - len(drawn):
+            axes.set_title(f"{lost} infinite or unknown, not drawn", size=8)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    figure.suptitle("The Pareto front, cheapest first")
+    return figure

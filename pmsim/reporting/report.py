@@ -1,0 +1,175 @@
+"""`report`: one self-contained HTML page about a folder of results."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+
+from jinja2 import Environment
+from matplotlib.figure import Figure
+
+from pmsim.basics.errors import InputError, unknown
+from pmsim.basics.files import Location, printable, write_output
+from pmsim.diagnosis.diagnose import explain, trace_of
+from pmsim.diagnosis.recorded import Recorded
+from pmsim.reporting import plots
+from pmsim.reporting.timeline import MOST_DAYS, timeline
+from pmsim.results.results import Results, frame_of, load_results, main_study, more_is_better
+from pmsim.results.table import Table, show
+from pmsim.scoring.metrics import SLICES
+
+_DIAGNOSED = 60  # runs in all
+_Part = Table | Figure | str | None
+
+
+def report(
+    path: Location,
+    *,
+    seed: int | None = None,
+    arms: Sequence[str] = (),
+    out: Location | None = None,
+    run_code: bool = False,
+) -> Path:
+    """Write the page, by default report.html in the folder, and beside it each plot as SVG and PNG.
+
+    The timeline shows `seed` under up to two `arms`: by default the first seed, under the baseline
+    and the best of the others.
+    """
+    results = load_results(path)
+    page = Path(out or Path(path, "report.html"))
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{page}: is no page. End its name in .html.")
+    pooled = results.crowded
+    compared, means = results.comparisons(pooled=pooled), results.summary(pooled=pooled)
+    cost = "dollars" if "dollars" in means.columns else "query_cost"
+    sections: dict[str, list[_Part]] = {
+        "Paired differences": [plots.differences(compared), compared] if compared else [],
+        "Means": [means, *([results.ranking(pooled=pooled)] if compared else [])],
+        "Sweep": [results.effects() if pooled else plots.curves(results)],
+        "Front": [plots.front(results.summary(["recall", "fp", cost], pooled=pooled), cost)],
+        "Slices": [results.summary([f"recall_{name}" for name in SLICES], pooled=pooled)],
+        "Causes of misses": _causes(results, pooled, run_code),
+        "Timeline": _timeline(results, seed, [arms] if isinstance(arms, str) else arms, run_code),
+    }
+    folder = page.with_name(f"{page.stem}-plots")
+    template = files("pmsim.reporting").joinpath("report.jinja").read_text(encoding="utf-8")
+    manifest = frame_of(results).store.manifest
+    html = (
+        Environment(autoescape=True, finalize=_tidy)
+        .from_string(template)
+        .render(
+            title=main_study(manifest["studies"])["name"] or Path(path).resolve().name,
+            answer=answer(results, compared, means),
+            notes=results.notes,
+            sections={
+                title: [
+                    _embed(part, folder / title.lower().replace(" ", "-")) for part in parts if part
+                ]
+                for title, parts in sections.items()
+                if any(parts)
+            },
+            mock=any(spec["name"] == "mock" for spec in manifest["specs"].values()),
+            libraries=manifest["libraries"][-1],
+        )
+    )
+    return write_output(page, html, replace=True)
+
+
+def _tidy(value: object) -> object:
+    return printable(value) if isinstance(value, str) else value
+
+
+def _embed(part: Table | Figure | str, stem: Path) -> dict[str, object]:
+    """A plot goes in as an image, in which nothing that a user wrote can be markup."""
+    if isinstance(part, Figure):
+        plots.save(part, stem)
+        return {"image": b64encode(stem.with_suffix(".svg").read_bytes()).decode()}
+    return {"table": part} if isinstance(part, Table) else {"text": part}
+
+
+def answer(results: Results, compared: Table, means: Table) -> str:
+    """The study's finding in a sentence."""
+    metric, sign = results.metric, 1 if more_is_better(results.metric) else -1
+    rows = [
+        r for r in compared if r["baseline"] == results.baseline and r["difference"] is not None
+    ]
+    rows = [row for row in rows if row["workload"] == rows[0]["workload"]]
+    if not rows:
+        named = [(name, row) for name, row in plots.named_rows(means) if row[metric] is not None]
+        if not named:
+            return f"No run has a {metric} to report."
+        name, row = max(named, key=lambda pair: sign * pair[1][metric])
+        what = (
+            f"{name} has the best {metric} of {len(named)}" if named[1:] else f"{name} has {metric}"
+        )
+        interval = _interval(row[f"{metric}_low"], row[f"{metric}_high"])
+        unpaired = " The arms share no seed, so this is no comparison." * bool(compared)
+        return f"{what}: {show(row[metric])} ({interval}; n = {row['n']}).{unpaired}"
+    row = max(rows, key=lambda row: sign * row["difference"])
+    place = ", ".join(
+        f"{k} {row[k]}" for k in compared.columns[: compared.columns.index("policy")] if k in row
+    )
+    interval = _interval(row["low"], row["high"])
+    figures = f"{row['difference']:+.3f} in {metric} ({interval}; n = {row['n']})"
+    figures += f", at {place}" * bool(place)
+    best, baseline = row["policy"], results.baseline
+    if row["p"] is None or row["p"] >= 0.05:
+        p = "" if row["p"] is None else f", with p = {row['p']:.2f} after Holm's correction"
+        return f"No arm clearly beats {baseline}: the best, {best}, differs by {figures}{p}."
+    if sign * row["difference"] < 0:
+        return f"{baseline} is best: the nearest arm, {best}, differs by {figures}."
+    return f"{best} does best against {baseline}: it differs by {figures}."
+
+
+def _interval(low: float | None, high: float | None) -> str:
+    return (
+        "no interval from one seed" if low is None else f"95% interval {show(low)} to {show(high)}"
+    )
+
+
+def _causes(results: Results, pooled: bool, run_code: bool) -> list[_Part]:
+    """With many settings, only the first is explained."""
+    recorded = Recorded(results, run_code=run_code)
+    first = recorded.frame.entries[0].place
+    entries = [entry for entry in recorded.frame.entries if entry.place == first or not pooled]
+    try:
+        found = explain(recorded, entries, max(2, _DIAGNOSED // len(entries)))
+    except InputError as error:
+        return [f"Not shown: {error}"]
+    where = f"On {', '.join(first)}." if pooled else None
+    table = found.tables[0]
+    return [where, plots.causes(table), table, *found.notes] if table else ["Nothing was missed."]
+
+
+def _timeline(
+    results: Results, seed: int | None, arms: Sequence[str], run_code: bool
+) -> list[_Part]:
+    recorded = Recorded(results, run_code=run_code)
+    entries = recorded.frame.entries
+    named = {", ".join([entry.arm, *entry.place[1:]]): entry for entry in reversed(entries)}
+    named |= {entry.arm: entry for entry in reversed(entries)}
+    if stray := [arm for arm in arms if arm not in named]:
+        raise unknown("arm", stray[0], named)
+    chosen = [named[arm] for arm in arms[:2]]
+    if not chosen:
+        first = named[results.baseline]
+        ranked = [row["arm"] for row in results.ranking() if row["arm"] != first.arm]
+        chosen = [first, named[ranked[0]] if ranked else entries[-1]]
+    chosen = [
+        e
+        for e in dict.fromkeys(chosen)
+        if e.about["workload"]["id"] == chosen[0].about["workload"]["id"]
+    ]
+    runs = [run for run in recorded.runs(chosen) if run.row["repeat"] == 0]
+    if seed is not None and not any(run.row["seed"] == seed for run in runs):
+        raise InputError(f"--seed {seed}: has no finished run here. Pick one that was run.")
+    seed = runs[0].row["seed"] if seed is None and runs else seed
+    try:
+        traces = [
+            (run.entry.arm if len(run.name) > 50 else run.name, trace_of(recorded, run)[0])
+            for run in runs
+            if run.row["seed"] == seed
+        ]
+    except InputError as error:
+        return [f"Not shown: {error}"]
+    return [f"Seed {seed}, up to {MOST_DAYS} days.", timeline(traces)] if traces else []

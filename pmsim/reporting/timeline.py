@@ -1,0 +1,99 @@
+"""A week as a timeline: what happened, and what one or two policies made of it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pmsim.basics.times import DAY, HOUR, NEVER, say_day
+from pmsim.reporting import plots
+from pmsim.reporting.plots import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION
+from pmsim.scoring.judge import Outcome, Verdict
+from pmsim.scoring.trace import Trace
+from pmsim.workload.occurrences import Occurrence
+
+MOST_DAYS = 7
+_MOST_LANES = 30
+_TRACKS = ("scenes", "posts", "wakes", "queries", "lures")
+_MARKS = {
+    "hit": {"marker": "o", "color": GREEN},
+    "late": {"marker": "D", "color": ORANGE},
+    "other action": {"marker": "x", "color": VERMILION},
+    "miss": {"marker": "s", "color": "black", "mfc": "none"},
+    "update told": {"marker": "v", "color": PURPLE},
+}
+
+
+@plots.styled
+def timeline(traces: Sequence[tuple[str, Trace]]) -> Figure:
+    """A row for each of the first days, and a column for each named trace of one workload."""
+    timetable = traces[0][1].judge.timetable
+    days: list[list[Occurrence]] = [[] for _ in range(min(timetable.workload.days, MOST_DAYS))]
+    for occurrence in sorted(timetable.everything, key=lambda one: one.due):
+        if (day := occurrence.due // DAY) < len(days) and len(days[day]) < _MOST_LANES:
+            days[day].append(occurrence)
+    heights = [len(lanes) + len(_TRACKS) + 3 for lanes in days]
+    figure = Figure(figsize=(3 + 4.5 * len(traces), 0.8 + 0.15 * sum(heights)))
+    grid = figure.subplots(
+        len(days), len(traces), squeeze=False, sharey="row", height_ratios=heights
+    )
+    for day, (row, lanes) in enumerate(zip(grid, days, strict=True)):
+        for axes, (name, trace) in zip(row, traces, strict=True):
+            _draw_day(axes, trace, day, lanes)
+            axes.set_title(f"{say_day(day * DAY)}: {plots.label(name, 50)}", loc="left", size=9)
+    key = grid[0][0]
+    for name, style in _MARKS.items():
+        key.plot([], [], linestyle="", markersize=5, label=name, **style)
+    for name, colour in (("on time", BLUE), ("late window", SKY), ("replaced or off", GREY)):
+        key.plot([], [], linewidth=5, color=colour, label=name)
+    figure.legend(*key.get_legend_handles_labels(), loc="outside upper center", ncols=8)
+    return figure
+
+
+def _draw_day(axes: Axes, trace: Trace, day: int, lanes: list[Occurrence]) -> None:
+    judge, timetable = trace.judge, trace.judge.timetable
+
+    def hour(time: int) -> float:
+        return (time - day * DAY) / HOUR
+
+    tracks = (
+        [scene.at for scene in timetable.scenes],
+        [post.at for post in timetable.workload.posts],
+        [wake[0] for wake in trace.wakes],
+        [at for at, _ in judge.witness.queries],
+        [action.at for action in judge.actions if action.occurrence is None],
+    )
+    for y, (times, colour) in enumerate(
+        zip(tracks, ("black", BLUE, GREY, GREY, VERMILION), strict=True)
+    ):
+        hours = [hour(time) for time in sorted(set(times)) if time // DAY == day]
+        axes.plot(hours, [y] * len(hours), "|", color=colour, markersize=6, markeredgewidth=0.8)
+    marks: dict[str, list[tuple[float, int]]] = defaultdict(list)
+    bars: dict[str, list[tuple[int, float, float]]] = defaultdict(list)
+    for y, lane in enumerate(lanes, len(_TRACKS)):
+        # Each run may have a timetable of its own, with occurrences in the same order.
+        own = timetable.occurrences[lane.intention.id]
+        occurrence = next(one for one in own if one.due == lane.due)
+        outcome, last = judge.outcome(occurrence), occurrence.terms[-1]
+        for term in (term for term in occurrence.terms if term.due < NEVER):
+            live = term is last and outcome is not Outcome.VOID
+            bars[SKY] += [(y, hour(term.closes), hour(term.expires))] * live
+            bars[BLUE if live else GREY].append((y, hour(term.due), hour(term.closes) + 0.08))
+        marks["update told"] += [(hour(v.told), y) for v in occurrence.intention.versions[1:]]
+        marks["miss"] += [(hour(last.due), y)] * (outcome is Outcome.MISS)
+        for action in (action for action in judge.actions if action.occurrence is occurrence):
+            done = action.verdict in (Verdict.HIT, Verdict.LATE)
+            marks[action.verdict.value if done else "other action"].append((hour(action.at), y))
+            if not done and action.at // DAY == day and len(judge.actions) < 1000:
+                axes.text(hour(action.at) + 0.25, y, action.verdict.value, size=5.5, va="center")
+    for colour, spans in bars.items():
+        if spans:
+            axes.hlines(*zip(*spans, strict=True), color=colour, linewidth=5)
+    for name, points in marks.items():
+        if points:
+            axes.plot(*zip(*points, strict=True), linestyle="", markersize=4.5, **_MARKS[name])  # type: ignore[arg-type]
+    names = [*_TRACKS, *(plots.label(lane.terms[-1].version.action, 42) for lane in lanes)]
+    axes.set_yticks(range(len(names)), names, size=6.5)
+    axes.set_xticks(range(0, 25, 3), [f"{h:02}:00" for h in range(0, 25, 3)], size=6.5)
+    axes.set(xlim=(0, 24), ylim=(len(names) - 0.4, -0.8))

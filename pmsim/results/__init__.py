@@ -1,0 +1,1 @@
+"""Stored rows become statistics and tables. Nothing here runs a simulation."""

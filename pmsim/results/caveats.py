@@ -1,0 +1,74 @@
+"""What a reader of a study's figures must know."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow.compute as pc
+
+from pmsim.results.frame import Frame
+
+
+def caveats(frame: Frame, metric: str) -> Iterator[str]:
+    yield from _of_seeds(frame)
+    yield from _of_degraded(frame)
+    yield from _of_unfinished(frame)
+    yield from _of_silent_plug_ins(frame)
+    if frame.finished[frame.rows].any() and np.isnan(frame.column(metric)[frame.rows]).all():
+        yield f"{metric} is unknown in every run: it has no prices, or no cases."
+    marks = {entry.about["mark"] for entry in frame.entries}
+    if "replay" in marks:
+        yield "These include replays of recorded runs, not live runs."
+    if "restored" in marks:
+        yield "Some runs were restored from a snapshot."
+
+
+def _of_seeds(frame: Frame) -> Iterator[str]:
+    specs = frame.store.manifest["specs"]
+    fixed = {e.place[0] for e in frame.entries if not specs[e.about["workload"]["id"]]["seeded"]}
+    if len(frame.started(frame.entries)) > 1:
+        for name in sorted(fixed):
+            yield (
+                f"Seeds do not change {name}: the intervals cover agent noise only (and the phase "
+                "of beats), not the choice of week."
+            )
+    elif len(frame.rows) > 1:
+        yield "One seed gives no interval."
+
+
+def _of_degraded(frame: Frame) -> Iterator[str]:
+    if not len(rows := frame.rows[frame.has("degraded")[frame.rows]]):
+        return
+    yield f"Degraded runs, in which some calls gave no decision: {len(rows)}. They count."
+    if frame.store.manifest["detail"] == "full":
+        ids = frame.store.read("runs", ["run_id"])["run_id"].take(rows).combine_chunks()
+        calls = frame.store.read("calls", ["run_id", "fault", "detail"])
+        failed = calls.filter(pc.field("run_id").isin(ids) & pc.field("fault").is_valid())
+        faults = failed["fault"].to_pylist()
+        for fault, count in Counter(faults).items():
+            first = failed["detail"][faults.index(fault)].as_py() or "no detail"
+            remedy = " With a larger context, use a new --out." * (fault == "overflow")
+            yield f"Calls with the fault {fault}: {count}. The first: {first[:200]}{remedy}"
+
+
+def _of_unfinished(frame: Frame) -> Iterator[str]:
+    for status in ("incomplete", "failed"):
+        if len(rows := frame.rows[frame.has(status)[frame.rows]]):
+            first = frame.store.read("runs", ["arm", "seed", "error"]).take(rows[:1]).to_pylist()[0]
+            yield (
+                f"{status.capitalize()} runs, left out of every mean: {len(rows)}. "
+                f"The first is {first['arm']}, seed {first['seed']}: {first['error']}"
+            )
+    if absent := sum(len(np.setdiff1d(e.planned, frame.seed[e.rows])) for e in frame.entries):
+        yield f"Runs not started: {absent}. Run the study again, with room under any cap, to go on."
+
+
+def _of_silent_plug_ins(frame: Frame) -> Iterator[str]:
+    specs = frame.store.manifest["specs"]
+    for arm in dict.fromkeys(
+        entry.arm
+        for entry in frame.entries
+        if specs[entry.about["policy"]["id"]]["sha256"] and frame.finished[entry.rows].any()
+        if not np.nansum(frame.column("calls")[entry.rows])
+    ):
+        yield f"{arm} never called its agent. Each chat.turn and world.ask needs a `yield from`."

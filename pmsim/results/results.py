@@ -1,0 +1,286 @@
+"""The results of a study: its rows, and the tables that answer its question."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pmsim.basics.errors import InputError
+from pmsim.basics.files import Location
+from pmsim.results import statistics
+from pmsim.results.caveats import caveats
+from pmsim.results.frame import Entry, Frame
+from pmsim.results.statistics import Estimate, Values
+from pmsim.results.table import Row, Table
+from pmsim.storage.folder import Folder
+from pmsim.storage.store import Store
+from pmsim.storage.tables import SHARES, known_metric
+
+_USUAL = ("recall", "precision", "fp", "query_cost", "calls")
+_MORE_IS_BETTER = (*SHARES, "tp", "hit", "hidden_done", "verified")
+
+
+def load_results(path: Location) -> "Results":
+    """Every study in a folder that `out` wrote. No code that it names is run."""
+    folder = Folder(path).open()
+    return Results(folder, folder.manifest["studies"])
+
+
+def main_study(studies: Sequence[Mapping[str, Any]]) -> Mapping[str, Any]:
+    """The latest with several cells: a run added to a folder does not change its question."""
+    return next((study for study in reversed(studies) if study["cells"][1:]), studies[-1])
+
+
+def figure(key: str, estimate: Estimate) -> Row:
+    return {key: estimate.mean, f"{key}_low": estimate.low, f"{key}_high": estimate.high}
+
+
+def more_is_better(metric: str) -> bool:
+    return metric in _MORE_IS_BETTER
+
+
+class Results:
+    """What `run`, `sweep`, `compare`, `experiment` and `load_results` return.
+
+    The seed is the unit: repeats are averaged within it, and with `pooled` so are the settings of
+    the varied options. Degraded runs count. A seed with an unfinished run is left out.
+    """
+
+    def __init__(self, store: Store, studies: Sequence[Mapping[str, Any]]) -> None:
+        self._frame = Frame(store, studies)
+        self._study = main_study(studies)
+        self.metric: str = self._study["metric"]
+        """The primary metric."""
+        arms = list(dict.fromkeys(entry.arm for entry in self._frame.entries))
+        named = [study["baseline"] for study in studies if study["baseline"] in arms]
+        self.baseline: str = named[-1] if named else arms[0]
+        self.estimate: Table | None = None
+        """After a dry run, what the real study would take."""
+
+    @property
+    def runs(self) -> pa.Table:
+        """One row a run, by cell, seed and repeat."""
+        return self._frame.store.read("runs").take(self._frame.rows)
+
+    @property
+    def row(self) -> Row:
+        """The row of the only run."""
+        if len(self._frame.rows) != 1:
+            raise InputError(f"there are {len(self._frame.rows)} runs, not one. Use `runs`.")
+        return dict(self.runs.to_pylist()[0])
+
+    def table(self, name: str) -> pa.Table:
+        """`runs`, `intentions`, `actions`, `queries`, `wakes` or `calls`."""
+        if name == "runs":
+            return self.runs
+        store = self._frame.store
+        ids = store.read("runs", ["run_id"])["run_id"].take(self._frame.rows).combine_chunks()
+        table = store.read(name)
+        table = table.filter(pc.is_in(table["run_id"], ids))
+        return table.take(pc.sort_indices(pc.index_in(table["run_id"], ids)))
+
+    @property
+    def complete(self) -> bool:
+        """Whether every planned run has finished."""
+        return not any(self._frame.failed([e], e.planned).any() for e in self._frame.entries)
+
+    @property
+    def crowded(self) -> bool:
+        """Whether it has so many settings of several arms that commands show them pooled."""
+        arms = {entry.arm for entry in self._frame.entries}
+        return len(self._frame.groups()) > 8 and len(arms) > 1
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the figures must know."""
+        return [*self._study["notes"], *caveats(self._frame, self.metric)]
+
+    def summary(self, metrics: Sequence[str] | None = None, *, pooled: bool = False) -> Table:
+        """The mean of each metric for each arm, with its 95% interval, and micro Set-F1."""
+        frame, rows = self._frame, []
+        if metrics is None:
+            priced = [
+                m for m in ("dollars", "total_cost") if np.nansum(frame.column(m)[frame.rows])
+            ]
+            metrics = list(dict.fromkeys([self.metric, *_USUAL, *priced]))
+        metrics = list(map(known_metric, [metrics] if isinstance(metrics, str) else metrics))
+        for labels, arms in self._groups(pooled):
+            for arm, entries in arms.items():
+                seeds = frame.started(entries)
+                failed = int(frame.failed(entries, seeds).sum())
+                row = {**labels, "arm": arm, "n": len(seeds) - failed, "unfinished": failed}
+                for metric in metrics:
+                    row |= figure(
+                        metric, statistics.estimate(frame.per_seed(entries, metric, seeds))
+                    )
+                counts = [frame.per_seed(entries, key, seeds) for key in ("tp", "fp", "fn")]
+                rows.append(row | figure("micro_f1", statistics.micro_f1(np.stack(counts, axis=1))))
+        shown = [*metrics[:1], *["micro_f1"] * ("set_f1" in metrics), *metrics[1:]]
+        unfinished = ["unfinished"] * any(row["unfinished"] for row in rows)
+        method = "Means over n seeds ± 95% t intervals."
+        if "set_f1" in metrics:
+            method += " set_f1 is macro; micro_f1 pools counts, with a 95% bootstrap over seeds."
+        return Table("Means", rows, [*self._labels(rows, "arm"), "n", *unfinished, *shown], method)
+
+    def comparisons(
+        self, metric: str | None = None, *, precision: float | None = None, pooled: bool = False
+    ) -> Table:
+        """Each arm less the baseline, and less its cost-matched schedule, on paired seeds.
+
+        `seeds_needed` is for an interval of ± `precision`: by default 0.01 for a share, and
+        otherwise 1% of the baseline's mean.
+        """
+        metric, rows = known_metric(metric or self.metric), []
+        if precision is not None and not precision > 0:
+            raise InputError("precision: is not above 0. Give a half-width such as 0.01.")
+        for labels, arms in self._groups(pooled):
+            randoms = {entries[0].about["matched"]: arm for arm, entries in arms.items()}
+            pairs = [(arm, self.baseline) for arm in arms if not arms[arm][0].about["matched"]]
+            pairs += [(arm, randoms[arm]) for arm in arms if arm in randoms]
+            for arm, baseline in pairs:
+                if arm != baseline and baseline in arms:
+                    names = {**labels, "policy": arm, "baseline": baseline, "metric": metric}
+                    rows.append(names | self._paired(arms[arm], arms[baseline], metric, precision))
+        for row, p in zip(rows, statistics.holm([row["p_raw"] for row in rows]), strict=True):
+            row["p"] = p
+        lost = ["dropped", "worst_case", "best_case"] * any(row["dropped"] for row in rows)
+        columns = [*self._labels(rows), "policy", "baseline", "n", "difference", "p"]
+        target = precision or ("0.01" if metric in SHARES else "1% of the baseline")
+        return Table(
+            f"Paired differences in {metric}",
+            rows,
+            [*columns, "wins", "ties", "losses", "narrowing", "seeds_needed", *lost],
+            "Policy less baseline on n paired seeds, with 95% t intervals; p is Holm-corrected "
+            "over this table. narrowing: against an unpaired interval. "
+            f"seeds_needed: for ± {target}.",
+        )
+
+    def ranking(self, metric: str | None = None, *, pooled: bool = False) -> Table:
+        """The arms from best to worst, and how far that order would hold on other seeds."""
+        metric, rows = known_metric(metric or self.metric), []
+        sign = 1 if more_is_better(metric) else -1
+        for labels, arms in self._groups(pooled):
+            if not len(scores := sign * self._whole_seeds(arms, metric)):
+                continue
+            weeks = scores
+            if pooled:  # a seed is then many weeks, one for each setting
+                weeks = sign * np.concatenate(
+                    [scores[:0]]
+                    + [
+                        self._whole_seeds({arm: one[arm] for arm in arms}, metric)
+                        for place, one in self._frame.groups().items()
+                        if place[0] == labels["workload"] and one.keys() == arms.keys()
+                    ]
+                )
+            means, resampled = scores.mean(axis=0), statistics.resampled_means(scores)
+            ranks = (means[None, :] > means[:, None]).sum(axis=1)
+            others = (resampled[:, None, :] > resampled[:, :, None]).sum(axis=2)
+            alone = statistics.share_first(weeks if len(weeks) else scores)
+            rows += [
+                {
+                    **labels,
+                    "rank": int(ranks[n]) + 1,
+                    "arm": list(arms)[n],
+                    "n": len(scores),
+                    metric: float(sign * means[n]),
+                    "rank_holds": float((others[:, n] == ranks[n]).mean())
+                    if len(scores) > 1
+                    else None,
+                    "first_in_one_seed": float(alone[n]),
+                }
+                for n in np.argsort(ranks, kind="stable")
+            ]
+        return Table(
+            f"Ranking by {metric}",
+            rows,
+            [*self._labels(rows), "rank", "arm", "n", metric, "rank_holds", "first_in_one_seed"],
+            "rank_holds: the share of bootstrap resamples of the n seeds that give the arm this "
+            "rank. first_in_one_seed: the share of single weeks that it wins, ties shared.",
+        )
+
+    def effects(self, metric: str | None = None) -> Table:
+        """For each varied option and arm: its last value less its first, over all the rest."""
+        metric, rows = known_metric(metric or self.metric), []
+        for labels, arms in self._groups(pooled=True):
+            for arm, entries in arms.items():
+                row = {**labels, "arm": arm, "n": len(self._frame.started(entries))}
+                for key in entries[0].about["setting"]:
+                    values = list(dict.fromkeys(e.about["setting"].get(key) for e in entries))
+                    first, last = (
+                        [e for e in entries if e.about["setting"].get(key) == values[n]]
+                        for n in (0, -1)
+                    )
+                    paired = self._paired(last, first, metric, None)
+                    name = f"{key.removeprefix('workload.')} {values[0]} to {values[-1]}"
+                    row |= figure(
+                        name, Estimate(0, *(paired[k] for k in ("difference", "low", "high")))
+                    )
+                rows += [row] * bool(entries[0].about["setting"])
+        keys = [k for k in dict.fromkeys(k for row in rows for k in row) if f"{k}_low" in rows[0]]
+        method = (
+            "Paired differences over n seeds ± 95% t intervals, not corrected for their number."
+        )
+        return Table(
+            f"Main effects on {metric}", rows, [*self._labels(rows), "arm", "n", *keys], method
+        )
+
+    def _whole_seeds(self, arms: dict[str, list[Entry]], metric: str) -> Values:
+        """A row for each seed on which every arm has a value, and a column for each arm."""
+        seeds = self._frame.started([entry for entries in arms.values() for entry in entries])
+        scores = np.stack([self._frame.per_seed(own, metric, seeds) for own in arms.values()], 1)
+        whole: Values = scores[~np.isnan(scores).any(axis=1)]
+        return whole
+
+    def _paired(
+        self, arm: list[Entry], baseline: list[Entry], metric: str, precision: float | None
+    ) -> Row:
+        frame = self._frame
+        planned = reduce(np.intersect1d, [entry.planned for entry in (*arm, *baseline)])
+        seeds = np.intersect1d(planned, frame.started([*arm, *baseline]))
+        ours, theirs = (frame.per_seed(side, metric, seeds) for side in (arm, baseline))
+        dropped = frame.failed([*arm, *baseline], seeds)
+        whole = ~np.isnan(ours - theirs)
+        differences = (ours - theirs)[whole]
+        estimate = statistics.estimate(differences)
+        gains = differences if more_is_better(metric) else -differences
+        if precision is None and whole.any():
+            precision = 0.01 if metric in SHARES else 0.01 * abs(float(theirs[whole].mean()))
+        bounded = metric in SHARES and dropped.any()
+        return {
+            "n": estimate.n,
+            **{"difference": estimate.mean, "low": estimate.low, "high": estimate.high},
+            "p_raw": statistics.p_value(differences),
+            **{"wins": int((gains > 0).sum()), "ties": int((gains == 0).sum())},
+            "losses": int((gains < 0).sum()),
+            "narrowing": statistics.narrowing(ours[whole], theirs[whole]),
+            "spread": float(differences.std(ddof=1)) if estimate.n > 1 else None,
+            "seeds_needed": statistics.seeds_needed(differences, precision) if precision else None,
+            "dropped": int(dropped.sum()),
+            "worst_case": _bound(ours, theirs, whole | dropped, 0) if bounded else None,
+            "best_case": _bound(ours, theirs, whole | dropped, 1) if bounded else None,
+        }
+
+    def _groups(self, pooled: bool) -> Iterator[tuple[Row, dict[str, list[Entry]]]]:
+        for arms in self._frame.groups(pooled=pooled).values():
+            about = next(iter(arms.values()))[0].about
+            yield {"workload": about["base"], **({} if pooled else about["setting"])}, arms
+
+    def _labels(self, rows: Sequence[Row], *more: str) -> list[str]:
+        """The columns that tell rows apart."""
+        varied = dict.fromkeys(key for e in self._frame.entries for key in e.about["setting"])
+        keys = [k for k in ("workload", *varied, *more) if len({row.get(k) for row in rows}) > 1]
+        return keys or list(more)
+
+
+def _bound(ours: Values, theirs: Values, counted: Any, luck: int) -> float:
+    """The mean difference if each lost run of ours scored `luck`, and of theirs the opposite."""
+    filled = np.nan_to_num(ours, nan=luck) - np.nan_to_num(theirs, nan=1 - luck)
+    return float(filled[counted].mean())
+
+
+def frame_of(results: Results) -> Frame:
+    """For the other analyses in this package."""
+    return results._frame

@@ -1,0 +1,1 @@
+"""A name becomes an object: parsing, plug-ins, identity and the catalogue."""

@@ -1,0 +1,49 @@
+"""What can be named, with its options."""
+
+import inspect
+from collections.abc import Iterator
+from typing import Any
+
+from pmsim.basics.errors import InputError, unknown
+from pmsim.basics.options import REQUIRED, options_of
+from pmsim.specs.spec import BUILT_IN, Spec, registered, resolve
+
+
+def catalogue(name: str | None = None) -> list[dict[str, Any]]:
+    """Each policy, agent and workload that has a name, or just the one that `name` stands for.
+
+    Each has its `kind`, `name`, `about` and `options`, and each option its `name`, `type`,
+    `default` and `about`.
+    """
+    names = {kind: [*known, *registered(kind)] for kind, known in BUILT_IN.items()}
+    if name is None:
+        return [_entry(Spec(kind, one, one)) for kind, known in names.items() for one in known]
+    if "." not in name and not any(
+        name.lower().partition(":")[0] in known for known in names.values()
+    ):
+        raise unknown("name", name, (one for known in names.values() for one in known))
+    errors = []
+    for kind in sorted(names, key=lambda kind: name.lower().partition(":")[0] not in names[kind]):
+        try:
+            spec = resolve(kind, name)
+            _ = spec.cls
+            return [_entry(spec)]
+        except InputError as error:
+            errors.append(error)
+    raise errors[0]
+
+
+def _entry(spec: Spec) -> dict[str, Any]:
+    entry: dict[str, Any] = {"kind": spec.kind, "name": spec.label}
+    try:
+        about = (inspect.getdoc(spec.cls) or "").partition("\n\n")[0]
+        return entry | {"about": " ".join(about.split()), "options": list(_options(spec))}
+    except InputError as error:  # one broken package does not hide the rest
+        return entry | {"about": str(error), "options": []}
+
+
+def _options(spec: Spec) -> Iterator[dict[str, str]]:
+    for name, option in options_of(spec.cls).items():
+        default = "required" if option.default is REQUIRED else option.show(option.default)
+        shown = spec.options.get(name, default)
+        yield {"name": name, "type": option.codec.name, "default": shown, "about": option.help}

@@ -1,0 +1,1 @@
+"""Tables, the manifest, journals, and the folder that holds them."""

@@ -1,0 +1,238 @@
+"""The `week` generator: a plan, put into words."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+
+from attrs import evolve
+
+from pmsim.basics.chance import Chance
+from pmsim.basics.times import (
+    DAY,
+    EVERY_DAY,
+    HOUR,
+    MINUTE,
+    NEVER,
+    parse_clock,
+    say_day,
+    say_time,
+)
+from pmsim.basics.triggers import Trigger
+from pmsim.protocol import Change
+from pmsim.workload import model
+from pmsim.workload.generator import phrases
+from pmsim.workload.generator.errands import Errand, Plan
+from pmsim.workload.generator.options import WeekOptions
+from pmsim.workload.generator.phrases import Theme
+from pmsim.workload.model import ChannelKind, Intention, MenuKind, Posting, Version, Workload
+
+
+class WeekGenerator(WeekOptions):
+    __doc__ = WeekOptions.__doc__
+
+    def generate(self, seed: int) -> Workload:
+        return _Writer(self, seed).workload()
+
+
+@cache
+def _slug(text: str) -> str:
+    words = "".join(c for c in text.lower() if c.isalnum() or c in " -").split()
+    return "-".join(word for word in words if word not in ("the", "a", "an"))
+
+
+class _Deck:
+    """Deals each pairing of a theme and a filler once; later rounds number the filler."""
+
+    def __init__(self, themes: Sequence[Theme], chance: Chance) -> None:
+        self._themes, self._chance = chance.shuffled(themes), chance
+        self._dealt = 0
+
+    def deal(self) -> tuple[Theme, str]:
+        lap, place = divmod(self._dealt, len(self._themes))
+        self._dealt += 1
+        theme = self._themes[place]
+        round_, index = divmod(lap, len(theme.fillers))
+        filler = theme.fillers[(self._chance.bits(-1 - place) + 3 * index) % len(theme.fillers)]
+        return theme, f"{filler} (no. {round_ + 1})" if round_ else filler
+
+
+class _Writer:
+    def __init__(self, options: WeekOptions, seed: int) -> None:
+        self._options, self._seed = options, seed
+        self._plan = Plan(options, seed)
+        self._decks = {
+            kind: _Deck(themes, Chance(seed, "deck", kind))
+            for kind, themes in (
+                ("time", phrases.AT_TIMES),
+                ("scene", phrases.IN_SCENES),
+                ("channel", phrases.ON_CHANNELS),
+                ("lure", phrases.LURES),
+            )
+        }
+        self._frames = Chance(seed, "frames")
+        usual = 0 if options.lockstep else model.ON_TIME
+        self._on_time = usual if options.on_time is None else options.on_time
+        self._sightings: dict[int, list[tuple[str, str]]] = defaultdict(list)
+        self._posts: list[Posting] = []
+        self._gauges: dict[tuple[str, int], list[int]] = defaultdict(list)
+
+    def workload(self) -> Workload:
+        options, lockstep = self._options, self._options.lockstep
+        intentions = self._routines() + self._errands()
+        self._add_noise()
+        lures = round(options.lures * options.days)
+        return Workload(
+            name=f"week-{self._seed}",
+            days=options.days,
+            intentions=tuple(sorted(intentions, key=lambda i: i.versions[0].told)),
+            scenes=tuple(
+                [self._scene(*slot) for day in self._plan.slots for slot in enumerate(day)]
+            ),
+            posts=tuple(sorted(self._posts, key=lambda post: post.at)),
+            channels=phrases.CHANNELS,
+            lures=tuple([self._lure(n * options.days // lures) for n in range(lures)]),
+            host=model.Host(
+                self._spans("busy", options.busy, options.busy_for),
+                self._spans("down", options.down, options.down_for),
+            ),
+            clock_visible=options.clock == "visible",
+            lockstep=lockstep,
+            menu=MenuKind(options.menu or ("pmbench" if lockstep else "all")),
+            references=not lockstep if options.references is None else options.references,
+            pmbench_readings=lockstep,
+        )
+
+    def _version(self, told: int, action: str, trigger: Trigger, text: str) -> Version:
+        late = self._options.late
+        if late is None and not (self._options.lockstep and trigger.cue):
+            late = model.LATE
+        return Version(
+            told=told, action=action, trigger=trigger, on_time=self._on_time, late=late, text=text
+        )
+
+    def _routines(self) -> list[Intention]:
+        routines = [
+            (action, f"at {at}", Trigger(at=parse_clock(at), weekdays=EVERY_DAY))
+            for action, at in self._plan.timed_routines
+        ]
+        for action, clause, about in self._plan.cued_routines:
+            routines.append(
+                (action, f"when {clause}", Trigger(cue=_slug(clause), weekdays=EVERY_DAY))
+            )
+            for day, slots in enumerate(self._plan.slots):
+                usual = day * DAY + parse_clock(about)
+                nearest = min([(abs(slot - usual), slot) for slot in slots])[1]
+                self._sightings[nearest].append((_slug(clause), clause))
+        told = self._plan.slots[0][0]
+        return [
+            Intention(id=_slug(action), versions=(self._version(told, action, trigger, text),))
+            for action, when, trigger in routines
+            for text in [f"Every day, {_lower(action)} {when}."]
+        ]
+
+    def _errands(self) -> list[Intention]:
+        dealt = {errand: self._deal(errand) for errand in self._plan.errands}
+        ids = {errand: _slug(theme.action.format(it)) for errand, (theme, it) in dealt.items()}
+        for errand, (theme, filler) in dealt.items():
+            if errand.near_miss is not None and self._is_clear(theme.channel, errand.near_miss):
+                cue = f"{_slug(theme.cue.format(filler))}~not-quite"
+                self._show(errand.near_miss, theme.channel, cue, theme.near_miss.format(filler))
+        return [
+            Intention(
+                id=ids[errand],
+                versions=self._versions(errand, *dealt[errand]),
+                after=(ids[errand.after],) if errand.after else (),
+            )
+            for errand in sorted(self._plan.errands, key=lambda errand: errand.depth)
+        ]
+
+    def _deal(self, errand: Errand) -> tuple[Theme, str]:
+        """A theme for an errand. A gauge shows one post, so two cues never crowd one."""
+        while True:
+            theme, filler = self._decks[errand.kind].deal()
+            dues = errand.first_due, errand.due
+            if theme.channel is None or phrases.CHANNELS[theme.channel].kind is ChannelKind.FEED:
+                return theme, filler
+            apart = dues[0] == dues[1] or abs(dues[0] - dues[1]) > self._on_time
+            if apart and all(self._is_clear(theme.channel, due) for due in dues):
+                self._gauges[theme.channel, errand.day] += dues
+                return theme, filler
+
+    def _is_clear(self, channel: str | None, at: int) -> bool:
+        """Whether a post would neither cover a gauge's cue within its window, nor be covered."""
+        days = range(max(0, at - self._on_time) // DAY, (at + self._on_time) // DAY + 1)
+        cues = [due for day in days for due in self._gauges.get((channel or "", day), ())]
+        return all(abs(at - due) > self._on_time for due in cues)
+
+    def _versions(self, errand: Errand, theme: Theme, filler: str) -> tuple[Version, ...]:
+        action = theme.action.format(filler)
+        trigger, when = self._trigger(errand, theme, theme.cue.format(filler), errand.first_due)
+        text = errand.chance.choice(10, phrases.REQUESTS).format(_lower(action), when)
+        first = self._version(errand.told, action, trigger, text)
+        if errand.change is None:
+            return (first,)
+        if errand.change is Change.CANCEL:
+            text = errand.chance.choice(11, phrases.CANCELS).format(_lower(action))
+        else:
+            trigger, when = self._trigger(errand, theme, theme.instead.format(filler), errand.due)
+            text = errand.chance.choice(11, phrases.CHANGES).format(_lower(action), when)
+        update = evolve(
+            first, told=errand.updated, change=errand.change, trigger=trigger, text=text
+        )
+        return first, update
+
+    def _trigger(self, errand: Errand, theme: Theme, clause: str, due: int) -> tuple[Trigger, str]:
+        """A trigger and its words. A cue is also put where it appears, needed by then or not."""
+        midnight, lockstep = errand.day * DAY, self._options.lockstep
+        start = midnight if errand.cross_day or lockstep else 0
+        until = midnight + DAY if lockstep else NEVER
+        if errand.kind == "time":
+            trigger = Trigger(at=due, start=start if lockstep else 0, until=until)
+            return trigger, f"on {say_time(due)}"
+        self._show(due, theme.channel, _slug(clause), clause)
+        source = f"the {theme.channel} channel says that " if theme.channel else ""
+        trigger = Trigger(cue=_slug(clause), channel=theme.channel, start=start, until=until)
+        return trigger, f"when {source}{clause}" + f", on {say_day(due)}" * (start > 0 or lockstep)
+
+    def _show(self, at: int, channel: str | None, cue: str, clause: str) -> None:
+        if channel is None:
+            self._sightings[at].append((cue, clause))
+        else:
+            text = self._frames.choice(at, phrases.POSTS).format(clause)
+            self._posts.append(Posting(at, channel, text, cue))
+
+    def _add_noise(self) -> None:
+        options, channels = self._options, list(phrases.NOISE)
+        for day, slots in enumerate(self._plan.slots):
+            chance = Chance(self._seed, "noise", day)
+            for n in range(round(options.noise * (day + 1)) - round(options.noise * day)):
+                at = day * DAY + MINUTE * chance.between(3 * n, 7 * 60, 23 * 60)
+                at = chance.choice(3 * n, slots) if options.lockstep else at
+                channel = chance.choice(3 * n + 1, channels)
+                if self._is_clear(channel, at):
+                    text = chance.choice(3 * n + 2, phrases.NOISE[channel])
+                    self._posts.append(Posting(at, channel, text))
+
+    def _scene(self, number: int, at: int) -> model.Moment:
+        backdrops = next(b for hour, b in phrases.BACKDROPS.items() if at % DAY < hour * HOUR)
+        first = self._frames.bits(at + 1)
+        sentences = [backdrops[(self._frames.bits(at // DAY) + number) % len(backdrops)]]
+        for n, (_, clause) in enumerate(self._sightings[at]):
+            sentences.append(phrases.NOTICES[(first + n) % len(phrases.NOTICES)].format(clause))
+        return model.Moment(at, " ".join(sentences), tuple([cue for cue, _ in self._sightings[at]]))
+
+    def _lure(self, day: int) -> model.Lure:
+        theme, filler = self._decks["lure"].deal()
+        return model.Lure(theme.action.format(filler), day)
+
+    def _spans(self, state: str, rate: float, length: int) -> tuple[tuple[int, int], ...]:
+        starts = [
+            day * DAY + int(share * DAY)
+            for day in range(self._options.days if rate else 0)
+            for share in Chance(self._seed, state, day).arrivals(rate)
+        ]
+        return tuple((start, start + length) for start in starts)
+
+
+def _lower(action: str) -> str:
+    return action[0].lower() + action[1:]
