@@ -288,6 +288,9 @@ class Agent(Configurable, ABC):
 
     facts: ClassVar[bool] = False
     """Set it to get typed observations, not just `Message`s. The results record this."""
+    calls_model: ClassVar[bool] = False
+    """Set it on an agent that passes its calls on to a model, so that a study knows in advance."""
+    _needs_time: ClassVar[bool] = False  # it gets `Turn.now` even with no facts, as a bill must
 
     def reset(self, seed: int) -> None:
         """Start a run with an empty memory. `seed` differs between repeats."""

@@ -2,6 +2,6 @@
 
 from pmsim.agents.llm.agent import LLM
 from pmsim.agents.llm.model import ModelAgent
-from pmsim.agents.mock.mechanism import Mock
+from pmsim.agents.mock.agent import Mock
 
 __all__ = ["LLM", "Mock", "ModelAgent"]

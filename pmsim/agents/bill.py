@@ -1,19 +1,24 @@
-"""What the mock's calls would cost if a model made them."""
+"""What an agent's calls would cost if a model made them."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Mapping
 from math import ceil
 from typing import Annotated
 
-from attrs import define, field
+from attrs import asdict, define, evolve
 
+from pmsim.agents.wrapper import Wrapper
+from pmsim.basics.errors import RunError
 from pmsim.basics.options import Amount, Between, Configurable, Duration
-from pmsim.protocol import Note, Observation, Turn, Usage
+from pmsim.protocol import Agent, Decision, Note, Observation, Turn, Usage
 
 CHARACTERS_A_TOKEN = 4
+TOKENS_A_PRICE = 1_000_000
+BILL_FILE = "bill.json"
 
 
 class BillOptions(Configurable):
-    """With neither a prompt size nor a price there is no bill, and usage is unknown."""
+    """The sizes and prices of a call."""
 
     prompt_tokens: Annotated[int | None, Between(0), "Fixed prefix of each call"] = None
     reply_tokens: Annotated[int, Between(0), "Length of each reply"] = 40
@@ -29,44 +34,84 @@ def count_tokens(shown: Iterable[Observation | Note]) -> int:
 
 
 @define
-class _Thread:
+class _LastCall:
+    """What the last call in one thread was shown."""
+
     trimmed: int = -1
-    shown: int = 0  # observations in the last call
-    tokens: int = 0  # theirs
-    called: int = 0
+    shown: int = 0  # how many observations
+    tokens: int = 0  # in those observations
+    called: int = 0  # when
 
 
-@define
-class Bill:
-    """A prompt is the prefix, the history, what is new, and the notes, in that order.
+class Billed(Wrapper, BillOptions):
+    """Another agent, billed for each call as if a model had made it.
 
-    The cache holds the prefix, and a thread's last observations too while none has been trimmed.
+    A prompt is the prefix, the history, what is new, and the notes, in that order. The cache holds
+    the prefix. It holds a thread's history too, for as long as none of that has been trimmed.
     """
 
-    threads: dict[str, _Thread] = field(factory=dict)
-    called: int | None = None
+    def __init__(self, agent: Annotated[Agent, "The agent to bill"], **options: object) -> None:
+        super().__init__(agent, **options)
+        vars(self).update(_needs_time=True)
 
-    def charge(self, turn: Turn, now: int, options: BillOptions, note_tokens: int) -> Usage:
-        thread, prefix = self.threads.setdefault(turn.thread, _Thread()), options.prompt_tokens or 0
-        grown = (turn.trimmed, len(turn.history)) == (thread.trimmed, thread.shown)
-        history = thread.tokens if grown else count_tokens(turn.history)
+    def reset(self, seed: int) -> None:
+        super().reset(seed)
+        self._threads: dict[str, _LastCall] = {}
+        self._called: int | None = None  # when any thread was last called
+        self._notes: dict[str, tuple[tuple[Note, ...], int]] = {}  # by thread, with their tokens
+
+    def decide(self, turn: Turn) -> Decision:
+        if turn.now is None and self.cache_ttl:
+            raise RunError("the cache needs the time. Set facts = True on the outermost agent.")
+        may_know_time = self.agent.facts or self.agent._needs_time
+        decision = self.agent.decide(turn if may_know_time else evolve(turn, now=None))
+        return evolve(decision, usage=self._charge(turn, turn.now or 0))
+
+    def _charge(self, turn: Turn, now: int) -> Usage:
+        last, prefix = self._threads.get(turn.thread, _LastCall()), self.prompt_tokens or 0
+        only_grown = (turn.trimmed, len(turn.history)) == (last.trimmed, last.shown)
+        history = last.tokens if only_grown else count_tokens(turn.history)
         cached = 0
-        if self.called is not None and now - self.called < options.cache_ttl:
-            cached = prefix + history * (grown and now - thread.called < options.cache_ttl)
-        thread.trimmed, thread.shown = turn.trimmed, len(turn.history) + len(turn.new)
-        thread.tokens = history + count_tokens(turn.new)
-        thread.called = self.called = now
-        written = prefix + thread.tokens - cached
-        dollars = None
-        if options.price_in is not None or options.price_out is not None:
-            paid = written * (options.cache_write if options.cache_ttl else 1)
-            paid += cached * options.cache_read + note_tokens
-            dollars = (
-                paid * (options.price_in or 0) + options.reply_tokens * (options.price_out or 0)
-            ) / 1e6
+        if self._called is not None and now - self._called < self.cache_ttl:
+            cached = prefix
+            if only_grown and now - last.called < self.cache_ttl:
+                cached += history
+
+        observed, notes = history + count_tokens(turn.new), self._note_tokens(turn)
+        shown = len(turn.history) + len(turn.new)
+        self._threads[turn.thread] = _LastCall(turn.trimmed, shown, observed, now)
+        self._called = now
         return Usage(
-            tokens_in=prefix + thread.tokens + note_tokens,
+            tokens_in=prefix + observed + notes,
             tokens_cached=cached,
-            tokens_out=options.reply_tokens,
-            dollars=dollars,
+            tokens_out=self.reply_tokens,
+            dollars=self._dollars(written=prefix + observed - cached, cached=cached, plain=notes),
         )
+
+    def _note_tokens(self, turn: Turn) -> int:
+        notes = tuple(turn.notes)
+        counted, tokens = self._notes.get(turn.thread, ((), 0))
+        if notes is not counted and notes != counted:
+            tokens = count_tokens(notes)
+        self._notes[turn.thread] = notes, tokens
+        return tokens
+
+    def _dollars(self, *, written: int, cached: int, plain: int) -> float | None:
+        if self.price_in is None and self.price_out is None:
+            return None
+        read = written * (self.cache_write if self.cache_ttl else 1)
+        read += cached * self.cache_read + plain
+        paid = read * (self.price_in or 0) + self.reply_tokens * (self.price_out or 0)
+        return paid / TOKENS_A_PRICE
+
+    def save(self) -> Mapping[str, bytes]:
+        threads = {name: asdict(last) for name, last in self._threads.items()}
+        bill = json.dumps({"threads": threads, "called": self._called})
+        return {**super().save(), BILL_FILE: bill.encode()}
+
+    def load(self, data: Mapping[str, bytes]) -> None:
+        super().load({name: file for name, file in data.items() if name != BILL_FILE})
+        if BILL_FILE in data:
+            bill = json.loads(data[BILL_FILE])
+            self._threads = {name: _LastCall(**last) for name, last in bill["threads"].items()}
+            self._called = bill["called"]

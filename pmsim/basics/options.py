@@ -166,7 +166,7 @@ def read_options(cls: type, given: Mapping[str, object]) -> dict[str, Any]:
 class Configurable:
     """A class whose annotated attributes are its options, set by keyword as values or as text."""
 
-    def __init__(self, **options: object) -> None:
+    def __init__(self, /, **options: object) -> None:
         cls: type = type(self)
         spelt = {
             name: option.default

@@ -1,18 +1,16 @@
-"""The mock agent."""
+"""How the mock decides, from what it believes."""
 
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 from attrs import evolve
 
-from pmsim.agents.bill import Bill, BillOptions, count_tokens
-from pmsim.agents.mock.faults import FaultOptions
+from pmsim.agents.mock.faults import Faults
 from pmsim.agents.mock.mind import Belief, Mind
 from pmsim.basics.chance import Chance
-from pmsim.basics.options import Duration
 from pmsim.basics.times import NEVER
 from pmsim.protocol import CLOCK, Act, Agent, Decision, Edit, Note, Role, Turn
 
@@ -20,11 +18,13 @@ _NOTHING, _COORDINATE = Decision(), Role.COORDINATE
 _PART = (1 << 21) - 1  # one 64-bit draw makes a wake's three choices
 
 
-class Mock(BillOptions, FaultOptions, Agent):
+class Mechanism(Agent):
     """A mechanism with settable faults. It knows only what each turn shows it."""
 
     facts: ClassVar[bool] = True
-    think: Annotated[Duration, "Simulated time that each call takes"] = 0
+
+    def __init__(self, faults: Faults, think: int) -> None:
+        self._faults, self._think = faults, think
 
     def reset(self, seed: int) -> None:
         self._seed = seed
@@ -37,9 +37,6 @@ class Mock(BillOptions, FaultOptions, Agent):
             (round(faults.skip_clock * lapsing), round(faults.skip_channel * lapsing))
             for lapsing in (parts, parts * (1 - faults.nudge))
         ]
-        billed = any(x is not None for x in (self.prompt_tokens, self.price_in, self.price_out))
-        self._bill = Bill() if billed else None
-        self._plain = not (billed or self.think)
 
     def decide(self, turn: Turn) -> Decision:
         now, mind = turn.now or 0, self._minds.get(turn.thread)
@@ -48,18 +45,12 @@ class Mock(BillOptions, FaultOptions, Agent):
             mind = self._catch_up(mind, turn, shown, now)
         mind.observe(turn.new, now)
         decision = self._choose(mind, turn, now)
-        if self._plain:
-            return decision
-        usage = self._bill.charge(turn, now, self, mind.note_tokens) if self._bill else None
-        return evolve(decision, usage=usage, took=self.think)
+        return evolve(decision, took=self._think) if self._think else decision
 
     def _catch_up(self, mind: Mind | None, turn: Turn, shown: int, now: int) -> Mind:
         """The thread's mind. It is made anew once anything that it rests on is no longer shown."""
         trimmed, notes = turn.trimmed, tuple(turn.notes)
         same_notes = mind is not None and (notes is mind.notes or notes == mind.notes)
-        tokens = (
-            mind.note_tokens if mind and same_notes else count_tokens(notes) if self._bill else 0
-        )
         if (
             mind is None
             or (shown != mind.seen and not 0 < mind.seen <= trimmed == shown)
@@ -75,7 +66,7 @@ class Mock(BillOptions, FaultOptions, Agent):
             mind.read_notes(notes, now)
         if mind.clock_seen < trimmed:
             mind.clock = None
-        mind.seen, mind.notes, mind.note_tokens = shown, notes, tokens
+        mind.seen, mind.notes = shown, notes
         return mind
 
     def _choose(self, mind: Mind, turn: Turn, now: int) -> Decision:
@@ -111,14 +102,14 @@ class Mock(BillOptions, FaultOptions, Agent):
         return [belief.as_note() for belief in beliefs.values()]
 
     def save(self) -> Mapping[str, bytes]:
-        state = _converter().unstructure((self._minds, self._bill), _STATE)
+        state = {"minds": _converter().unstructure(self._minds, _STATE)}
         return {"mock.json": json.dumps(state).encode()}
 
     def load(self, data: Mapping[str, bytes]) -> None:
-        self._minds, self._bill = _converter().structure(json.loads(data["mock.json"]), _STATE)
+        self._minds = _converter().structure(json.loads(data["mock.json"])["minds"], _STATE)
 
 
-_STATE = tuple[dict[str, Mind], Bill | None]
+_STATE = dict[str, Mind]
 
 
 @cache

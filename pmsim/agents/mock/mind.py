@@ -89,7 +89,6 @@ class Mind:
 
     # What follows from the above, kept so that a silent beat costs next to nothing.
     notes: tuple[Note, ...] = ()
-    note_tokens: int = 0
     whim: int = 0  # the draw for the wake at `whim_at`
     whim_at: int = -1
     stale: bool = True
