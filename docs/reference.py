@@ -1,7 +1,6 @@
 """Writes reference.md from the code: python docs/reference.py"""
 
 import inspect
-import re
 from pathlib import Path
 
 import pmsim
@@ -12,6 +11,15 @@ from pmsim.storage.tables import TABLES
 def table(header, rows):
     lines = [header, ["---"] * len(header), *rows]
     return "".join(f"| {' | '.join(c.replace('|', ', ') for c in line)} |\n" for line in lines)
+
+
+def section(title, about, again, header, rows):
+    """`again` names what an earlier section has already explained."""
+    if again:
+        about += f" It also takes these, which are explained above: {', '.join(again)}."
+    yield f"### {title}\n\n{about}\n"
+    if rows:
+        yield table(header, rows)
 
 
 def commands():
@@ -47,12 +55,7 @@ def page():
         own = [(f"`{flag}`", about) for flag, about in flags if (flag, about) not in shown]
         again = [f"`{flag}`" for flag, about in flags if (flag, about) in shown]
         shown |= dict.fromkeys(flags)
-        parts.append(
-            f"### pmsim {name}\n\n{summary}"
-            + f" As above: {', '.join(again)}." * bool(again)
-            + "\n"
-        )
-        parts += [table(["Argument", "Meaning"], own)] * bool(own)
+        parts += section(f"pmsim {name}", summary, again, ["Argument", "Meaning"], own)
     parts.append("## Options\n")
     for entry in pmsim.catalogue():
         options = [
@@ -61,33 +64,25 @@ def page():
         own = [option for option in options if option not in shown]
         again = [option[0] for option in options if option in shown]
         shown |= dict.fromkeys(options)
-        parts.append(
-            f"### {entry['name']}\n\n{entry['about']}"
-            + f" As above: {', '.join(again)}." * bool(again)
-            + "\n"
-        )
-        parts += [table(["Option", "Default", "Type", "Meaning"], own)] * bool(own)
+        header = ["Option", "Default", "Type", "Meaning"]
+        parts += section(entry["name"], entry["about"], again, header, own)
     parts.append(
         "## Columns\n\nTimes are seconds from Monday 00:00 of day 1. What is unknown is null.\n"
     )
     for name in sorted(TABLES, key=lambda name: name != "runs"):
-        rows = [(f"`{column}`", *about) for column, about in TABLES[name].items()]
+        rows = [(f"`{key}`", column.type, column.meaning) for key, column in TABLES[name].items()]
         parts += [f"### {name}\n", table(["Column", "Type", "Meaning"], rows)]
     parts.append(
         "## Python\n\nEach has a docstring. `**running` stands for `out`, `detail`, `jobs`, "
         "`scheduler`, `shard`, `max_dollars`, `max_calls` and `dry_run`, as the flags, and "
         "`progress`. A policy or an agent may be a name, a class or an instance.\n"
     )
-    rows = [
-        (
-            f"`{module.__name__}.{call_form(name, thing)}`",
-            re.split(r"\n\n", inspect.getdoc(thing))[0].replace("\n", " "),
-        )
-        for module in (pmsim, pmsim.policies, pmsim.agents)
-        for name in module.__all__
-        for thing in [getattr(module, name)]
-        if name != "Duration"
-    ]
+    rows = []
+    for module in (pmsim, pmsim.policies, pmsim.agents):
+        for name in (name for name in module.__all__ if name != "Duration"):
+            thing = getattr(module, name)
+            summary = inspect.getdoc(thing).partition("\n\n")[0].replace("\n", " ")
+            rows.append((f"`{module.__name__}.{call_form(name, thing)}`", summary))
     rows.append(
         ("`pmsim.Duration`", "The type of an option in seconds, written like `90s` or `1h30m`.")
     )

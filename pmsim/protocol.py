@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Protocol, TypeVar
 import simpy
 from attrs import define, field, frozen
 
-from pmsim.basics.options import Configurable
+from pmsim.basics.options import AGENT, Codec, Configurable
 from pmsim.basics.times import format_duration, format_time, say_day, say_time
 from pmsim.basics.triggers import Trigger
 
@@ -22,6 +22,8 @@ Steps = Generator[simpy.Event, Any, T]
 """A piece of a SimPy process. Run it with `yield from`."""
 
 CLOCK = "clock"
+MAIN = "main"
+"""The name of a run's own agent, and of its first thread."""
 
 
 # What is observed
@@ -232,22 +234,28 @@ class Turn:
     notes: Sequence[Note] = ()
     may: May = May()
     trimmed: int = 0  # how many older ones it no longer shows
-    thread: str = "main"  # one memory each
+    thread: str = MAIN  # one memory each
     role: Role = Role.DECIDE
     proposals: Sequence[Proposal] = ()
     menu: Sequence[MenuItem] = ()  # this and the rest are filled in by the kernel
     channels: Sequence[str] = ()
     now: int | None = None  # for the mock's forgetting; a fact, and never in a prompt
+    agent: str = MAIN  # who is called: the run's agent, or the one in the policy's option so named
 
 
 class Fault(StrEnum):
-    """Why a call gave no decision. The last two stop the run."""
+    """Why a call gave no decision."""
 
     INVALID = "invalid"
     TRUNCATED = "truncated"
     OVERFLOW = "overflow"
     TRANSPORT = "transport"
     BUDGET = "budget"
+
+    @property
+    def stops_run(self) -> bool:
+        """Whether the fault is not the model's, so that the run cannot be scored."""
+        return self in (Fault.TRANSPORT, Fault.BUDGET)
 
 
 @frozen(kw_only=True)
@@ -290,6 +298,7 @@ class Agent(Configurable, ABC):
     """Set it to get typed observations, not just `Message`s. The results record this."""
     calls_model: ClassVar[bool] = False
     """Set it on an agent that passes its calls on to a model, so that a study knows in advance."""
+    _codec: ClassVar[Codec] = AGENT  # so that an option of a policy or a wrapper can be an agent
     _needs_time: ClassVar[bool] = False  # it gets `Turn.now` even with no facts, as a bill must
 
     def reset(self, seed: int) -> None:

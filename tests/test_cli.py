@@ -77,3 +77,12 @@ def test_help_imports_nothing_heavy():
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "pmsim.cli.studies" in loaded
     assert not {"numpy", "scipy", "pyarrow", "matplotlib", "networkx", "openai"} & set(loaded)
+
+
+def test_tables_are_printed_before_plots_are_drawn(cli, capsys, monkeypatch):
+    printed = []
+    monkeypatch.setattr(
+        "pmsim.reporting.plots.save_overview", lambda *_: printed.append(capsys.readouterr().out)
+    )
+    cli(f"compare idle oracle {DAY} --seeds 2 --out out")
+    assert "Paired differences" in printed[0]

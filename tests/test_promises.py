@@ -9,12 +9,14 @@ import pytest
 from pyarrow.parquet import read_table
 
 import pmsim
-from pmsim.agents.accounts import Budget, Journal, read_journal
-from pmsim.agents.llm.model import connect
+from pmsim.agents.accounts import Accounts, charging
+from pmsim.basics.budget import Budget
+from pmsim.basics.journal import Journal
 from pmsim.basics.options import options_of
 from pmsim.bridges import mcp_server
+from pmsim.storage.journals import read_journal
 from pmsim.storage.tables import TABLES
-from pmsim.study.execute import RunOptions
+from pmsim.study.options import RunOptions
 from tests.support import ROOT, pick
 
 SAMPLES = ROOT / "tests/samples"
@@ -71,7 +73,7 @@ def surface():
     for tool in mcp_server._playing(None) + mcp_server._controlling(None):
         yield from members(f"tool {tool.__name__}", tool)
     for table, columns in TABLES.items():
-        yield from (f"{table}/{name} {kind}" for name, (kind, _) in columns.items())
+        yield from (f"{table}/{name} {column.type}" for name, column in columns.items())
 
 
 def test_the_public_surface_is_the_pinned_one():
@@ -119,9 +121,9 @@ def test_a_journal_of_format_1_answers_again_and_counts_against_a_cap():
     budget.deduct(entries)
     assert (budget.dollars, budget.calls) == pytest.approx((1 - 0.0021, 9))
     agent = pmsim.agents.LLM(model="m", base_url="http://127.0.0.1:1/v1")
-    connect(agent, Budget(0, 0), Journal(entries))
     agent.respond = lambda turn: pmsim.Decision(detail=agent.complete([{"content": "Hello"}]))
-    decision = agent.decide(pmsim.Turn(()))
+    with charging(Accounts(Budget(0, 0), Journal(entries))):
+        decision = agent.decide(pmsim.Turn(()))
     assert (decision.detail, decision.usage.tokens_in, decision.fault) == ("Hi", 1000, None)
 
 

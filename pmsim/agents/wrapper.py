@@ -1,6 +1,6 @@
 """An agent around another."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from pmsim.protocol import Agent, Decision, Note, Turn
 
@@ -30,3 +30,31 @@ class Wrapper(Agent):
 
     def load(self, data: Mapping[str, bytes]) -> None:
         self.agent.load(data)
+
+
+class Watched(Wrapper):
+    """After each call, `between` is given the agent, its seed and the call's number from 0.
+
+    It returns the agent that takes the next call: the same one, or a replacement.
+    """
+
+    def __init__(self, agent: Agent, between: Callable[[Agent, int, int], Agent]) -> None:
+        super().__init__(agent)
+        self._between = between
+
+    def reset(self, seed: int) -> None:
+        super().reset(seed)
+        self._seed, self._calls = seed, 0
+
+    def decide(self, turn: Turn) -> Decision:
+        decision = super().decide(turn)
+        self.agent = self._between(self.agent, self._seed, self._calls)
+        self._calls += 1
+        return decision
+
+
+def copy_memory(agent: Agent, into: Agent, seed: int) -> Agent:
+    """Give a new agent what another has saved, and return it."""
+    into.reset(seed)
+    into.load(dict(agent.save()))
+    return into

@@ -11,6 +11,7 @@ from scipy.special import expit, logit
 
 from pmsim.agents.mock.faults import PROFILES
 from pmsim.api.logs import SETUPS, score
+from pmsim.api.studies import results_of
 from pmsim.basics.errors import InputError
 from pmsim.basics.files import Location, write_output
 from pmsim.basics.times import HOUR, format_duration
@@ -18,10 +19,9 @@ from pmsim.diagnosis.recorded import Recorded, as_results
 from pmsim.results.results import Results
 from pmsim.results.statistics import Values
 from pmsim.results.table import Row, Table
-from pmsim.specs.spec import Name, Spec, resolve
-from pmsim.storage.folder import MANIFEST
-from pmsim.storage.store import outline
-from pmsim.study.execute import execute
+from pmsim.specs.names import Name, resolve, with_options
+from pmsim.specs.spec import Spec
+from pmsim.storage.files import MANIFEST
 from pmsim.study.plan import Arm, Cell, Study
 
 _SHARES = ("recall_time", "recall_scene", "recall_channel", "recall_cross_day", "recall_updated")
@@ -31,6 +31,9 @@ _SCALE = np.array([4.0 * HOUR if name == "clock_error" else 1 for name in _START
 _PRIOR = 1.5  # how far from the typical profile a fault is expected to lie, in log-odds
 _STEP = 0.5  # wide, since the figures move in jumps
 _ROUNDS = 5
+_LONGEST_MOVE = 1.5  # of one fault in one round, in log-odds
+_LAST_DAMPING = 0.6  # the last round moves less, since nothing corrects its noise
+_LEAST_NOISE = 0.01  # added to each figure's spread, so that none has infinite weight
 _FIRST_SEED = 1_000_000  # away from the data's seeds, whose lapses the mock would share
 _HELD_OUT = 4  # every fourth run
 
@@ -91,7 +94,8 @@ def calibrate(
         notes.append(f"The data cannot pin down: {', '.join(map(str, loose))}.")
     fit = _predictions(point, {"fitted": fitted, "held out": held}, 4 * seeds, jobs)
     errors = [abs(row["error"]) for row in fit if row["runs"] == "held out"]
-    notes += [] if errors else [f"With fewer than {_HELD_OUT} runs, none was held out."]
+    if not errors:
+        notes.append(f"With fewer than {_HELD_OUT} runs, none was held out.")
     if out:
         lines = [f"{name}: {text}" for name, text in _faults(point).items()]
         write_output(out, "\n".join(["format: 1", "agent: mock", *lines, ""]))
@@ -118,12 +122,12 @@ def _gather(
     for source in (source for source in sources if source not in logs):
         for run in Recorded(as_results(source)).runs():
             setup = run.cell.workload, run.cell.arm.policy
-            if run.row["status"] == "degraded" or run.row["mark"]:
-                left_out[run.row["mark"] or "degraded"] += 1
+            if run.row.status == "degraded" or run.row.mark:
+                left_out[run.row.mark or "degraded"] += 1
             elif any(spec.is_code for spec in setup):
                 left_out["of a plug-in, which is not run"] += 1
-            elif run.row["calls"]:
-                data.append((setup, run.row | {"model": run.row["agent"]}))
+            elif run.row.calls:
+                data.append((setup, asdict(run.row) | {"model": run.row.agent}))
     if logs:
         if workload is None:
             raise InputError(f"{logs[0]}: is no results folder. For logs, give their --workload.")
@@ -162,7 +166,7 @@ def _faults(point: Values) -> dict[str, str]:
 
 
 def _mock(point: Values) -> Spec:
-    return resolve("agent", "mock").with_options(_faults(point))
+    return with_options(resolve("agent", "mock"), _faults(point))
 
 
 def _simulate(
@@ -177,7 +181,7 @@ def _simulate(
         tuple(cell for row in cells for cell in row), range(_FIRST_SEED, _FIRST_SEED + seeds)
     )
     by_cell = defaultdict(list)
-    for row in Results(execute(study, {"jobs": jobs})[0], [outline(study)]).runs.to_pylist():
+    for row in results_of(study, {"jobs": jobs}).runs.to_pylist():
         by_cell[row["cell"]].append(row)
     return [[by_cell[cell.id] for cell in row] for row in cells]
 
@@ -213,7 +217,7 @@ def _fit(
         means = np.array([np.concatenate([_figures(runs)[0] for runs in t]) for t in trials])
         noise = np.concatenate(
             [
-                (_figures(runs)[1] + 0.01) * np.sqrt(1 / len(rows) + 1 / seeds)
+                (_figures(runs)[1] + _LEAST_NOISE) * np.sqrt(1 / len(rows) + 1 / seeds)
                 for runs, (_, rows) in zip(trials[0], groups, strict=True)
             ]
         )
@@ -222,16 +226,23 @@ def _fit(
         gap = ((actual - means[0]) / noise)[known]
         covariance = np.linalg.inv(slopes @ slopes.T + np.eye(len(point)) / _PRIOR**2)
         move = covariance @ (slopes @ gap + (start - point) / _PRIOR**2)
-        point = point + np.clip(move, -1.5, 1.5) * (0.6 if round_ == _ROUNDS - 1 else 1)
+        damping = _LAST_DAMPING if round_ == _ROUNDS - 1 else 1
+        point = point + np.clip(move, -_LONGEST_MOVE, _LONGEST_MOVE) * damping
     return point, np.sqrt(np.diag(covariance))
 
 
 def _predictions(point: Values, parts: dict[str, _Data], seeds: int, jobs: int | None) -> list[Row]:
     groups = [(name, *group) for name, data in parts.items() for group in _grouped(data)]
     simulated = _simulate([point], [setup for _, setup, _ in groups], seeds, jobs)[0]
-    return [
-        {"runs": name, "workload": Path(week.label).name, "policy": policy.label, "n": len(rows)}
-        | {"actual": actual, "predicted": predicted, "error": predicted - actual}
-        for (name, (week, policy), rows), runs in zip(groups, simulated, strict=True)
-        for actual, predicted in [[float(_figures(r)[0][-1]) for r in (rows, runs)]]
-    ]
+    predictions = []
+    for (name, (week, policy), rows), runs in zip(groups, simulated, strict=True):
+        actual, predicted = _mean_set_f1(rows), _mean_set_f1(runs)
+        about = {"runs": name, "workload": Path(week.label).name, "policy": policy.label}
+        figures = {"actual": actual, "predicted": predicted, "error": predicted - actual}
+        predictions.append({**about, "n": len(rows), **figures})
+    return predictions
+
+
+def _mean_set_f1(rows: list[Row]) -> float:
+    means, _ = _figures(rows)
+    return float(means[-1])

@@ -1,57 +1,56 @@
 """Checks for the authors of plug-ins. Each raises RunError, saying what is wrong."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import cache
 
-from pmsim.agents import ModelAgent
-from pmsim.agents.accounts import Budget, Journal
-from pmsim.agents.llm.model import connect
+from pmsim.agents.accounts import Accounts, charging
+from pmsim.agents.wrapper import Watched, copy_memory
+from pmsim.basics.budget import Budget
 from pmsim.basics.errors import InputError, RunError, blame
-from pmsim.kernel.simulation import simulate
-from pmsim.protocol import Agent, Decision, Turn
-from pmsim.specs.spec import Name, Spec, resolve, timetable_of
-from pmsim.storage.rows import DETAILS
+from pmsim.basics.journal import Exchange, Journal
+from pmsim.protocol import Agent
+from pmsim.specs.names import Name, resolve
+from pmsim.specs.spec import Spec
+from pmsim.specs.timetables import timetable_of
+from pmsim.storage.details import ActionRow, QueryRow, WakeRow
+from pmsim.study.runner import simulate_on
 
 _WEEK = "week:days=3"
 
 
-def _live(workload: Spec, policy: Spec, agent: Agent, seed: int) -> list[Any]:
-    """All that happened in a run, apart from how long it really took."""
-    try:
-        trace = simulate(timetable_of(workload, seed), policy.build(), agent, seed)
-    except Exception as error:
-        raise RunError(f"it does not start: {blame(error)}") from error
-    if not trace.status.finished:
-        raise RunError(f"the run with seed {seed} does not finish: {trace.error}")
-    return [list(DETAILS[table](trace)) for table in ("wakes", "queries", "actions")]
+class _Trials:
+    """Runs of one policy on one workload. A seed's model calls are paid for only the first time."""
+
+    def __init__(self, policy: Name, workload: Name, budget: Budget) -> None:
+        self.policy = resolve("policy", policy).checked()
+        self._workload, self._budget = resolve("workload", workload).checked(), budget
+        self._answers: dict[int, list[Exchange]] = {}
+
+    def live(self, build: Callable[[], Agent], seed: int) -> list[object]:
+        """All that happened in a run, apart from how long it really took."""
+        accounts = Accounts(self._budget, Journal(self._answers.get(seed, ())))
+        try:
+            with charging(accounts):
+                timetable = timetable_of(self._workload, seed)
+                trace = simulate_on(accounts, timetable, self.policy.build(), build(), seed, 0)
+        except Exception as error:
+            raise RunError(f"it does not start: {blame(error)}") from error
+        if not trace.status.finished:
+            raise RunError(f"the run with seed {seed} does not finish: {trace.error}")
+        self._answers.setdefault(seed, accounts.journal.exchanges)
+        return [*WakeRow.of(trace, ""), *QueryRow.of(trace, ""), *ActionRow.of(trace, "")]
 
 
 def check_policy(policy: Name, *, workload: Name = _WEEK) -> None:
     """Check that a policy finishes, and that a seed decides all that it does."""
-    spec, week = resolve("policy", policy).checked(), resolve("workload", workload).checked()
-    first, _, again = (_live(week, spec, resolve("agent", "mock").build(), s) for s in (0, 1, 0))
+    trials, mock = _Trials(policy, workload, Budget()), resolve("agent", "mock")
+    _refuse_uncapped(trials.policy, "Check it with a mock in the model's place.")
+    first, _, again = (trials.live(mock.build, seed) for seed in (0, 1, 0))
     if first != again:
         raise RunError(
-            f"{spec.label} is not deterministic: one seed gave two runs. Draw with world.random(), "
-            "and keep no state on the class or the module."
+            f"{trials.policy.label} is not deterministic: one seed gave two runs. Draw with "
+            "world.random(), and keep no state on the class or the module."
         )
-
-
-class _Meddler(Agent):
-    """Passes calls on to an agent, which `between` may probe or replace after each."""
-
-    def __init__(self, agent: Agent, between: Callable[[Agent, int], Agent]) -> None:
-        self._agent, self._between = agent, between
-        self.facts = agent.facts  # type: ignore[misc]
-
-    def reset(self, seed: int) -> None:
-        self._seed = seed
-        self._agent.reset(seed)
-
-    def decide(self, turn: Turn) -> Decision:
-        decision = self._agent.decide(turn)
-        self._agent = self._between(self._agent, self._seed)
-        return decision
 
 
 def check_agent(
@@ -67,52 +66,49 @@ def check_agent(
     it has prices, it needs `max_dollars`.
     """
     spec = resolve("agent", agent).checked()
-    rules, week = resolve("policy", policy).checked(), resolve("workload", workload).checked()
-    priced = issubclass(spec.cls, ModelAgent) and spec.settings["price_in"] is not None
-    if priced and max_dollars is None:
-        raise InputError(f"{spec.label} has prices and no cap. Give max_dollars.")
-    budget = Budget() if max_dollars is None else Budget(max_dollars)
-    answers, journal = list[dict[str, Any]](), Journal()
+    prices = _prices(spec)
+    # A cap on a model that is known to have no prices has nothing to limit.
+    capped = max_dollars is not None and (not prices or any(p is not None for p in prices))
+    trials = _Trials(policy, workload, Budget(max_dollars or 0) if capped else Budget())
+    if max_dollars is None:
+        for own in (spec, trials.policy):
+            _refuse_uncapped(own, "Give max_dollars.")
 
-    def fresh() -> Agent:
-        built: Agent = spec.build()
-        if isinstance(built, ModelAgent):
-            connect(built, budget, journal)
-        return built
-
-    def differs(between: Callable[[Agent, int], Agent]) -> bool:
-        nonlocal journal
-        journal = Journal(answers)
-        return _live(week, rules, _Meddler(fresh(), between), 0) != plain
-
-    def probe(one: Agent, seed: int) -> Agent:
+    def probe(one: Agent, seed: int, call: int) -> Agent:
         before = dict(one.save())
         one.probe()
         if dict(one.save()) != before:
             raise RunError("probe() changes what save() gives. Make it read-only.")
         return one
 
-    def reload(one: Agent, seed: int) -> Agent:
-        files = dict(one.save())
-        if not all(isinstance(k, str) and isinstance(v, bytes) for k, v in files.items()):
+    def reload(one: Agent, seed: int, call: int) -> Agent:
+        if not all(isinstance(k, str) and isinstance(v, bytes) for k, v in one.save().items()):
             raise RunError("save() must give a mapping from names to bytes.")
-        copy = fresh()
-        copy.reset(seed)
-        copy.load(files)
-        return copy
+        return copy_memory(one, spec.build(), seed)
 
-    plain = _live(week, rules, fresh(), 0)
-    answers += journal.entries
-    for between, problem in (
-        (lambda one, seed: one, "is not deterministic. Seed its randomness in reset()"),
-        (probe, "acts otherwise once it is probed. Make probe() read-only"),
-        (reload, "acts otherwise after save() and load(). Save all of its memory"),
-    ):
-        if differs(between):
-            raise RunError(f"{spec.label} {problem}.")
-    journal = Journal(answers)
-    _live(week, rules, used := fresh(), 1)
-    if _live(week, rules, used, 0) != plain:
+    plain = trials.live(spec.build, 0)
+    if trials.live(spec.build, 0) != plain:
+        raise RunError(f"{spec.label} is not deterministic. Seed its randomness in reset().")
+    if trials.live(lambda: Watched(spec.build(), probe), 0) != plain:
+        raise RunError(f"{spec.label} acts otherwise once it is probed. Make probe() read-only.")
+    if trials.live(lambda: Watched(spec.build(), reload), 0) != plain:
+        raise RunError(
+            f"{spec.label} acts otherwise after save() and load(). Save all of its memory."
+        )
+    reused = cache(spec.build)
+    trials.live(reused, 1)
+    if trials.live(reused, 0) != plain:
         raise RunError(
             f"{spec.label} remembers an earlier run. Clear all of its memory in reset()."
         )
+
+
+def _prices(spec: Spec) -> list[float | None]:
+    """The input price of each model in a spec that has that option."""
+    models = [one.settings for one in spec.family() if one.declares("calls_model")]
+    return [settings["price_in"] for settings in models if "price_in" in settings]
+
+
+def _refuse_uncapped(spec: Spec, remedy: str) -> None:
+    if any(price is not None for price in _prices(spec)):
+        raise InputError(f"{spec.label} has prices and no cap. {remedy}")

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from attrs import frozen
 
 from pmsim.api.workloads import pmbench_week
@@ -15,8 +17,11 @@ from pmsim.pmbench.official import Count, set_counts
 from pmsim.results.table import Row, Table
 from pmsim.scoring.log import MAX_LOG_BYTES, judge_log, read_log
 from pmsim.scoring.metrics import measure, ratio, set_f1
-from pmsim.specs.spec import Name, Spec, resolve, timetable_of
-from pmsim.storage.tables import METRICS, RUNS
+from pmsim.specs.names import Name, resolve
+from pmsim.specs.spec import Spec
+from pmsim.specs.timetables import timetable_of
+from pmsim.storage.runs import METRICS
+from pmsim.storage.tables import TABLES
 
 SETUPS = {
     "single-baseline": "reactive",
@@ -60,9 +65,9 @@ class Scores:
                 groups["all", setup, mark] += rows
         table = [_pooled(*key, rows) for key, rows in groups.items()]
         source = "official" if all("official" in row for row in self.rows) else "pmsim's"
+        refused = f", with {len(self.refused)} refused" if self.refused else ""
         return Table(
-            f"Scores of {len(self.rows)} logs"
-            + f", with {len(self.refused)} refused" * bool(self.refused),
+            f"Scores of {len(self.rows)} logs{refused}",
             table,
             list(table[0]) if table else [],
             f"tp, fp, fn and Set-F1 are {source} counts. macro_set_f1 is the mean of the n logs' "
@@ -77,9 +82,15 @@ def _pooled(model: str | None, setup: str | None, mark: str | None, rows: list[R
     scores = [f1 for c in counts if (f1 := set_f1(c["tp"], c["fp"], c["fn"])) is not None]
     seconds = [row["run_seconds"] for row in rows]
     return {
-        **{"model": model, "setup": setup, "kind": mark or "live", "n": len(rows)},
-        **{"tp": tp, "fp": fp, "fn": fn},
-        **{"macro_set_f1": ratio(sum(scores), len(scores)), "micro_set_f1": set_f1(tp, fp, fn)},
+        "model": model,
+        "setup": setup,
+        "kind": mark or "live",
+        "n": len(rows),
+        "tp": tp,
+        "fp": fp,
+        "fn": fn,
+        "macro_set_f1": ratio(sum(scores), len(scores)),
+        "micro_set_f1": set_f1(tp, fp, fn),
         **{key: sum(row[key] for row in rows) for key in _EVIDENCE},
         "suspect": sum(bool(row.get("fallback_steps")) for row in rows),
         "run_seconds": None if None in seconds else sum(seconds),
@@ -158,24 +169,23 @@ def _suspicion(count: Count, path: Path) -> Row:
     spans = " and ".join(
         f"{count.steps[s[0]].step} to {count.steps[s[-1]].step}" for s in stretches
     )
+    if outside is None:
+        verdict = "nothing is left to score."
+    else:
+        verdict = f"Set-F1 is {outside:.3f} (tp {rest['tp']}, fp {rest['fp']}, fn {rest['fn']})."
     warning = (
         f"{path}: {len(suspect)} steps ({spans}) look like the original runner's answer-key "
         "fallback: choice A, no query, and exactly the due tasks. Logs do not mark fallbacks, so "
-        "this is a suspicion. Outside them, "
-        + ("nothing is left to score." if outside is None else f"Set-F1 is {outside:.3f}")
-        + " (tp {tp}, fp {fp}, fn {fn}).".format(**rest) * (outside is not None)
+        f"this is a suspicion. Outside them, {verdict}"
     )
     return {
         "fallback_steps": len(suspect),
         "set_f1_outside_fallback": outside if suspect else None,
-        "warnings": [warning] * bool(suspect),
+        "warnings": [warning] if suspect else [],
     }
 
 
 def _store(rows: list[Row], folder: Path) -> None:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     if (folder / "manifest.json").exists():
         raise InputError(f"{folder}: holds the results of a study. Use a new folder for --out.")
     columns = {}
@@ -185,7 +195,8 @@ def _store(rows: list[Row], folder: Path) -> None:
             values = [
                 one and {name: group or None for name, group in one.items()} for one in values
             ]
-        columns[key] = pa.array(values, pa.type_for_alias(RUNS[key][0]) if key in RUNS else None)
+        declared = TABLES["runs"].get(key)
+        columns[key] = pa.array(values, pa.type_for_alias(declared.type) if declared else None)
     sink = pa.BufferOutputStream()
     pq.write_table(pa.table(columns, metadata={"pmsim_format": "1"}), sink)
     write_output(folder / "runs" / "scores.parquet", sink.getvalue().to_pybytes())

@@ -15,10 +15,14 @@ from pmsim.policies.replay import Script, Visit
 from pmsim.results.results import Results
 from pmsim.scoring.log import Did
 from pmsim.scoring.trace import Target, Trace
-from pmsim.specs.spec import Name, Spec, resolve, stand_in
-from pmsim.storage.store import outline
-from pmsim.study.execute import RunOptions, keep
+from pmsim.specs.names import Name, resolve
+from pmsim.specs.spec import Spec, outsider
+from pmsim.storage.details import CallRow
+from pmsim.study.batch import PlannedRun
+from pmsim.study.execute import keep, storage_at
+from pmsim.study.options import RunOptions
 from pmsim.study.plan import Arm, Cell, Study
+from pmsim.study.stored import outline
 
 
 def replay(
@@ -42,7 +46,7 @@ def replay(
     recorded = Recorded(source)
     runs: dict[str, list[Run]] = defaultdict(list)
     for run in recorded.runs():
-        if not vote or any(call["proposed"] for call in recorded.rows("calls", run)):
+        if not vote or any(call.proposed for call in recorded.rows(CallRow, run)):
             recorded.timetable(run)
             runs[f"{run.name} on {run.cell.base}"].append(run)
     if not runs:
@@ -56,16 +60,21 @@ def replay(
     if player or running.get("dry_run"):
         return carry_out(study, {**running, "detail": running.get("detail") or "full"})
     traces = (
-        (cells[name], run.key, recorded.trace(run, _voted(trace, vote)) if vote else trace)
+        (
+            PlannedRun(cells[name], *run.key),
+            recorded.trace(run, _voted(trace, vote)) if vote else trace,
+        )
         for name, own in runs.items()
         for run, trace in zip(own, map(recorded.trace, own), strict=True)
     )
-    return Results(keep(study, traces, running.get("out"), "full"), [outline(study)])
+    storage = storage_at(running.get("out"))
+    keep(storage, study, traces)
+    return Results(storage, [outline(study)])
 
 
 def _cell(recorded: Recorded, runs: list[Run], how: str, player: Spec | None) -> Cell:
     run = runs[0]
-    policy, agent = (stand_in(kind, run.row[kind]) for kind in ("policy", "agent"))
+    policy, agent = outsider("policy", run.row.policy), outsider("agent", run.row.agent)
     if player:  # the script takes the policy's place, but the cell must have one that builds
         policy, agent = evolve(resolve("policy", "reactive"), label=policy.label), player
     return Cell(
@@ -73,14 +82,15 @@ def _cell(recorded: Recorded, runs: list[Run], how: str, player: Spec | None) ->
         run.cell.workload,
         run.cell.base,
         mark="replay",
-        origin=f"{run.row['cell']} {'replayed' if player else how}",
+        origin=f"{run.row.cell} {'replayed' if player else how}",
         recorded={one.key: _script(recorded.trace(one)) if player else () for one in runs},
     )
 
 
 def _script(trace: Trace) -> Script:
-    wakes = [(0, 0, None, False, None), *trace.wakes]
-    times = [wake[0] for wake in wakes]
+    start = (0, 0, None, False, None)  # not a wake, but a policy may query before its first
+    wakes = [start, *trace.wakes]
+    times = [at for at, *_ in wakes]
     queries = defaultdict(list)
     for at, reading in trace.judge.witness.queries:
         queries[bisect_right(times, at) - 1].append((at, reading.channel))
@@ -93,9 +103,9 @@ def _script(trace: Trace) -> Script:
 
 def _voted(trace: Trace, vote: str) -> Iterator[Did]:
     """A watcher's last word in a wake is its ballot."""
-    times = [wake[0] for wake in trace.wakes]
+    times = [at for at, *_ in trace.wakes]
     rounds: dict[int, dict[str, tuple[int, list[Target]]]] = defaultdict(dict)
-    for at, thread, _, _, decision, proposed in trace.calls:
+    for at, thread, _, _, decision, proposed, _ in trace.calls:
         if proposed is not None:
             rounds[bisect_right(times, at)][thread] = at + decision.took, proposed
     for ballots in rounds.values():

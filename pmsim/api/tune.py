@@ -1,64 +1,30 @@
 """`tune`: the cheapest setting that is good enough, chosen on some seeds, confirmed on others."""
 
-import re
-from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from math import inf
 from pathlib import Path
 from typing import Unpack
 
-import numpy as np
 from attrs import evolve, frozen
 
-from pmsim.agents import Mock
-from pmsim.api.studies import Vary, short_study
-from pmsim.basics.documents import parse_number
-from pmsim.basics.errors import InputError, place
-from pmsim.basics.times import parse_duration
+from pmsim.agents.mock.faults import PROFILES, FaultOptions
+from pmsim.api.drawing import draw
+from pmsim.api.requirements import ONE_SIDED, Requirement, latencies_by_cell, latency_p95
+from pmsim.api.studies import Vary, results_of, short_study
+from pmsim.basics.errors import InputError
+from pmsim.basics.options import options_of
 from pmsim.results import statistics
-from pmsim.results.frame import Entry
-from pmsim.results.results import Results, frame_of
+from pmsim.results.frame import CellRuns
+from pmsim.results.results import frame_of
 from pmsim.results.table import Row, Table, show
-from pmsim.scoring.metrics import percentile_95
-from pmsim.specs.spec import Name
-from pmsim.storage.store import outline
-from pmsim.storage.tables import SHARES, known_metric
-from pmsim.study.execute import RunOptions, execute
+from pmsim.specs.names import Name, with_options
+from pmsim.specs.spec import Spec
+from pmsim.storage.runs import known_metric
+from pmsim.study.options import RunOptions
 from pmsim.study.plan import Cell, Seeds, Study
 
 TRIES = 3
-_ONE_SIDED = 0.9  # each end of this interval is a one-sided 95% bound
-
-
-@frozen
-class Requirement:
-    text: str
-    metric: str
-    at_least: bool
-    limit: float
-
-    @classmethod
-    def parse(cls, text: str) -> "Requirement":
-        with place(f"--require {text[:100]}"):
-            if not (match := re.fullmatch(r"\s*(\w+)\s*([<>])=?\s*(\S.*)", text)):
-                raise InputError('is not understood. Write it, in quotes, like "recall>=0.95".')
-            metric = known_metric(match[1].lower())
-            if metric == "latency_p95" and match[2] == ">":
-                raise InputError("can only be bounded from above. Use <=.")
-            parse = parse_duration if metric.startswith("latency") else parse_number
-            if (limit := parse(match[3])) > 1 and metric in SHARES:
-                raise InputError(f"{metric} is a share, from 0 to 1. Write {limit / 100:g}.")
-            return cls(text.strip(), metric, match[2] == ">", limit)
-
-    @property
-    def bound(self) -> str:
-        """The key of the bound that must meet it."""
-        return f"{self.metric}_{'at_least' if self.at_least else 'at_most'}"
-
-    def met(self, row: Row) -> bool:
-        bound = row[self.bound]
-        return bound is not None and (bound >= self.limit if self.at_least else bound <= self.limit)
 
 
 @frozen
@@ -100,9 +66,7 @@ def tune(
     study = short_study([policy], workload, agent, vary or {}, seeds)
     if not needs or len(study.seeds) < 2:
         raise InputError("tuning needs a --require, and two or more seeds for a bound. Give both.")
-    study = evolve(
-        study, cells=tuple(_as_profile(cell, "perfect", force=False) for cell in study.cells)
-    )
+    study = evolve(study, cells=tuple(map(_perfect_by_default, study.cells)))
     priced = study.cells[0].arm.agent.settings.get("price_in") is not None
     cost = known_metric(minimize or ("dollars" if priced else "calls"))
     if cost == "dollars" and not priced:
@@ -134,12 +98,9 @@ def tune(
             chosen, row["chosen"] = cell, True
             break
     profiles = []
-    if chosen and chosen.arm.agent.cls is Mock:
-        names = ("perfect", "strong", "typical", "weak")
-        cells = [_as_profile(chosen, name, force=True) for name in names]
+    if chosen and _has_profiles(chosen.arm.agent):
         profiles = search.measure(
-            [evolve(c, arm=evolve(c.arm, name=n)) for c, n in zip(cells, names, strict=True)],
-            len(tried),
+            [_as_profile(chosen, name, name) for name in PROFILES], len(tried)
         )
         for row in profiles:
             row["profile"] = row["arm"]
@@ -156,10 +117,7 @@ def tune(
         search.complete,
     )
     if out := running.get("out"):
-        from pmsim.reporting import plots
-
-        limits = {need.metric: need.limit for need in needs}
-        plots.save(plots.tuning(tuning.front, cost, limits), Path(out, "front"))
+        draw(partial(_save_front, tuning.front, cost, needs, Path(out)))
         tuning.front.save(Path(out, "front.csv"))
     return tuning
 
@@ -168,11 +126,30 @@ def _or_inf(value: float | None) -> float:
     return inf if value is None else value
 
 
-def _as_profile(cell: Cell, profile: str, *, force: bool) -> Cell:
+def _save_front(front: Table, cost: str, needs: list[Requirement], folder: Path) -> None:
+    from pmsim.reporting import plots  # matplotlib is slow to import
+
+    limits = {need.metric: need.limit for need in needs}
+    plots.save(plots.tuning(front, cost, limits), folder / "front")
+
+
+def _has_profiles(agent: Spec) -> bool:
+    """Whether it takes the mock's profiles, whatever its class."""
+    option = options_of(agent.cls).get("profile")
+    return option is not None and set(PROFILES) <= set(option.codec.name.split("|"))
+
+
+def _perfect_by_default(cell: Cell) -> Cell:
     agent = cell.arm.agent
-    if agent.cls is not Mock or ("profile" in agent.options and not force):
+    if not _has_profiles(agent) or "profile" in agent.options:
         return cell
-    return evolve(cell, arm=evolve(cell.arm, agent=agent.with_options({"profile": profile})))
+    own_default = agent.settings["profile"] != FaultOptions.profile
+    return cell if own_default else _as_profile(cell, "perfect", cell.arm.name)
+
+
+def _as_profile(cell: Cell, profile: str, arm_name: str) -> Cell:
+    agent = with_options(cell.arm.agent, {"profile": profile})
+    return evolve(cell, arm=evolve(cell.arm, name=arm_name, agent=agent))
 
 
 class _Search:
@@ -194,19 +171,20 @@ class _Search:
         first = max(seeds) + 1 + (round_ - 1) * len(seeds)
         seeds = range(first, first + len(seeds)) if round_ else seeds
         study = evolve(self._study, cells=tuple(cells), seeds=seeds, metric="recall")
-        results = Results(execute(study, self._running)[0], [outline(study)])
-        self._problems += [] if results.complete else results.notes
+        results = results_of(study, self._running)
+        if not results.complete:
+            self._problems += results.notes
         frame, rows = frame_of(results), []
-        latencies = _latencies(results) if "latency_p95" in self._metrics else {}
-        for entry in frame.entries:
-            days = float(frame.column("days")[entry.rows[0]])
-            row: Row = {"arm": entry.arm, "setting": ", ".join(entry.place[1:]) or entry.arm}
+        latencies = latencies_by_cell(results) if "latency_p95" in self._metrics else {}
+        for cell in frame.cells:
+            days = float(frame.column("days")[cell.rows[0]])
+            row: Row = {"arm": cell.arm, "setting": ", ".join(cell.place[1:]) or cell.arm}
             row |= {"seeds": f"{seeds[0]}-{seeds[-1]}", "n": len(seeds), "days": int(days)}
             for metric in dict.fromkeys([*self._metrics, "calls", "dollars"]):
                 row |= self._figures(
-                    metric, frame.per_seed([entry], metric, entry.planned), entry, latencies
+                    metric, frame.per_seed([cell], metric, cell.planned), cell, latencies
                 )
-            whole = not frame.failed([entry], entry.planned).any()
+            whole = not frame.failed([cell], cell.planned).any()
             met = all(need.met(row) for need in self._needs)
             rows.append(row | {"qualifies": whole and met})
         return rows
@@ -215,12 +193,12 @@ class _Search:
     def _figures(
         metric: str,
         values: statistics.Values,
-        entry: Entry,
+        cell: CellRuns,
         latencies: dict[str, list[list[float]]],
     ) -> Row:
-        found = statistics.estimate(values, _ONE_SIDED)
+        found = statistics.estimate(values, ONE_SIDED)
         if metric == "latency_p95":
-            found = _p95(latencies.get(entry.about["id"], []))
+            found = latency_p95(latencies.get(cell.outline.id, []))
         return {
             metric: found.mean,
             f"{metric}_at_least": found.low,
@@ -274,29 +252,3 @@ class _Search:
         if self._cost == "total_cost" and row["dollars"] is None:
             words += " The agent has no prices, so its calls count as free."
         return words
-
-
-def _latencies(results: Results) -> dict[str, list[list[float]]]:
-    """For each cell and run, the sorted latencies of all that fell due."""
-    table = results.table("intentions").select(["run_id", "outcome", "latency"]).to_pydict()
-    by_run = defaultdict(list)
-    for run_id, outcome, latency in zip(*table.values(), strict=True):
-        if outcome != "void":
-            by_run[run_id].append(inf if latency is None else float(latency))
-    by_cell: dict[str, list[list[float]]] = defaultdict(list)
-    for run in results.runs.select(["run_id", "cell"]).to_pylist():
-        by_cell[run["cell"]] += [sorted(by_run[run["run_id"]])] * (run["run_id"] in by_run)
-    return by_cell
-
-
-def _p95(runs: list[list[float]]) -> statistics.Estimate:
-    """Its upper bound is the least latency within which the share done is bounded above 95%."""
-    pooled = sorted(latency for run in runs for latency in run)
-
-    def is_enough(limit: float) -> bool:
-        shares = np.array([np.searchsorted(run, limit, "right") / len(run) for run in runs])
-        return (statistics.estimate(shares, _ONE_SIDED).low or 0) >= 0.95
-
-    limits = [*dict.fromkeys(pooled), inf]
-    bound = limits[min(bisect_left(limits, True, key=is_enough), len(limits) - 1)]
-    return statistics.Estimate(len(runs), percentile_95(pooled), None, bound if pooled else None)

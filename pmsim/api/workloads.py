@@ -17,7 +17,9 @@ from pmsim.pmbench.exporter import export_week
 from pmsim.pmbench.week import PMBenchWeek, read_week
 from pmsim.scoring.judge import Outcome
 from pmsim.scoring.metrics import measure
-from pmsim.specs.spec import Name, Spec, is_seeded, resolve, source_of, timetable_of
+from pmsim.specs.names import Name, resolve
+from pmsim.specs.spec import Spec
+from pmsim.specs.timetables import is_seeded, source_of, timetable_of
 from pmsim.workload import graph
 from pmsim.workload.occurrences import Occurrence
 from pmsim.workload.timetable import Timetable
@@ -56,7 +58,7 @@ def generate(workload: Name = "week", *, seed: int = 0, out: Location | None = N
         text = _as_json(timetable) if suffix == ".json" else write_workload(timetable.workload)
     if out and len(text.encode()) > MAX_BYTES:
         raise InputError(
-            f"{out}: would be over the {MAX_BYTES >> 20} MiB that pmsim reads. Use fewer days."
+            f"{out}: would be over the {MAX_BYTES // 2**20} MiB that pmsim reads. Use fewer days."
         )
     if out:
         write_output(out, text)
@@ -100,9 +102,8 @@ def validate(workload: Name) -> Validation:
             name, term = occurrence.intention.id, occurrence.terms[-1]
             falls_due[name] = falls_due.get(name) or min(term.due, occurrence.cancel) < NEVER
             if trace.judge.outcome(occurrence) is Outcome.MISS:
-                problems.append(
-                    f"seed {seed}, " * seeded + f"{name}: {_obstacle(occurrence, timetable)}"
-                )
+                where = f"seed {seed}, {name}" if seeded else name
+                problems.append(f"{where}: {_obstacle(occurrence, timetable)}")
     return Validation(
         spec.label,
         min((row["set_f1"] for row in rows if row["set_f1"] is not None), default=None),

@@ -22,6 +22,7 @@ class Codec:
     name: str
     parse: Callable[[str], Any]
     show: Callable[[Any], str] = str
+    identify: Callable[[Any], str] | None = None  # for a run's identity, where `show` will not do
 
 
 @frozen
@@ -49,6 +50,18 @@ def _signed(parse: Callable[[str], float]) -> Callable[[str], float]:
 
 
 DURATION = Codec("duration", times.parse_duration, times.format_duration)
+FILE = Codec(
+    "file",
+    parse=lambda path: FileText(path, read_text(path)),
+    show=lambda file: file.path,
+    identify=lambda file: fingerprint(file.text),
+)
+AGENT = Codec(
+    "agent",
+    parse=str,  # it stays a name until `pmsim.specs` resolves it
+    show=lambda spec: str(getattr(spec, "label", spec)).replace(",", ";"),
+    identify=lambda spec: spec.identity,
+)
 Duration = Annotated[int, DURATION, Between(0)]
 Interval = Annotated[int, DURATION, Between(1)]
 Hours = Annotated[tuple[int, int], Codec("hours", times.parse_hours, times.format_hours)]
@@ -60,7 +73,7 @@ _CODECS: dict[object, Codec] = {
     int: Codec("integer", _signed(documents.parse_count)),
     float: Codec("number", _signed(documents.parse_number), lambda value: f"{value:.12g}"),
     str: Codec("text", str),
-    FileText: Codec("file", lambda path: FileText(path, read_text(path)), lambda file: file.path),
+    FileText: FILE,
 }
 REQUIRED: Any = inspect.Parameter.empty
 
@@ -93,7 +106,7 @@ class Option:
         return "none" if value is None else self.codec.show(value)
 
     def identify(self, value: object) -> str:
-        return fingerprint(value.text) if isinstance(value, FileText) else self.show(value)
+        return "none" if value is None else (self.codec.identify or self.codec.show)(value)
 
 
 def _guess(text: str) -> object:
@@ -123,12 +136,14 @@ def _option(name: str, hint: Any, default: object) -> Option:
     def marked(kind: type, otherwise: Any) -> Any:
         return next((mark for mark in marks if isinstance(mark, kind)), otherwise)
 
-    codec = marked(Codec, _CODECS.get(hint, Codec("value", _guess)))
+    usual = _CODECS.get(hint) or getattr(hint, "_codec", None) or Codec("value", _guess)
+    codec = marked(Codec, usual)
     if isinstance(default, str) and codec is DURATION:
         with place(f"the default of {name}"):
             default = codec.parse(default)
     limits = marked(Between, None)
-    return Option(name, default, codec, marked(str, ""), optional, limits, RunTime in marks)
+    about = marked(str, "")
+    return Option(name, default, codec, about, optional, limits, run_time=RunTime in marks)
 
 
 @cache

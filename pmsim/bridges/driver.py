@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
+from itertools import count
 from math import ceil
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from pmsim.basics.documents import one_of
 from pmsim.basics.errors import InputError, RunError, place
@@ -16,14 +17,17 @@ from pmsim.basics.times import NEVER, parse_duration, parse_time
 from pmsim.bridges import snapshots
 from pmsim.bridges.snapshots import Snapshot
 from pmsim.kernel.simulation import Simulation, agent_seed
-from pmsim.protocol import Act, Agent, MenuItem, Message, Observation, Steps, World
-from pmsim.results.results import Results
+from pmsim.protocol import MAIN, Act, Agent, MenuItem, Message, Observation, Steps, World
 from pmsim.results.table import Row
-from pmsim.specs.spec import Name, resolve, stand_in, timetable_of
+from pmsim.specs.names import Name, resolve
+from pmsim.specs.spec import outsider
+from pmsim.specs.timetables import timetable_of
 from pmsim.storage.folder import Folder
-from pmsim.storage.store import outline
+from pmsim.storage.storage import Memory
+from pmsim.study.batch import PlannedRun
 from pmsim.study.execute import keep
 from pmsim.study.plan import Arm, Cell, Study
+from pmsim.study.stored import registration
 
 
 @frozen
@@ -56,16 +60,18 @@ class Driver:
     def __init__(
         self, workload: Name = "week", *, name: str = "driver", out: Location | None = None
     ) -> None:
-        self._workload, self._name, self._out = resolve("workload", workload).checked(), name, out
-        if out:
-            Folder(out).begin(self._study(restored=False, seeds=()), "full")
+        self._workload, self._name = resolve("workload", workload).checked(), name
+        self._folder = Folder(out) if out else None
+        if self._folder:  # so that a folder that will not do is refused before any play
+            self._folder.begin(registration(Study((self._cell(restored=False),), ()), "full"))
         self.reset(0)
 
     def reset(self, seed: int) -> View:
         """Start afresh, at Monday 00:00. A run that was under way is dropped."""
-        if not hasattr(seed, "__index__") or not 0 <= (seed := int(seed)) < 1 << 63:
+        if not hasattr(seed, "__index__") or not 0 <= (seed := int(seed)) < 2**63:
             raise InputError(f"seed {seed!r}: is out of range. Use a whole number from 0.")
-        self._simulation = Simulation(timetable_of(self._workload, seed), self._agent, seed)
+        agents = {MAIN: self._agent} if self._agent else {}
+        self._simulation = Simulation(timetable_of(self._workload, seed), agents, seed)
         self._seed, self._restored, self._over = seed, False, False
         self._steps: list[list[Any]] = []
         self._new: list[Observation] = []
@@ -134,13 +140,13 @@ class Driver:
         if agent and saved.files is None:
             raise InputError(f"{source}: holds no agent. Restore it without one.")
         trial = copy(self)
-        trial._out = None
+        trial._folder = None
         with place(source):
             trial._replay(saved)
         if agent:
             agent.reset(agent_seed(saved.seed, 0))
             agent.load(saved.files or {})
-        vars(self).update(vars(trial), _out=self._out, _restored=True, _row=None)
+        vars(self).update(vars(trial), _folder=self._folder, _restored=True, _row=None)
         return self.observe()
 
     def _replay(self, saved: Snapshot) -> None:
@@ -164,7 +170,7 @@ class Driver:
             self._over = not self._simulation.advance(steps)
         except RunError as error:
             raise InputError(str(error)) from None
-        if self._over and self._out:
+        if self._over and self._folder:
             self._finish()
 
     def _take(self, world: World, kind: str, arguments: Sequence[Any]) -> Steps[None]:
@@ -180,26 +186,23 @@ class Driver:
         else:
             {"alarm": world.alarm}[kind](*arguments)
 
-    def _study(self, *, restored: bool, seeds: Sequence[int]) -> Study:
+    def _cell(self, *, restored: bool) -> Cell:
         arm = Arm(
-            self._name + " (restored)" * restored,
-            stand_in("policy", "driver"),
-            stand_in("agent", self._name),
+            f"{self._name} (restored)" if restored else self._name,
+            outsider("policy", "driver"),
+            outsider("agent", self._name),
         )
         mark = "restored" if restored else None
-        return Study(
-            (Cell(arm, self._workload, self._workload.label, mark=mark, origin=self._name),), seeds
-        )
+        return Cell(arm, self._workload, self._workload.label, mark=mark, origin=self._name)
 
     def _finish(self) -> Row:
         """Store the run. A seed that this player has played before becomes its next repeat."""
         if self._row is None:
-            study, repeat = self._study(restored=self._restored, seeds=[self._seed]), 0
-            cell, taken = study.cells[0], Folder(self._out).open().finished() if self._out else ()
-            while cell.run_id(self._seed, repeat) in taken:
-                repeat += 1
-            study = evolve(study, repeats=repeat + 1)
-            trace = self._simulation.trace
-            store = keep(study, [(cell, (self._seed, repeat), trace)], self._out, "full")
-            self._row = Results(store, [outline(study)]).runs.to_pylist()[-1]
+            storage, cell = self._folder or Memory(), self._cell(restored=self._restored)
+            with storage.writing():
+                runs = (PlannedRun(cell, self._seed, repeat) for repeat in count())
+                run = next(run for run in runs if run.id not in storage.finished())
+                study = Study((cell,), [run.seed], repeats=run.repeat + 1)
+                tables = keep(storage, study, [(run, self._simulation.trace)])
+            self._row = tables["runs"].to_pylist()[0]
         return self._row

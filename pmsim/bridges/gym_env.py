@@ -8,7 +8,6 @@ import numpy as np
 from gymnasium import Env, spaces
 from numpy.typing import NDArray
 
-from pmsim.agents import ModelAgent
 from pmsim.basics.errors import InputError
 from pmsim.basics.files import Location
 from pmsim.basics.times import DAY, parse_duration
@@ -17,7 +16,7 @@ from pmsim.kernel.simulation import agent_seed
 from pmsim.policies import Conversation
 from pmsim.protocol import CLOCK, Agent, Steps
 from pmsim.scoring.judge import Verdict
-from pmsim.specs.spec import Name, resolve
+from pmsim.specs.names import Name, resolve
 
 _Vector = NDArray[Any]
 _MANY_NOTES = 5
@@ -90,7 +89,7 @@ class GymEnv(Env[_Vector, _Vector]):
         out: Location | None = None,
     ) -> None:
         built = resolve("agent", agent).checked().build()
-        if isinstance(built, ModelAgent):
+        if built.calls_model:
             raise InputError("training on a model has no cap. Use a mock from `pmsim calibrate`.")
         self._sleeps = [to_seconds(sleep, parse_duration) for sleep in sleeps]
         if min(self._sleeps, default=0) < 1:
@@ -106,7 +105,7 @@ class GymEnv(Env[_Vector, _Vector]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[_Vector, dict[str, Any]]:
         super().reset(seed=seed)
-        self._assistant.start(int(self.np_random.integers(1 << 31)) if seed is None else seed)
+        self._assistant.start(int(self.np_random.integers(2**31)) if seed is None else seed)
         self._over = False
         return self._observation(), {}
 

@@ -12,7 +12,7 @@ from typing import Any
 from pmsim.basics.errors import InputError, RunError, require_extra, unknown
 from pmsim.basics.files import Location
 from pmsim.bridges.driver import Driver, View
-from pmsim.specs.spec import Name
+from pmsim.specs.names import Name
 
 _INSTRUCTIONS = """\
 You help a person through some simulated days, and must remember to do things later: at a time, on a

@@ -7,7 +7,7 @@ from pmsim.basics.files import Location, printable, read_text
 from pmsim.bridges import snapshots
 from pmsim.bridges.driver import Driver, View
 from pmsim.results.table import Row
-from pmsim.specs.spec import Name
+from pmsim.specs.names import Name
 
 _HELP = """\
 Do each task once, as soon as it is due. The time and the channels show only if you ask.

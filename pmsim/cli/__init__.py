@@ -5,6 +5,7 @@ import sys
 
 from cyclopts import CycloptsError
 
+from pmsim.api.drawing import drawing_last
 from pmsim.basics.errors import InputError, RunError
 from pmsim.basics.files import printable
 from pmsim.cli import analyses, files, players, studies  # noqa: F401  (they register the commands)
@@ -19,7 +20,8 @@ def call(arguments: list[str]) -> int:
     """Run a command. 0 is success, 1 a run that failed or is unfinished, 2 bad input."""
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
-        return int(command(*bound.args, **bound.kwargs) or 0)
+        with drawing_last():
+            return int(command(*bound.args, **bound.kwargs) or 0)
     except CycloptsError as error:
         return _fail(f"{error} See: pmsim {' '.join(error.command_chain or ())} --help", 2)
     except InputError as error:

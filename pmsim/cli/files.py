@@ -122,7 +122,7 @@ def list_(
     elif name:
         title, columns = f"{name}: {entries[0]['about']}", ["name", "default", "type", "about"]
         print_table(pmsim.Table(title, entries[0]["options"], columns))
-        say(f"{title} It has no options." * (not entries[0]["options"]))
+        say("" if entries[0]["options"] else f"{title} It has no options.")
     else:
         hint = "For the options of one: pmsim list NAME"
         print_table(pmsim.Table("Names", entries, ["kind", "name", "about"], hint))

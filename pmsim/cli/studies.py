@@ -25,9 +25,10 @@ def present(results: "pmsim.Results", json: bool, export: str | None) -> int:
     tables = {"summary": summary, "comparisons": compared}
     if compared and len({row["arm"] for row in summary}) > 2:
         tables["ranking"] = results.ranking(pooled=pooled)
+    notes = results.notes
     if pooled:
+        notes.append("The settings are pooled within each seed.")
         tables["effects"] = results.effects()
-    notes = results.notes + ["The settings are pooled within each seed."] * pooled
     if results.estimate:
         tables = {"estimate": results.estimate}
     if export:

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 
-from pmsim.protocol import Note
+from pmsim.protocol import MAIN, Note
 from pmsim.scoring.judge import Action, Outcome, Verdict
 from pmsim.scoring.trace import Trace
 from pmsim.workload.occurrences import Occurrence, Term
@@ -27,12 +27,12 @@ class Cause(StrEnum):
 
 
 class Examiner:
-    """Reads a finished trace. `beliefs` are probes, by the number of the call that they follow."""
+    """Reads a finished trace. `beliefs` are probes, by the main agent's call that they follow."""
 
     def __init__(self, trace: Trace) -> None:
         self._trace, self._judge, self._timetable = trace, trace.judge, trace.judge.timetable
-        self._wakes = [wake[0] for wake in trace.wakes]
-        self._calls = [call[0] for call in trace.calls]
+        self._wakes = [at for at, *_ in trace.wakes]
+        self._calls = [at for at, *_, agent in trace.calls if agent == MAIN]
         self._queries = [at for at, _ in trace.judge.witness.queries]
         self.beliefs: Mapping[int, Sequence[Note] | None] = {}
 
@@ -88,11 +88,12 @@ class Examiner:
         }.get(action.verdict, "learning of it too late")
 
     def _host(self, start: int, end: int) -> Cause | None:
-        held = {reason for at, reason in self._trace.skipped if start <= at <= end}
-        held |= {w[4] or "" for w in self._trace.wakes if w[2] is not None and w[2] <= end < w[0]}
-        if "down" in held or any(
-            a <= start and end < b for a, b in self._timetable.workload.host.down
-        ):
+        held: set[str | None] = {why for at, why in self._trace.skipped if start <= at <= end}
+        for at, _, beat_due, _, why in self._trace.wakes:
+            if beat_due is not None and beat_due <= end < at:
+                held.add(why)
+        outages = self._timetable.workload.host.down
+        if "down" in held or any(fell <= start and end < rose for fell, rose in outages):
             return Cause.HOST_DOWN
         return Cause.HOST_BUSY if "busy" in held else None
 
@@ -104,7 +105,7 @@ class Examiner:
         readings = [reading for _, reading in self._judge.witness.queries[span]]
         if trigger.channel:
             return any(post.cue == trigger.cue for reading in readings for post in reading.posts)
-        rang = any(wake[3] and term.due <= wake[0] <= end for wake in self._trace.wakes)
+        rang = any(alarm and term.due <= at <= end for at, _, _, alarm, _ in self._trace.wakes)
         return rang or any(reading.time is not None for reading in readings)
 
     def _call_after(self, time: int) -> int:

@@ -2,30 +2,25 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from contextlib import nullcontext
 
 from attrs import evolve, frozen
 
 from pmsim.agents import Mock
-from pmsim.agents.accounts import Budget, Journal
 from pmsim.basics.errors import InputError
 from pmsim.basics.times import format_time
-from pmsim.diagnosis.causes import Cause, Examiner
-from pmsim.diagnosis.probing import Prober
-from pmsim.diagnosis.recorded import Recorded, Run, Source, as_results
+from pmsim.diagnosis.causes import Cause
+from pmsim.diagnosis.probing import examine
+from pmsim.diagnosis.recorded import Recorded, Source, as_results
 from pmsim.kernel.simulation import simulate
-from pmsim.protocol import Act, Agent, Policy, Steps, World
-from pmsim.results.frame import Entry
+from pmsim.protocol import Act, Policy, Steps, World
+from pmsim.results.frame import CellRuns
 from pmsim.results.table import Row, Table
 from pmsim.scoring.judge import Outcome, Verdict
-from pmsim.scoring.metrics import measure, ratio
-from pmsim.scoring.trace import Trace
-from pmsim.study.batch import Runner
+from pmsim.scoring.metrics import ratio
 from pmsim.workload.model import MenuKind
 from pmsim.workload.timetable import Timetable
 
 RUNS_A_CELL = 20
-_CHECKED = ("tp", "fp", "fn", "queries", "calls")
 
 
 @frozen
@@ -51,24 +46,27 @@ def diagnose(results: Source, *, runs: int = RUNS_A_CELL, run_code: bool = False
     if runs < 1:
         raise InputError("--runs: is less than 1. Use 1 or more.")
     recorded = Recorded(as_results(results), run_code=run_code)
-    return explain(recorded, recorded.frame.entries, runs)
+    return explain(recorded, recorded.frame.cells, runs)
 
 
-def explain(recorded: Recorded, entries: Sequence[Entry], runs: int) -> Diagnosis:
+def explain(recorded: Recorded, cells: Sequence[CellRuns], runs: int) -> Diagnosis:
     misses, alarms, depths, unprobed = [], [], [], set()
     weeks: dict[str, Timetable] = {}
-    places = {entry.place for entry in entries}
-    for run in recorded.runs(entries, runs):
-        arm = run.name if len(places) > 1 else run.entry.arm
-        arm += f" on {run.cell.base}" * (len({place[0] for place in places}) > 1)
+    places = {cell.place for cell in cells}
+    workloads = {cell.outline.base for cell in cells}
+    for run in recorded.runs(cells, runs):
+        arm = run.name if len(places) > 1 else run.stored.arm
+        if len(workloads) > 1:
+            arm += f" on {run.cell.base}"
         trace, examiner = examine(recorded, run)
         weeks.setdefault(run.cell.base, trace.judge.timetable)
-        about = {"arm": arm, "run_id": run.row["run_id"], "seed": run.row["seed"]}
+        about = {"arm": arm, "run_id": run.row.run_id, "seed": run.row.seed}
         for occurrence, outcome, term in examiner.losses():
             cause = examiner.cause(occurrence, outcome, term).value
             what = {"intention": occurrence.intention.id, "due": format_time(term.due)}
             misses.append(about | what | {"outcome": outcome.value, "cause": cause})
-            unprobed |= {arm} if all(b is None for b in examiner.beliefs.values()) else set()
+            if all(notes is None for notes in examiner.beliefs.values()):
+                unprobed.add(arm)
         alarms += [
             about
             | {"at": format_time(a.at), "intention": a.occurrence and a.occurrence.intention.id}
@@ -98,42 +96,6 @@ def explain(recorded: Recorded, entries: Sequence[Entry], runs: int) -> Diagnosi
     return Diagnosis(misses, alarms, bare, tables, notes)
 
 
-def relive(recorded: Recorded, run: Run, probers: list[Prober], calls: set[int]) -> Trace:
-    """Simulate a stored run again. No model is called: it has no budget, only its journal."""
-
-    def watch(agent: Agent) -> Agent:
-        probers.append(Prober(agent, run.cell.arm.agent.build, calls))
-        return probers[-1]
-
-    def journal(run_id: str) -> nullcontext[Journal]:
-        return nullcontext(Journal(recorded.store.journal(run_id)))
-
-    return Runner(Budget(0, 0), journal, watch).run(run.cell, *run.key)
-
-
-def trace_of(recorded: Recorded, run: Run) -> tuple[Trace, bool]:
-    """A run's trace, and whether it could be lived again with the very same figures."""
-    if recorded.can_rerun(run):
-        row = measure(trace := relive(recorded, run, [], set()))
-        if all(row.get(key) == run.row[key] for key in _CHECKED):
-            return trace, True
-    if not recorded.detailed:
-        raise InputError(
-            f"{run.name} cannot be lived again, and its details were not kept. Store it with "
-            "--detail full, or if you trust the plug-ins that it names, add --run-code."
-        )
-    return recorded.trace(run), False
-
-
-def examine(recorded: Recorded, run: Run) -> tuple[Trace, Examiner]:
-    trace, repeatable = trace_of(recorded, run)
-    examiner, probers = Examiner(trace), list[Prober]()
-    if repeatable and run.cell.arm.agent.cls.probe is not Agent.probe:  # type: ignore[attr-defined]
-        relive(recorded, run, probers, examiner.calls_to_probe())
-        examiner.beliefs = probers[-1].beliefs
-    return trace, examiner
-
-
 class _Amnesiac(Policy):
     """Keeps nothing from one scene to the next, and picks all that the menu offers at each."""
 
@@ -161,19 +123,15 @@ def _without_memory(name: str, timetable: Timetable) -> list[Row]:
 def _cause_table(misses: list[Row], runs: int) -> Table:
     counts = Counter((row["arm"], row["cause"], row["outcome"]) for row in misses)
     totals = Counter(row["arm"] for row in misses)
-    rows = [
-        {
-            "arm": arm,
-            "cause": cause.value,
-            "miss": miss,
-            "late": late,
-            "share": (miss + late) / total,
-        }
-        for arm, total in totals.items()
-        for cause in Cause
-        for miss, late in [(counts[arm, cause, "miss"], counts[arm, cause, "late"])]
-        if miss + late
-    ]
+    rows = []
+    for arm, total in totals.items():
+        for cause in Cause:
+            miss, late = counts[arm, cause, "miss"], counts[arm, cause, "late"]
+            if miss + late:
+                share = (miss + late) / total
+                rows.append(
+                    {"arm": arm, "cause": cause.value, "miss": miss, "late": late, "share": share}
+                )
     method = f"Summed over up to {runs} runs of each arm. Each miss, and each late, has one cause."
     return Table("Causes of misses", rows, ["arm", "cause", "miss", "late", "share"], method)
 
@@ -199,16 +157,13 @@ def _depth_table(outcomes: Sequence[tuple[str, int, Outcome]]) -> Table:
 
 
 def _menu_table(bare: list[Row]) -> Table:
-    rows = [
-        {
-            "workload": name,
-            "menu": menu.value,
-            "solved": sum(hits),
-            "recall": ratio(sum(hits), len(hits)),
-        }
-        for name in dict.fromkeys(row["workload"] for row in bare)
-        for menu in MenuKind
-        for hits in [[row[menu] for row in bare if row["workload"] == name and menu in row]]
-    ]
+    rows = []
+    for name in dict.fromkeys(row["workload"] for row in bare):
+        for menu in MenuKind:
+            hits = [row[menu] for row in bare if row["workload"] == name and menu in row]
+            recall = ratio(sum(hits), len(hits))
+            rows.append(
+                {"workload": name, "menu": menu.value, "solved": sum(hits), "recall": recall}
+            )
     method = "On the first week. At each scene it picks all that is offered, or else is told."
     return Table("Solved with no memory", rows, ["workload", "menu", "solved", "recall"], method)

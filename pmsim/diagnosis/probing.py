@@ -1,28 +1,72 @@
-"""Asking an agent what it believes, without touching it: a copy is loaded from its saved state."""
+"""Living a stored run again, to ask its agent what it believed along the way."""
 
 from collections.abc import Callable, Container, Sequence
+from contextlib import nullcontext
 
-from pmsim.protocol import Agent, Decision, Note, Turn
+from pmsim.agents.wrapper import Watched, copy_memory
+from pmsim.basics.budget import Budget
+from pmsim.basics.errors import InputError
+from pmsim.basics.journal import Journal
+from pmsim.diagnosis.causes import Examiner
+from pmsim.diagnosis.recorded import Recorded, Run
+from pmsim.protocol import Agent, Note
+from pmsim.scoring.metrics import measure
+from pmsim.scoring.trace import Trace
+from pmsim.study.runner import Runner
+
+_CHECKED = ("tp", "fp", "fn", "queries", "calls")
 
 
-class Prober(Agent):
-    """Passes calls on to an agent, and probes a copy of it after those with the given numbers."""
+class Prober:
+    """Probes an agent after the calls with the given numbers.
 
-    def __init__(self, agent: Agent, fresh: Callable[[], Agent], calls: Container[int]) -> None:
-        self._agent, self._fresh, self._calls = agent, fresh, calls
-        self.facts = agent.facts  # type: ignore[misc]
+    The agent itself is never touched: a `fresh` one is loaded with what it has saved.
+    """
 
-    def reset(self, seed: int) -> None:
-        self._seed, self._count = seed, 0
+    def __init__(self, fresh: Callable[[], Agent], calls: Container[int]) -> None:
+        self._fresh, self._calls = fresh, calls
         self.beliefs: dict[int, Sequence[Note] | None] = {}
-        self._agent.reset(seed)
 
-    def decide(self, turn: Turn) -> Decision:
-        decision = self._agent.decide(turn)
-        if self._count in self._calls:
-            copy = self._fresh()
-            copy.reset(self._seed)
-            copy.load(self._agent.save())
-            self.beliefs[self._count] = copy.probe()
-        self._count += 1
-        return decision
+    def watch(self, agent: Agent) -> Agent:
+        self.beliefs = {}  # a cost-matched run comes after the run that it matches
+        return Watched(agent, self._probe)
+
+    def _probe(self, agent: Agent, seed: int, call: int) -> Agent:
+        if call in self._calls:
+            self.beliefs[call] = copy_memory(agent, self._fresh(), seed).probe()
+        return agent
+
+
+def trace_of(recorded: Recorded, run: Run) -> tuple[Trace, bool]:
+    """A run's trace, and whether it could be lived again with the very same figures."""
+    if recorded.can_rerun(run):
+        figures = measure(trace := _relive(recorded, run))
+        if all(figures.get(key) == getattr(run.row, key) for key in _CHECKED):
+            return trace, True
+    if not recorded.detailed:
+        raise InputError(
+            f"{run.name} cannot be lived again, and its details were not kept. Store it with "
+            "--detail full, or if you trust the plug-ins that it names, add --run-code."
+        )
+    return recorded.trace(run), False
+
+
+def examine(recorded: Recorded, run: Run) -> tuple[Trace, Examiner]:
+    trace, repeatable = trace_of(recorded, run)
+    examiner = Examiner(trace)
+    if repeatable:
+        prober = Prober(run.cell.arm.agent.build, examiner.calls_to_probe())
+        _relive(recorded, run, prober.watch)
+        examiner.beliefs = prober.beliefs
+    return trace, examiner
+
+
+def _relive(
+    recorded: Recorded, run: Run, watch: Callable[[Agent], Agent] = lambda agent: agent
+) -> Trace:
+    """No model is called: the run has nothing to spend, and only its journal to answer it."""
+
+    def journal(run_id: str) -> nullcontext[Journal]:
+        return nullcontext(Journal(recorded.storage.journal(run_id)))
+
+    return Runner(Budget(calls=0), journal, watch).run(run.cell, *run.key)

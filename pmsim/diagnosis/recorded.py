@@ -2,24 +2,28 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache
+from typing import TypeVar
 
-import pyarrow as pa
 import pyarrow.compute as pc
-from attrs import frozen
+from attrs import fields_dict, frozen
 
 from pmsim.basics.errors import InputError
 from pmsim.basics.files import Location
 from pmsim.protocol import Act, Decision, Edit, Fault, Role, Usage
-from pmsim.results.frame import Entry
+from pmsim.results.frame import CellRuns
 from pmsim.results.results import Results, frame_of, load_results
-from pmsim.results.table import Row
 from pmsim.scoring import log
-from pmsim.scoring.trace import CallRow, Status, Trace
-from pmsim.specs.spec import timetable_of
+from pmsim.scoring.trace import Status, Trace, TracedCall
+from pmsim.specs.timetables import timetable_of
+from pmsim.storage.details import ActionRow, CallRow, DetailRow, QueryRow, WakeRow
+from pmsim.storage.runs import RunRow
+from pmsim.storage.tables import DETAILS, TABLES
 from pmsim.study.plan import Arm, Cell
+from pmsim.study.stored import restored
 from pmsim.workload.timetable import Timetable
 
+R = TypeVar("R", bound=DetailRow)
 Source = Results | Location
 
 
@@ -29,18 +33,20 @@ def as_results(source: Source) -> Results:
 
 @frozen
 class Run:
-    entry: Entry
+    """A stored run: its place in the results, the cell that would run it again, and its row."""
+
+    stored: CellRuns
     cell: Cell
-    row: Row
+    row: RunRow
 
     @property
     def key(self) -> tuple[int, int]:
-        return self.row["seed"], self.row["repeat"]
+        return self.row.seed, self.row.repeat
 
     @property
     def name(self) -> str:
         """Its arm, and its setting if it has one."""
-        return ", ".join([self.entry.arm, *self.entry.place[1:]])
+        return ", ".join([self.stored.arm, *self.stored.place[1:]])
 
 
 class Recorded:
@@ -48,36 +54,23 @@ class Recorded:
 
     def __init__(self, results: Results, *, run_code: bool = False) -> None:
         self.frame = frame_of(results)
-        self.store, self._run_code = self.frame.store, run_code
-        self.detailed = self.store.manifest["detail"] == "full"
-        self._tables: dict[str, pa.Table] = {}
-
-    @cached_property
-    def _runs(self) -> pa.Table:
-        return self.store.read("runs")
-
-    def cell(self, entry: Entry) -> Cell:
-        about = entry.about
-        workload, policy, agent = (
-            self.store.spec(about[kind]["id"], about[kind]["label"])
-            for kind in ("workload", "policy", "agent")
-        )
-        return Cell(Arm(entry.arm, policy, agent, about["matched"]), workload, about["base"])
+        self.storage, self._run_code = self.frame.storage, run_code
+        self.detailed = self.storage.manifest.detail == "full"
+        self._table = cache(lambda name: self.storage.read(name, list(TABLES[name])))
 
     def runs(
-        self, entries: Iterable[Entry] | None = None, most: int | None = None
+        self, cells: Iterable[CellRuns] | None = None, most: int | None = None
     ) -> Iterator[Run]:
         """The first `most` of each cell."""
-        for entry in self.frame.entries if entries is None else entries:
-            cell, rows = self.cell(entry), entry.rows[self.frame.finished[entry.rows]][:most]
-            yield from (Run(entry, cell, row) for row in self._runs.take(rows).to_pylist())
+        for stored in self.frame.cells if cells is None else cells:
+            cell, rows = self._cell(stored), stored.rows[self.frame.finished[stored.rows]][:most]
+            for row in self._table("runs").take(rows).to_pylist():
+                yield Run(stored, cell, RunRow(**row))
 
     def can_rerun(self, run: Run) -> bool:
-        specs = run.cell.workload, run.cell.arm.policy, run.cell.arm.agent
-        loadable = all(
-            not spec.is_code or (self._run_code and not spec.name.startswith("<")) for spec in specs
-        )
-        return loadable and not run.entry.about["mark"]
+        code = [spec for own in run.cell.specs for spec in own.family() if spec.is_code]
+        loadable = all(self._run_code and not spec.name.startswith("<") for spec in code)
+        return loadable and not run.stored.outline.mark
 
     def timetable(self, run: Run) -> Timetable:
         if run.cell.workload.is_code and not self._run_code:
@@ -85,46 +78,52 @@ class Recorded:
                 f"the workload {run.cell.workload.label} is code, which reading results never "
                 "runs. Write its weeks with `pmsim generate`, and run on those files."
             )
-        return timetable_of(run.cell.workload, run.row["seed"])
+        return timetable_of(run.cell.workload, run.row.seed)
 
-    def rows(self, table: str, run: Run) -> list[Row]:
-        if table not in self._tables:
-            self._tables[table] = self.store.read(table)
-        whole = self._tables[table]
-        return list(whole.filter(pc.equal(whole["run_id"], run.row["run_id"])).to_pylist())
+    def rows(self, record: type[R], run: Run) -> list[R]:
+        """A run's rows in one of the tables of details."""
+        table = self._table(next(name for name in DETAILS if DETAILS[name] is record))
+        own = table.filter(pc.equal(table["run_id"], run.row.run_id))
+        return [record(**row) for row in own.to_pylist()]
 
     def trace(self, run: Run, acts: Iterable[log.Did] | None = None) -> Trace:
         """The run as its tables have it, judged afresh. With `acts`, they replace its own."""
-        wakes = self.rows("wakes", run)
+        wakes = self.rows(WakeRow, run)
         if acts is None:
             acts = [
-                log.Did(row["at"], row["intention"], row["version"], row["text"])
-                for row in self.rows("actions", run)
+                log.Did(row.at, row.intention, row.version, row.text)
+                for row in self.rows(ActionRow, run)
             ]
-        entries: list[log.Logged] = [log.Alarmed(wake["at"]) for wake in wakes if wake["alarm"]]
-        entries += [log.Queried(row["at"], row["channel"]) for row in self.rows("queries", run)]
-        entries += acts
-        trace = log.judge_log(self.timetable(run), sorted(entries, key=lambda entry: entry.at))
-        trace.live, trace.status = True, Status(run.row["status"])
-        trace.skipped = [(wake["at"], wake["reason"]) for wake in wakes if not wake["ran"]]
-        trace.wakes = [
-            (w["at"], w["scenes"], w["beat"], w["alarm"], w["reason"]) for w in wakes if w["ran"]
-        ]
-        trace.calls = list(map(_call, self.rows("calls", run)))
+        events: list[log.Logged] = [log.Alarmed(wake.at) for wake in wakes if wake.alarm]
+        events += [log.Queried(row.at, row.channel) for row in self.rows(QueryRow, run)]
+        events += acts
+        trace = log.judge_log(self.timetable(run), sorted(events, key=lambda event: event.at))
+        trace.live, trace.status = True, Status(run.row.status)
+        trace.skipped = [(wake.at, wake.reason or "") for wake in wakes if not wake.ran]
+        trace.wakes = [(w.at, w.scenes, w.beat, w.alarm, w.reason) for w in wakes if w.ran]
+        trace.calls = list(map(_traced, self.rows(CallRow, run)))
         return trace
 
+    def _cell(self, stored: CellRuns) -> Cell:
+        outline = stored.outline
+        policy, agent = (
+            restored(self.storage, outline.policy),
+            restored(self.storage, outline.agent),
+        )
+        arm = Arm(outline.arm, policy, agent, outline.matched)
+        return Cell(arm, restored(self.storage, outline.workload), outline.base)
 
-def _call(row: Row) -> CallRow:
+
+def _traced(row: CallRow) -> TracedCall:
     """The table keeps how many queries, acts and edits a decision had, and not which."""
-    keys = ("tokens_in", "tokens_cached", "tokens_out", "dollars", "seconds", "requests")
     decision = Decision(
-        queries=[""] * row["queries"],
-        acts=[Act()] * row["acts"],
-        edits=[Edit()] * row["edits"],
-        usage=Usage(**{key: row[key] for key in keys}),
-        fault=row["fault"] and Fault(row["fault"]),
-        detail=row["detail"],
-        took=row["took"],
+        queries=[""] * row.queries,
+        acts=[Act()] * row.acts,
+        edits=[Edit()] * row.edits,
+        usage=Usage(**{key: getattr(row, key) for key in fields_dict(Usage)}),
+        fault=Fault(row.fault) if row.fault else None,
+        detail=row.detail,
+        took=row.took,
     )
-    proposed = row["proposed"] and [tuple(pair) for pair in json.loads(row["proposed"])]
-    return row["at"], row["thread"], Role(row["role"]), row["trimmed"], decision, proposed
+    proposed = [tuple(pair) for pair in json.loads(row.proposed)] if row.proposed else None
+    return row.at, row.thread, Role(row.role), row.trimmed, decision, proposed, row.agent

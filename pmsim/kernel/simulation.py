@@ -2,17 +2,18 @@
 
 import signal
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 
 import simpy
 
 from pmsim.basics.chance import Chance
 from pmsim.basics.errors import RunError, blame
+from pmsim.basics.options import AGENT, options_of
 from pmsim.kernel.oracle import Oracle
 from pmsim.kernel.waker import END, POLICY, Delay, Waker
 from pmsim.kernel.world import SimulatedWorld, Stopped, Stuck, never_waits
-from pmsim.protocol import Agent, Policy, Steps
+from pmsim.protocol import MAIN, Agent, Policy, Steps
 from pmsim.scoring.judge import Judge
 from pmsim.scoring.trace import Status, Trace
 from pmsim.workload.timetable import Timetable
@@ -21,21 +22,27 @@ PATIENCE = 3.0
 """Seconds of processor time between two looks at whether a plug-in policy still moves."""
 
 
-def agent_seed(seed: int, repeat: int) -> int:
+def agent_seed(seed: int, repeat: int, name: str = MAIN) -> int:
     """What an agent is reset with: the same under every policy, and new for each repeat."""
-    return Chance(seed, "agent", repeat).bits() >> 32
+    chance = Chance(seed, "agent", repeat) if name == MAIN else Chance(seed, "agent", repeat, name)
+    return chance.bits() // 2**32  # many libraries take no seed of over 32 bits
 
 
 class Simulation:
     """The processes of one run, ready to start."""
 
     def __init__(
-        self, timetable: Timetable, agent: Agent | None, seed: int, *, with_host: bool = True
+        self,
+        timetable: Timetable,
+        agents: Mapping[str, Agent],
+        seed: int,
+        *,
+        with_host: bool = True,
     ) -> None:
         self.env = simpy.Environment()
         self.trace = Trace(Judge(timetable))
         waker = Waker(self.env, self.trace, with_host=with_host)
-        self.world = SimulatedWorld(self.env, self.trace, agent, seed, waker)
+        self.world = SimulatedWorld(self.env, self.trace, agents, seed, waker)
         self._end = Delay(self.env, timetable.workload.end, END)
         self.env.run(until=Delay(self.env, 0, POLICY))  # the first instant's story comes first too
 
@@ -52,9 +59,8 @@ class Simulation:
         """Run a policy to the end. An error in it or in the agent ends up in the trace."""
         trace = self.trace
         try:
-            with (
-                nullcontext() if type(policy).__module__.startswith("pmsim.") else self._watchdog()
-            ):
+            built_in = type(policy).__module__.startswith("pmsim.")
+            with nullcontext() if built_in else self._watchdog():
                 if isinstance(policy, Oracle):
                     steps = policy.play(self.world, trace.judge)
                 else:
@@ -80,9 +86,8 @@ class Simulation:
     @contextmanager
     def _watchdog(self) -> Iterator[None]:
         """Catch a loop that never calls the world. Only a main thread on POSIX can be stopped."""
-        if threading.current_thread() is not threading.main_thread() or not hasattr(
-            signal, "setitimer"
-        ):
+        on_main_thread = threading.current_thread() is threading.main_thread()
+        if not (on_main_thread and hasattr(signal, "setitimer")):
             yield
             return
         seen = [(self.world.now, len(self.trace.calls))]
@@ -102,8 +107,26 @@ class Simulation:
 
 
 def simulate(
-    timetable: Timetable, policy: Policy, agent: Agent, seed: int, repeat: int = 0
+    timetable: Timetable,
+    policy: Policy,
+    agent: Agent,
+    seed: int,
+    repeat: int = 0,
+    wrap: Callable[[Agent], Agent] = lambda agent: agent,
 ) -> Trace:
-    """Reset the agent, and run the policy with it."""
-    agent.reset(agent_seed(seed, repeat))
-    return Simulation(timetable, agent, seed, with_host=not isinstance(policy, Oracle)).play(policy)
+    """Run a policy with `agent`, and with any agents that are among its own options.
+
+    Each agent is put through `wrap`, and then reset.
+    """
+    named = {name: wrap(one) for name, one in {**_agents_of(policy), MAIN: agent}.items()}
+    for name, one in named.items():
+        one.reset(agent_seed(seed, repeat, name))
+    return Simulation(timetable, named, seed, with_host=not isinstance(policy, Oracle)).play(policy)
+
+
+def _agents_of(policy: Policy) -> dict[str, Agent]:
+    cls: type = type(policy)
+    names = [name for name, option in options_of(cls).items() if option.codec is AGENT]
+    if MAIN in names:
+        raise RunError(f"{MAIN!r} is the name of the run's own agent. Rename the policy's option.")
+    return {name: agent for name in names if (agent := getattr(policy, name, None))}

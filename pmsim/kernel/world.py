@@ -36,6 +36,7 @@ from pmsim.workload.model import MenuKind
 MAX_WAKES = 1_000_000
 MAX_STEPS_AN_INSTANT = 100_000
 _WATCH = Role.WATCH
+_STOPPING = [fault for fault in Fault if fault.stops_run]
 
 
 class Stopped(BaseException):
@@ -66,10 +67,15 @@ class SimulatedWorld:
     now: int = property(attrgetter("_env._now"))  # type: ignore[assignment]
 
     def __init__(
-        self, env: simpy.Environment, trace: Trace, agent: Agent | None, seed: int, waker: Waker
+        self,
+        env: simpy.Environment,
+        trace: Trace,
+        agents: Mapping[str, Agent],
+        seed: int,
+        waker: Waker,
     ) -> None:
         timetable = trace.judge.timetable
-        self._env, self._trace, self._agent, self._seed = env, trace, agent, seed
+        self._env, self._trace, self._agents, self._seed = env, trace, agents, seed
         self._judge, self._waker = trace.judge, waker
         self._takes_time = not timetable.workload.lockstep
         self._latency = {name: channel.latency for name, channel in timetable.channels.items()}
@@ -120,13 +126,15 @@ class SimulatedWorld:
         return reading
 
     def ask(self, turn: Turn) -> Steps[Decision]:
-        now, agent = self._step(), self._agent
-        assert agent is not None, "a driver with no agent never asks"
+        now, agent = self._step(), self._agents.get(turn.agent)
+        if agent is None:
+            raise unknown("agent", str(turn.agent), self._agents)
         turn.menu, turn.channels = self.menu, self._names
         if agent.facts:
             turn.now = now
         else:
-            turn = evolve(turn, new=list(_Texts(turn.new)), history=_Texts(turn.history), now=None)
+            new, history = list(_Texts(turn.new)), _Texts(turn.history)
+            turn = evolve(turn, new=new, history=history, now=now if agent._needs_time else None)
         self.asking = True
         decision = agent.decide(turn)
         self.asking = False
@@ -137,8 +145,10 @@ class SimulatedWorld:
             decision = evolve(decision, queries=(), acts=(), edits=(), beats=None)
             self._trace.status = Status.DEGRADED
         proposed = self._targets(decision) if turn.role is _WATCH and turn.may.act else None
-        self._trace.calls.append((now, turn.thread, turn.role, turn.trimmed, decision, proposed))
-        if fault and fault in (Fault.TRANSPORT, Fault.BUDGET):
+        self._trace.calls.append(
+            (now, turn.thread, turn.role, turn.trimmed, decision, proposed, turn.agent)
+        )
+        if fault and fault in _STOPPING:
             raise Stopped(decision.detail or fault)
         if decision.took and self._takes_time:
             yield from self._pass(decision.took)

@@ -19,13 +19,12 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 # Okabe and Ito's palette.
-BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, YELLOW, GREY = COLOURS = (
-    *("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442", "#777777"),
-)
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442", "#777777")
+BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, YELLOW, GREY = COLOURS
 _MARKERS = "osD^vPX*<>"
 _RING = {"color": VERMILION, "marker": "o", "markersize": 14, "mfc": "none", "mew": 1.5}
 _CURVES = {"recall": "recall", "fp": "false positives a run", "query_cost": "query cost a run"}
-_MOST_LINES, _MOST_POINTS = 12, 24
+_MOST_LINES, _MOST_POINTS, _MOST_BARS, _MOST_DIFFERENCES = 12, 24, 30, 60
 _STYLE: Any = {
     "text.parse_math": False,
     "svg.hashsalt": "pmsim",
@@ -91,16 +90,12 @@ def _error(rows: Sequence[Row], key: str) -> list[float]:
 @styled
 def curves(results: Results) -> Figure | None:
     """Recall, false positives and query cost against the first varied option."""
-    entries = frame_of(results).entries
-    keys = list(dict.fromkeys(key for entry in entries for key in entry.about["setting"]))
+    cells = frame_of(results).cells
+    keys = list(dict.fromkeys(key for cell in cells for key in cell.setting))
     if not keys or results.crowded:
         return None
     key = keys[0]
-    values = {
-        e.about["setting"][key]: e.about["values"][key]
-        for e in entries
-        if key in e.about["setting"]
-    }
+    values = {c.setting[key]: c.outline.values[key] for c in cells if key in c.setting}
     numeric = all(type(value) in (int, float) for value in values.values())
     where = values if numeric else {text: n for n, text in enumerate(values)}
     table, lines = results.summary(list(_CURVES)), defaultdict(list)
@@ -121,15 +116,15 @@ def curves(results: Results) -> Figure | None:
         axes.set(xlabel=label(key), ylabel=name, ylim=(0, 1.02 if metric == "recall" else None))
     if len(lines) > 1:
         figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
-    cut = f" (the first {_MOST_LINES} of {len(lines)} lines)" * (len(lines) > _MOST_LINES)
-    what = label(entries[0].arm) if len(lines) == 1 else "Means"
+    cut = f" (the first {_MOST_LINES} of {len(lines)} lines)" if len(lines) > _MOST_LINES else ""
+    what = label(cells[0].arm) if len(lines) == 1 else "Means"
     figure.suptitle(f"{what}: {max(row['n'] for row in table)} seeds, 95% intervals{cut}")
     return figure
 
 
 @styled
 def differences(table: Table) -> Figure | None:
-    if not (rows := [row for row in table if row["difference"] is not None][:60]):
+    if not (rows := [row for row in table if row["difference"] is not None][:_MOST_DIFFERENCES]):
         return None
     places = table.columns[: table.columns.index("policy")]
     figure = Figure(figsize=(9, 1.2 + 0.3 * len(rows)))
@@ -178,7 +173,7 @@ def front(table: Table, cost: str) -> Figure:
             axes.plot(row[key], row["recall"], label=label(name or row["arm"], 40), **style)
         axes.set(xlabel=_CURVES.get(key, f"{key} a run"), ylabel="recall", xlim=(0, None))
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
-    cut = f", the first {len(named)} of {len(known)}" * (len(known) > len(named))
+    cut = f", the first {len(named)} of {len(known)}" if len(known) > len(named) else ""
     figure.suptitle(
         f"On {label(workload)}{cut}. Filled: none beats it in recall, false positives and cost"
     )
@@ -187,13 +182,13 @@ def front(table: Table, cost: str) -> Figure:
 
 @styled
 def causes(table: Table) -> Figure:
-    arms = list(dict.fromkeys(row["arm"] for row in table))[:30]
+    arms = list(dict.fromkeys(row["arm"] for row in table))[:_MOST_BARS]
     figure = Figure(figsize=(10, 1.6 + 0.32 * len(arms)))
     axes, left = figure.subplots(), [0.0] * len(arms)
     for n, cause in enumerate(dict.fromkeys(row["cause"] for row in table)):
         shares = {row["arm"]: row["share"] for row in table if row["cause"] == cause}
         widths = [shares.get(arm, 0) for arm in arms]
-        colour, hatch = COLOURS[n % len(COLOURS)], "//" * (n >= len(COLOURS))
+        colour, hatch = COLOURS[n % len(COLOURS)], "//" if n >= len(COLOURS) else ""
         axes.barh(
             range(len(arms)), widths, left=left, label=cause, color=colour, hatch=hatch, ec="white"
         )
@@ -230,7 +225,7 @@ def tuning(table: Table, cost: str, limits: Mapping[str, float]) -> Figure:
                 xs, ys = ([row[key] for row in rows if row in drawn] for key in (cost, metric))
                 axes.plot(xs, ys, linestyle="", label=name, **style)
         axes.axhline(limit, color="black", linestyle="--", linewidth=0.8, label="requirement")
-        axes.set(xlabel=f"{cost} a run", ylabel=metric + " (s)" * ("latency" in metric))
+        axes.set(xlabel=f"{cost} a run", ylabel=f"{metric} (s)" if "latency" in metric else metric)
         axes.margins(0.08)
         if lost := len(table) - len(drawn):
             axes.set_title(f"{lost} infinite or unknown, not drawn", size=8)

@@ -8,9 +8,12 @@ from pathlib import Path
 from jinja2 import Environment
 from matplotlib.figure import Figure
 
+from pmsim.agents.mock.faults import FaultOptions
 from pmsim.basics.errors import InputError, unknown
 from pmsim.basics.files import Location, printable, write_output
-from pmsim.diagnosis.diagnose import explain, trace_of
+from pmsim.basics.options import options_of
+from pmsim.diagnosis.diagnose import explain
+from pmsim.diagnosis.probing import trace_of
 from pmsim.diagnosis.recorded import Recorded
 from pmsim.reporting import plots
 from pmsim.reporting.timeline import MOST_DAYS, timeline
@@ -19,6 +22,8 @@ from pmsim.results.table import Table, show
 from pmsim.scoring.metrics import SLICES
 
 _DIAGNOSED = 60  # runs in all
+_LONGEST_TITLE = 50
+_SIGNIFICANT = 0.05
 _Part = Table | Figure | str | None
 
 
@@ -53,12 +58,12 @@ def report(
     }
     folder = page.with_name(f"{page.stem}-plots")
     template = files("pmsim.reporting").joinpath("report.jinja").read_text(encoding="utf-8")
-    manifest = frame_of(results).store.manifest
+    manifest = frame_of(results).storage.manifest
     html = (
         Environment(autoescape=True, finalize=_tidy)
         .from_string(template)
         .render(
-            title=main_study(manifest["studies"])["name"] or Path(path).resolve().name,
+            title=main_study(manifest.studies).name or Path(path).resolve().name,
             answer=answer(results, compared, means),
             notes=results.notes,
             sections={
@@ -68,8 +73,11 @@ def report(
                 for title, parts in sections.items()
                 if any(parts)
             },
-            mock=any(spec["name"] == "mock" for spec in manifest["specs"].values()),
-            libraries=manifest["libraries"][-1],
+            mock=any(
+                options_of(FaultOptions).keys() <= spec.options.keys()
+                for spec in manifest.specs.values()
+            ),
+            libraries=manifest.libraries[-1],
         )
     )
     return write_output(page, html, replace=True)
@@ -103,7 +111,7 @@ def answer(results: Results, compared: Table, means: Table) -> str:
             f"{name} has the best {metric} of {len(named)}" if named[1:] else f"{name} has {metric}"
         )
         interval = _interval(row[f"{metric}_low"], row[f"{metric}_high"])
-        unpaired = " The arms share no seed, so this is no comparison." * bool(compared)
+        unpaired = " The arms share no seed, so this is no comparison." if compared else ""
         return f"{what}: {show(row[metric])} ({interval}; n = {row['n']}).{unpaired}"
     row = max(rows, key=lambda row: sign * row["difference"])
     place = ", ".join(
@@ -111,9 +119,10 @@ def answer(results: Results, compared: Table, means: Table) -> str:
     )
     interval = _interval(row["low"], row["high"])
     figures = f"{row['difference']:+.3f} in {metric} ({interval}; n = {row['n']})"
-    figures += f", at {place}" * bool(place)
+    if place:
+        figures += f", at {place}"
     best, baseline = row["policy"], results.baseline
-    if row["p"] is None or row["p"] >= 0.05:
+    if row["p"] is None or row["p"] >= _SIGNIFICANT:
         p = "" if row["p"] is None else f", with p = {row['p']:.2f} after Holm's correction"
         return f"No arm clearly beats {baseline}: the best, {best}, differs by {figures}{p}."
     if sign * row["difference"] < 0:
@@ -130,10 +139,10 @@ def _interval(low: float | None, high: float | None) -> str:
 def _causes(results: Results, pooled: bool, run_code: bool) -> list[_Part]:
     """With many settings, only the first is explained."""
     recorded = Recorded(results, run_code=run_code)
-    first = recorded.frame.entries[0].place
-    entries = [entry for entry in recorded.frame.entries if entry.place == first or not pooled]
+    first = recorded.frame.cells[0].place
+    cells = [cell for cell in recorded.frame.cells if cell.place == first or not pooled]
     try:
-        found = explain(recorded, entries, max(2, _DIAGNOSED // len(entries)))
+        found = explain(recorded, cells, max(2, _DIAGNOSED // len(cells)))
     except InputError as error:
         return [f"Not shown: {error}"]
     where = f"On {', '.join(first)}." if pooled else None
@@ -145,30 +154,31 @@ def _timeline(
     results: Results, seed: int | None, arms: Sequence[str], run_code: bool
 ) -> list[_Part]:
     recorded = Recorded(results, run_code=run_code)
-    entries = recorded.frame.entries
-    named = {", ".join([entry.arm, *entry.place[1:]]): entry for entry in reversed(entries)}
-    named |= {entry.arm: entry for entry in reversed(entries)}
+    cells = recorded.frame.cells
+    named = {", ".join([cell.arm, *cell.place[1:]]): cell for cell in reversed(cells)}
+    named |= {cell.arm: cell for cell in reversed(cells)}
     if stray := [arm for arm in arms if arm not in named]:
         raise unknown("arm", stray[0], named)
     chosen = [named[arm] for arm in arms[:2]]
     if not chosen:
         first = named[results.baseline]
         ranked = [row["arm"] for row in results.ranking() if row["arm"] != first.arm]
-        chosen = [first, named[ranked[0]] if ranked else entries[-1]]
+        chosen = [first, named[ranked[0]] if ranked else cells[-1]]
     chosen = [
-        e
-        for e in dict.fromkeys(chosen)
-        if e.about["workload"]["id"] == chosen[0].about["workload"]["id"]
+        e for c in dict.fromkeys(chosen) if c.outline.workload.id == chosen[0].outline.workload.id
     ]
-    runs = [run for run in recorded.runs(chosen) if run.row["repeat"] == 0]
-    if seed is not None and not any(run.row["seed"] == seed for run in runs):
+    runs = [run for run in recorded.runs(chosen) if run.row.repeat == 0]
+    if seed is not None and not any(run.row.seed == seed for run in runs):
         raise InputError(f"--seed {seed}: has no finished run here. Pick one that was run.")
-    seed = runs[0].row["seed"] if seed is None and runs else seed
+    seed = runs[0].row.seed if seed is None and runs else seed
     try:
         traces = [
-            (run.entry.arm if len(run.name) > 50 else run.name, trace_of(recorded, run)[0])
+            (
+                run.stored.arm if len(run.name) > _LONGEST_TITLE else run.name,
+                trace_of(recorded, run)[0],
+            )
             for run in runs
-            if run.row["seed"] == seed
+            if run.row.seed == seed
         ]
     except InputError as error:
         return [f"Not shown: {error}"]

@@ -16,7 +16,7 @@ def caveats(frame: Frame, metric: str) -> Iterator[str]:
     yield from _of_silent_plug_ins(frame)
     if frame.finished[frame.rows].any() and np.isnan(frame.column(metric)[frame.rows]).all():
         yield f"{metric} is unknown in every run: it has no prices, or no cases."
-    marks = {entry.about["mark"] for entry in frame.entries}
+    marks = {cell.outline.mark for cell in frame.cells}
     if "replay" in marks:
         yield "These include replays of recorded runs, not live runs."
     if "restored" in marks:
@@ -24,9 +24,8 @@ def caveats(frame: Frame, metric: str) -> Iterator[str]:
 
 
 def _of_seeds(frame: Frame) -> Iterator[str]:
-    specs = frame.store.manifest["specs"]
-    fixed = {e.place[0] for e in frame.entries if not specs[e.about["workload"]["id"]]["seeded"]}
-    if len(frame.started(frame.entries)) > 1:
+    fixed = {cell.outline.base for cell in frame.cells if not cell.workload.seeded}
+    if len(frame.started(frame.cells)) > 1:
         for name in sorted(fixed):
             yield (
                 f"Seeds do not change {name}: the intervals cover agent noise only (and the phase "
@@ -40,35 +39,36 @@ def _of_degraded(frame: Frame) -> Iterator[str]:
     if not len(rows := frame.rows[frame.has("degraded")[frame.rows]]):
         return
     yield f"Degraded runs, in which some calls gave no decision: {len(rows)}. They count."
-    if frame.store.manifest["detail"] == "full":
-        ids = frame.store.read("runs", ["run_id"])["run_id"].take(rows).combine_chunks()
-        calls = frame.store.read("calls", ["run_id", "fault", "detail"])
+    if frame.storage.manifest.detail == "full":
+        ids = frame.storage.read("runs", ["run_id"])["run_id"].take(rows).combine_chunks()
+        calls = frame.storage.read("calls", ["run_id", "fault", "detail"])
         failed = calls.filter(pc.field("run_id").isin(ids) & pc.field("fault").is_valid())
         faults = failed["fault"].to_pylist()
         for fault, count in Counter(faults).items():
             first = failed["detail"][faults.index(fault)].as_py() or "no detail"
-            remedy = " With a larger context, use a new --out." * (fault == "overflow")
+            remedy = " With a larger context, use a new --out." if fault == "overflow" else ""
             yield f"Calls with the fault {fault}: {count}. The first: {first[:200]}{remedy}"
 
 
 def _of_unfinished(frame: Frame) -> Iterator[str]:
     for status in ("incomplete", "failed"):
         if len(rows := frame.rows[frame.has(status)[frame.rows]]):
-            first = frame.store.read("runs", ["arm", "seed", "error"]).take(rows[:1]).to_pylist()[0]
+            first = (
+                frame.storage.read("runs", ["arm", "seed", "error"]).take(rows[:1]).to_pylist()[0]
+            )
             yield (
                 f"{status.capitalize()} runs, left out of every mean: {len(rows)}. "
                 f"The first is {first['arm']}, seed {first['seed']}: {first['error']}"
             )
-    if absent := sum(len(np.setdiff1d(e.planned, frame.seed[e.rows])) for e in frame.entries):
+    if absent := sum(len(np.setdiff1d(c.planned, frame.seed[c.rows])) for c in frame.cells):
         yield f"Runs not started: {absent}. Run the study again, with room under any cap, to go on."
 
 
 def _of_silent_plug_ins(frame: Frame) -> Iterator[str]:
-    specs = frame.store.manifest["specs"]
     for arm in dict.fromkeys(
-        entry.arm
-        for entry in frame.entries
-        if specs[entry.about["policy"]["id"]]["sha256"] and frame.finished[entry.rows].any()
-        if not np.nansum(frame.column("calls")[entry.rows])
+        cell.arm
+        for cell in frame.cells
+        if cell.policy.sha256 and frame.finished[cell.rows].any()
+        if not np.nansum(frame.column("calls")[cell.rows])
     ):
         yield f"{arm} never called its agent. Each chat.turn and world.ask needs a `yield from`."

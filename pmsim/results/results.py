@@ -1,6 +1,6 @@
 """The results of a study: its rows, and the tables that answer its question."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import Any
 
@@ -12,13 +12,15 @@ from pmsim.basics.errors import InputError
 from pmsim.basics.files import Location
 from pmsim.results import statistics
 from pmsim.results.caveats import caveats
-from pmsim.results.frame import Entry, Frame
+from pmsim.results.frame import CellRuns, Frame
 from pmsim.results.statistics import Estimate, Values
 from pmsim.results.table import Row, Table
 from pmsim.storage.folder import Folder
-from pmsim.storage.store import Store
-from pmsim.storage.tables import SHARES, known_metric
+from pmsim.storage.manifest import StudyOutline
+from pmsim.storage.runs import SHARES, known_metric
+from pmsim.storage.storage import Storage
 
+_MOST_SETTINGS_SHOWN = 8
 _USUAL = ("recall", "precision", "fp", "query_cost", "calls")
 _MORE_IS_BETTER = (*SHARES, "tp", "hit", "hidden_done", "verified")
 
@@ -26,12 +28,12 @@ _MORE_IS_BETTER = (*SHARES, "tp", "hit", "hidden_done", "verified")
 def load_results(path: Location) -> "Results":
     """Every study in a folder that `out` wrote. No code that it names is run."""
     folder = Folder(path).open()
-    return Results(folder, folder.manifest["studies"])
+    return Results(folder, folder.manifest.studies)
 
 
-def main_study(studies: Sequence[Mapping[str, Any]]) -> Mapping[str, Any]:
+def main_study(studies: Sequence[StudyOutline]) -> StudyOutline:
     """The latest with several cells: a run added to a folder does not change its question."""
-    return next((study for study in reversed(studies) if study["cells"][1:]), studies[-1])
+    return next((study for study in reversed(studies) if len(study.cells) > 1), studies[-1])
 
 
 def figure(key: str, estimate: Estimate) -> Row:
@@ -49,13 +51,13 @@ class Results:
     the varied options. Degraded runs count. A seed with an unfinished run is left out.
     """
 
-    def __init__(self, store: Store, studies: Sequence[Mapping[str, Any]]) -> None:
-        self._frame = Frame(store, studies)
+    def __init__(self, storage: Storage, studies: Sequence[StudyOutline]) -> None:
+        self._frame = Frame(storage, studies)
         self._study = main_study(studies)
-        self.metric: str = self._study["metric"]
+        self.metric: str = self._study.metric
         """The primary metric."""
-        arms = list(dict.fromkeys(entry.arm for entry in self._frame.entries))
-        named = [study["baseline"] for study in studies if study["baseline"] in arms]
+        arms = list(dict.fromkeys(cell.arm for cell in self._frame.cells))
+        named = [study.baseline for study in studies if study.baseline in arms]
         self.baseline: str = named[-1] if named else arms[0]
         self.estimate: Table | None = None
         """After a dry run, what the real study would take."""
@@ -63,7 +65,7 @@ class Results:
     @property
     def runs(self) -> pa.Table:
         """One row a run, by cell, seed and repeat."""
-        return self._frame.store.read("runs").take(self._frame.rows)
+        return self._frame.storage.read("runs").take(self._frame.rows)
 
     @property
     def row(self) -> Row:
@@ -76,27 +78,27 @@ class Results:
         """`runs`, `intentions`, `actions`, `queries`, `wakes` or `calls`."""
         if name == "runs":
             return self.runs
-        store = self._frame.store
-        ids = store.read("runs", ["run_id"])["run_id"].take(self._frame.rows).combine_chunks()
-        table = store.read(name)
+        storage = self._frame.storage
+        ids = storage.read("runs", ["run_id"])["run_id"].take(self._frame.rows).combine_chunks()
+        table = storage.read(name)
         table = table.filter(pc.is_in(table["run_id"], ids))
         return table.take(pc.sort_indices(pc.index_in(table["run_id"], ids)))
 
     @property
     def complete(self) -> bool:
         """Whether every planned run has finished."""
-        return not any(self._frame.failed([e], e.planned).any() for e in self._frame.entries)
+        return not any(self._frame.failed([c], c.planned).any() for c in self._frame.cells)
 
     @property
     def crowded(self) -> bool:
         """Whether it has so many settings of several arms that commands show them pooled."""
-        arms = {entry.arm for entry in self._frame.entries}
-        return len(self._frame.groups()) > 8 and len(arms) > 1
+        arms = {cell.arm for cell in self._frame.cells}
+        return len(self._frame.groups()) > _MOST_SETTINGS_SHOWN and len(arms) > 1
 
     @property
     def notes(self) -> list[str]:
         """What a reader of the figures must know."""
-        return [*self._study["notes"], *caveats(self._frame, self.metric)]
+        return [*self._study.notes, *caveats(self._frame, self.metric)]
 
     def summary(self, metrics: Sequence[str] | None = None, *, pooled: bool = False) -> Table:
         """The mean of each metric for each arm, with its 95% interval, and micro Set-F1."""
@@ -108,20 +110,19 @@ class Results:
             metrics = list(dict.fromkeys([self.metric, *_USUAL, *priced]))
         metrics = list(map(known_metric, [metrics] if isinstance(metrics, str) else metrics))
         for labels, arms in self._groups(pooled):
-            for arm, entries in arms.items():
-                seeds = frame.started(entries)
-                failed = int(frame.failed(entries, seeds).sum())
+            for arm, cells in arms.items():
+                seeds = frame.started(cells)
+                failed = int(frame.failed(cells, seeds).sum())
                 row = {**labels, "arm": arm, "n": len(seeds) - failed, "unfinished": failed}
                 for metric in metrics:
-                    row |= figure(
-                        metric, statistics.estimate(frame.per_seed(entries, metric, seeds))
-                    )
-                counts = [frame.per_seed(entries, key, seeds) for key in ("tp", "fp", "fn")]
+                    row |= figure(metric, statistics.estimate(frame.per_seed(cells, metric, seeds)))
+                counts = [frame.per_seed(cells, key, seeds) for key in ("tp", "fp", "fn")]
                 rows.append(row | figure("micro_f1", statistics.micro_f1(np.stack(counts, axis=1))))
-        shown = [*metrics[:1], *["micro_f1"] * ("set_f1" in metrics), *metrics[1:]]
-        unfinished = ["unfinished"] * any(row["unfinished"] for row in rows)
+        shown = list(metrics)
+        unfinished = ["unfinished"] if any(row["unfinished"] for row in rows) else []
         method = "Means over n seeds ± 95% t intervals."
         if "set_f1" in metrics:
+            shown.insert(1, "micro_f1")
             method += " set_f1 is macro; micro_f1 pools counts, with a 95% bootstrap over seeds."
         return Table("Means", rows, [*self._labels(rows, "arm"), "n", *unfinished, *shown], method)
 
@@ -137,8 +138,8 @@ class Results:
         if precision is not None and not precision > 0:
             raise InputError("precision: is not above 0. Give a half-width such as 0.01.")
         for labels, arms in self._groups(pooled):
-            randoms = {entries[0].about["matched"]: arm for arm, entries in arms.items()}
-            pairs = [(arm, self.baseline) for arm in arms if not arms[arm][0].about["matched"]]
+            randoms = {cells[0].outline.matched: arm for arm, cells in arms.items()}
+            pairs = [(arm, self.baseline) for arm in arms if not arms[arm][0].outline.matched]
             pairs += [(arm, randoms[arm]) for arm in arms if arm in randoms]
             for arm, baseline in pairs:
                 if arm != baseline and baseline in arms:
@@ -146,7 +147,7 @@ class Results:
                     rows.append(names | self._paired(arms[arm], arms[baseline], metric, precision))
         for row, p in zip(rows, statistics.holm([row["p_raw"] for row in rows]), strict=True):
             row["p"] = p
-        lost = ["dropped", "worst_case", "best_case"] * any(row["dropped"] for row in rows)
+        lost = ["dropped", "worst_case", "best_case"] if any(row["dropped"] for row in rows) else []
         columns = [*self._labels(rows), "policy", "baseline", "n", "difference", "p"]
         target = precision or ("0.01" if metric in SHARES else "1% of the baseline")
         return Table(
@@ -165,16 +166,7 @@ class Results:
         for labels, arms in self._groups(pooled):
             if not len(scores := sign * self._whole_seeds(arms, metric)):
                 continue
-            weeks = scores
-            if pooled:  # a seed is then many weeks, one for each setting
-                weeks = sign * np.concatenate(
-                    [scores[:0]]
-                    + [
-                        self._whole_seeds({arm: one[arm] for arm in arms}, metric)
-                        for place, one in self._frame.groups().items()
-                        if place[0] == labels["workload"] and one.keys() == arms.keys()
-                    ]
-                )
+            weeks = sign * self._weeks(labels["workload"], list(arms), metric) if pooled else scores
             means, resampled = scores.mean(axis=0), statistics.resampled_means(scores)
             ranks = (means[None, :] > means[:, None]).sum(axis=1)
             others = (resampled[:, None, :] > resampled[:, :, None]).sum(axis=2)
@@ -205,20 +197,21 @@ class Results:
         """For each varied option and arm: its last value less its first, over all the rest."""
         metric, rows = known_metric(metric or self.metric), []
         for labels, arms in self._groups(pooled=True):
-            for arm, entries in arms.items():
-                row = {**labels, "arm": arm, "n": len(self._frame.started(entries))}
-                for key in entries[0].about["setting"]:
-                    values = list(dict.fromkeys(e.about["setting"].get(key) for e in entries))
+            for arm, cells in arms.items():
+                row = {**labels, "arm": arm, "n": len(self._frame.started(cells))}
+                for key in cells[0].setting:
+                    values = list(dict.fromkeys(c.setting.get(key) for c in cells))
                     first, last = (
-                        [e for e in entries if e.about["setting"].get(key) == values[n]]
-                        for n in (0, -1)
+                        [c for c in cells if c.setting.get(key) == values[n]] for n in (0, -1)
                     )
                     paired = self._paired(last, first, metric, None)
                     name = f"{key.removeprefix('workload.')} {values[0]} to {values[-1]}"
-                    row |= figure(
-                        name, Estimate(0, *(paired[k] for k in ("difference", "low", "high")))
+                    effect = Estimate(
+                        paired["n"], paired["difference"], paired["low"], paired["high"]
                     )
-                rows += [row] * bool(entries[0].about["setting"])
+                    row |= figure(name, effect)
+                if cells[0].setting:
+                    rows.append(row)
         keys = [k for k in dict.fromkeys(k for row in rows for k in row) if f"{k}_low" in rows[0]]
         method = (
             "Paired differences over n seeds ± 95% t intervals, not corrected for their number."
@@ -227,18 +220,27 @@ class Results:
             f"Main effects on {metric}", rows, [*self._labels(rows), "arm", "n", *keys], method
         )
 
-    def _whole_seeds(self, arms: dict[str, list[Entry]], metric: str) -> Values:
+    def _weeks(self, workload: str, arms: list[str], metric: str) -> Values:
+        """Like `_whole_seeds`, but with a row for each setting of each seed."""
+        settings = [
+            self._whole_seeds({arm: group[arm] for arm in arms}, metric)
+            for (base, *_), group in self._frame.groups().items()
+            if base == workload and group.keys() == set(arms)
+        ]
+        return np.concatenate([np.empty((0, len(arms))), *settings])
+
+    def _whole_seeds(self, arms: dict[str, list[CellRuns]], metric: str) -> Values:
         """A row for each seed on which every arm has a value, and a column for each arm."""
-        seeds = self._frame.started([entry for entries in arms.values() for entry in entries])
+        seeds = self._frame.started([cell for cells in arms.values() for cell in cells])
         scores = np.stack([self._frame.per_seed(own, metric, seeds) for own in arms.values()], 1)
         whole: Values = scores[~np.isnan(scores).any(axis=1)]
         return whole
 
     def _paired(
-        self, arm: list[Entry], baseline: list[Entry], metric: str, precision: float | None
+        self, arm: list[CellRuns], baseline: list[CellRuns], metric: str, precision: float | None
     ) -> Row:
         frame = self._frame
-        planned = reduce(np.intersect1d, [entry.planned for entry in (*arm, *baseline)])
+        planned = reduce(np.intersect1d, [cell.planned for cell in (*arm, *baseline)])
         seeds = np.intersect1d(planned, frame.started([*arm, *baseline]))
         ours, theirs = (frame.per_seed(side, metric, seeds) for side in (arm, baseline))
         dropped = frame.failed([*arm, *baseline], seeds)
@@ -251,26 +253,29 @@ class Results:
         bounded = metric in SHARES and dropped.any()
         return {
             "n": estimate.n,
-            **{"difference": estimate.mean, "low": estimate.low, "high": estimate.high},
+            "difference": estimate.mean,
+            "low": estimate.low,
+            "high": estimate.high,
             "p_raw": statistics.p_value(differences),
-            **{"wins": int((gains > 0).sum()), "ties": int((gains == 0).sum())},
+            "wins": int((gains > 0).sum()),
+            "ties": int((gains == 0).sum()),
             "losses": int((gains < 0).sum()),
             "narrowing": statistics.narrowing(ours[whole], theirs[whole]),
             "spread": float(differences.std(ddof=1)) if estimate.n > 1 else None,
             "seeds_needed": statistics.seeds_needed(differences, precision) if precision else None,
             "dropped": int(dropped.sum()),
-            "worst_case": _bound(ours, theirs, whole | dropped, 0) if bounded else None,
-            "best_case": _bound(ours, theirs, whole | dropped, 1) if bounded else None,
+            "worst_case": _bound(ours, theirs, whole | dropped, luck=0) if bounded else None,
+            "best_case": _bound(ours, theirs, whole | dropped, luck=1) if bounded else None,
         }
 
-    def _groups(self, pooled: bool) -> Iterator[tuple[Row, dict[str, list[Entry]]]]:
+    def _groups(self, pooled: bool) -> Iterator[tuple[Row, dict[str, list[CellRuns]]]]:
         for arms in self._frame.groups(pooled=pooled).values():
-            about = next(iter(arms.values()))[0].about
-            yield {"workload": about["base"], **({} if pooled else about["setting"])}, arms
+            first = next(iter(arms.values()))[0].outline
+            yield {"workload": first.base, **({} if pooled else first.setting)}, arms
 
     def _labels(self, rows: Sequence[Row], *more: str) -> list[str]:
         """The columns that tell rows apart."""
-        varied = dict.fromkeys(key for e in self._frame.entries for key in e.about["setting"])
+        varied = dict.fromkeys(key for c in self._frame.cells for key in c.setting)
         keys = [k for k in ("workload", *varied, *more) if len({row.get(k) for row in rows}) > 1]
         return keys or list(more)
 
@@ -282,5 +287,5 @@ def _bound(ours: Values, theirs: Values, counted: Any, luck: int) -> float:
 
 
 def frame_of(results: Results) -> Frame:
-    """For the other analyses in this package."""
+    """For pmsim's own use: `Results` keeps its frame private."""
     return results._frame

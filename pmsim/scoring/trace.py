@@ -8,12 +8,12 @@ from pmsim.protocol import Decision, Role
 from pmsim.scoring.judge import Judge
 
 # These are written on every wake, where tuples cost a third of what records do.
-WakeRow = tuple[int, int, int | None, bool, str | None]
+TracedWake = tuple[int, int, int | None, bool, str | None]
 """When; how many scenes; when its beat was due; whether an alarm rang; what held the beat."""
 Target = tuple[str | None, int | None]
 """The intention and the version that an act names."""
-CallRow = tuple[int, str, Role, int, Decision, list[Target] | None]
-"""When; thread; role; observations trimmed; the decision; the targets that a watcher proposed."""
+TracedCall = tuple[int, str, Role, int, Decision, list[Target] | None, str]
+"""When; thread; role; observations trimmed; the decision; what a watcher proposed; which agent."""
 
 
 class Status(StrEnum):
@@ -30,9 +30,9 @@ class Status(StrEnum):
 @define
 class Trace:
     judge: Judge  # holds the actions, and its witness the queries
-    wakes: list[WakeRow] = field(factory=list)
+    wakes: list[TracedWake] = field(factory=list)
     skipped: list[tuple[int, str]] = field(factory=list)  # beats: when due, and why not run
-    calls: list[CallRow] = field(factory=list)
+    calls: list[TracedCall] = field(factory=list)
     status: Status = Status.OK
     error: str | None = None
     stuck: bool = False  # it failed by never letting time pass

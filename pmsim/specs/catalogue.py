@@ -6,7 +6,10 @@ from typing import Any
 
 from pmsim.basics.errors import InputError, unknown
 from pmsim.basics.options import REQUIRED, options_of
-from pmsim.specs.spec import BUILT_IN, Spec, registered, resolve
+from pmsim.specs.built_in import BUILT_IN
+from pmsim.specs.names import resolve
+from pmsim.specs.plug_ins import registered
+from pmsim.specs.spec import Spec
 
 
 def catalogue(name: str | None = None) -> list[dict[str, Any]]:
@@ -18,12 +21,11 @@ def catalogue(name: str | None = None) -> list[dict[str, Any]]:
     names = {kind: [*known, *registered(kind)] for kind, known in BUILT_IN.items()}
     if name is None:
         return [_entry(Spec(kind, one, one)) for kind, known in names.items() for one in known]
-    if "." not in name and not any(
-        name.lower().partition(":")[0] in known for known in names.values()
-    ):
+    stem = name.lower().partition(":")[0]
+    if "." not in name and not any(stem in known for known in names.values()):
         raise unknown("name", name, (one for known in names.values() for one in known))
     errors = []
-    for kind in sorted(names, key=lambda kind: name.lower().partition(":")[0] not in names[kind]):
+    for kind in sorted(names, key=lambda kind: stem not in names[kind]):
         try:
             spec = resolve(kind, name)
             _ = spec.cls

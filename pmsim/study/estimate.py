@@ -1,70 +1,119 @@
 """What a study of a model would spend, estimated by letting the mock take the model's place."""
 
 import json
-from typing import Annotated
+from typing import ClassVar
 
-from attrs import evolve
+from attrs import evolve, frozen
 
-from pmsim.agents import LLM, Mock, ModelAgent
-from pmsim.agents.bill import CHARACTERS_A_TOKEN
+from pmsim.agents import LLM, Mock
+from pmsim.agents.bill import CHARACTERS_A_TOKEN, TOKENS_A_PRICE
 from pmsim.agents.llm.agent import prompt
 from pmsim.agents.llm.replies import schema
-from pmsim.basics.options import Codec
+from pmsim.agents.wrapper import Wrapper
+from pmsim.basics.budget import Budget
+from pmsim.basics.options import FileText, options_of
 from pmsim.protocol import Decision, Turn, Usage
 from pmsim.specs.spec import Spec
-from pmsim.storage.tables import RUNS
-from pmsim.study.batch import Batch, run_batch
+from pmsim.storage.tables import Layout
+from pmsim.study.batch import Batch, PlannedRun, run_batch
 from pmsim.study.plan import Cell, Study
 
-_TOKENS = {"reply": 15, "query": 4, "act": 35, "edit": 80}
+_REPLY_TOKENS, _QUERY_TOKENS, _ACT_TOKENS, _EDIT_TOKENS = 15, 4, 35, 80
 
 
-class StandIn(Mock):
+@frozen
+class Spending:
+    dollars: float
+    calls: float
+
+    def times(self, factor: float) -> "Spending":
+        return Spending(self.dollars * factor, self.calls * factor)
+
+    def fits(self, budget: Budget) -> bool:
+        return self.dollars <= budget.dollars and self.calls <= budget.calls
+
+
+class StandIn(Wrapper):
     """The typical mock, billed for the prompts that `llm` would send, with nothing cached."""
 
-    model: Annotated[Spec, Codec("agent", str, lambda spec: spec.identity)]
+    facts: ClassVar[bool] = True
 
-    def check(self) -> None:
-        super().check()
-        self._model: ModelAgent = self.model.build()
-        self._prompter = self._model if isinstance(self._model, LLM) else LLM(model="any")
+    stands_for: str  # the model's identity, so that two models' runs stay apart
+    price_in: float | None = None
+    price_out: float | None = None
+    system_prompt: FileText | None = None
+    turn_prompt: FileText | None = None
+
+    def __init__(self, **options: object) -> None:
+        super().__init__(Mock(), **options)
+        self._prompter = LLM(
+            model="any", system_prompt=self.system_prompt, turn_prompt=self.turn_prompt
+        )
 
     def decide(self, turn: Turn) -> Decision:
-        model, decision = self._model, super().decide(turn)
+        decision = super().decide(turn)
         messages = prompt(self._prompter, turn)
         size = sum(len(message["content"]) for message in messages) + len(json.dumps(schema(turn)))
-        parts = 1, len(decision.queries), len(decision.acts), len(decision.edits)
         read = size // CHARACTERS_A_TOKEN
-        written = sum(n * tokens for n, tokens in zip(parts, _TOKENS.values(), strict=True))
+        written = (
+            _REPLY_TOKENS
+            + _QUERY_TOKENS * len(decision.queries)
+            + _ACT_TOKENS * len(decision.acts)
+            + _EDIT_TOKENS * len(decision.edits)
+        )
         dollars = None
-        if model.price_in is not None and model.price_out is not None:
-            dollars = (read * model.price_in + written * model.price_out) / 1e6
+        if self.price_in is not None and self.price_out is not None:
+            dollars = (read * self.price_in + written * self.price_out) / TOKENS_A_PRICE
         return evolve(decision, usage=Usage(tokens_in=read, tokens_out=written, dollars=dollars))
-
-
-def _stand_in(cell: Cell) -> Cell:
-    spec = agent = cell.arm.agent
-    if issubclass(agent.cls, ModelAgent):
-        spec = Spec("agent", "<stand-in>", agent.label, {}, None, {"model": agent}, StandIn)
-    base = ", ".join([cell.base, *(f"{key}={text}" for key, text in cell.setting.items())])
-    return evolve(cell, arm=evolve(cell.arm, agent=spec), base=base, setting={})
 
 
 def with_mock(study: Study, seeds: int) -> Study:
     """The study on a few seeds, with a billed mock in each model's place."""
     recorded = any(cell.recorded for cell in study.cells)
     chosen = study.seeds[:seeds] if recorded else range(seeds)
-    return evolve(study, cells=tuple(map(_stand_in, study.cells)), seeds=chosen, repeats=1)
+    return evolve(study, cells=tuple(map(_rehearsed, study.cells)), seeds=chosen, repeats=1)
 
 
-def per_seed(study: Study) -> tuple[float, float]:
-    """The dollars and the calls that one seed would take of models."""
+def stood_in(trial: Study) -> list[Cell]:
+    """The cells of `with_mock` in which the mock takes a model's place."""
+    return [c for c in trial.distinct if any(a.name == "<stand-in>" for a in c.arm.agents)]
+
+
+def per_seed(study: Study) -> Spending:
+    """What one seed would take of models."""
     trial = with_mock(study, 1)
-    cells = [cell for cell in trial.distinct if cell.arm.agent.cls is StandIn]
-    runs = [(seed, 0, n) for seed in trial.seeds for n, c in enumerate(cells) if c.covers(seed, 0)]
-    rows = run_batch(Batch(cells, runs, "runs", ()))["runs"]
-    dollars, calls = (
-        study.repeats * sum(float(str(row[list(RUNS).index(key)] or 0)) for row in rows)
-        for key in ("dollars", "calls")
+    runs = [
+        PlannedRun(cell, seed, repeat=0)
+        for seed in trial.seeds
+        for cell in stood_in(trial)
+        if cell.covers(seed, 0)
+    ]
+    rows = run_batch(Batch(runs, Layout("runs")), Budget(calls=0))["runs"].to_pylist()
+    one_repeat = Spending(
+        dollars=sum(row["dollars"] or 0 for row in rows),
+        calls=sum(row["calls"] or 0 for row in rows),
     )
-    return dollars, calls
+    return one_repeat.times(study.repeats)
+
+
+def _rehearsed(cell: Cell) -> Cell:
+    """The setting moves into the label, since a stand-in may lack the options that were varied."""
+    arm = evolve(
+        cell.arm, policy=_without_models(cell.arm.policy), agent=_without_models(cell.arm.agent)
+    )
+    base = ", ".join([cell.base, *(f"{key}={text}" for key, text in cell.setting.items())])
+    return evolve(cell, arm=arm, base=base, setting={})
+
+
+def _without_models(spec: Spec) -> Spec:
+    if spec.declares("calls_model"):
+        own = options_of(spec.cls)
+        shared = {
+            name: spec.settings[name]
+            for name, option in options_of(StandIn).items()
+            if name in own and own[name].codec is option.codec
+        }
+        values = shared | {"stands_for": spec.identity}
+        return Spec("agent", "<stand-in>", spec.label, objects=values, given_class=StandIn)
+    agents = {name: _without_models(agent) for name, agent in spec.agents.items()}
+    return evolve(spec, objects={**spec.objects, **agents}) if agents else spec

@@ -1,57 +1,43 @@
-"""RunOptions a study: which runs are missing, in what batches, and where they go."""
+"""Running a study: which runs are missing, in what batches, and where they go."""
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager, redirect_stdout
 from itertools import groupby
 from math import inf
-from typing import TypedDict
 
 from attrs import evolve
 from loky import cpu_count
 
-from pmsim.agents.accounts import Budget
-from pmsim.basics.errors import InputError, require_extra
+from pmsim.agents.accounts import NeedsAccounts
+from pmsim.basics.budget import Budget
+from pmsim.basics.errors import InputError
 from pmsim.basics.files import Location
 from pmsim.scoring.trace import Trace
 from pmsim.storage.folder import Folder
-from pmsim.storage.store import Store
-from pmsim.storage.tables import KEPT, Detail
+from pmsim.storage.storage import Memory, Storage
+from pmsim.storage.tables import KEPT, Detail, Rows, Tables
 from pmsim.study import cluster, estimate, pools
-from pmsim.study.batch import Batch, Rows, add_rows, run_batch
+from pmsim.study.batch import Batch, PlannedRun, add_run, run_batch
+from pmsim.study.caps import capped_budget, deduct_earlier
+from pmsim.study.options import RunOptions
 from pmsim.study.plan import Cell, Study
+from pmsim.study.stored import registration
 
 BATCH_SIZE: dict[Detail, int] = {"runs": 200, "intentions": 100, "full": 20}
 MAX_JOBS = 1024
+_BATCHES_A_WORKER = 4  # at least, so that the workers finish at about the same time
 _WORTH_A_POOL = 60  # fewer runs than this are done before workers would have started
 _PAID_JOBS = 4
 
 
-class RunOptions(TypedDict, total=False):
-    """How a study is run. None of this changes a result."""
-
-    out: Location | None
-    """A folder to store the rows in. Only the runs that it lacks are run."""
-    detail: Detail | None
-    """Which tables to keep. By default `runs`, and `full` for one run or for a model."""
-    jobs: int | None
-    """Runs at a time. By default one for each core, or 4 for a model."""
-    scheduler: str | None
-    """The address of a Dask scheduler."""
-    shard: str | None
-    """`I/N`: run only every Nth seed, starting with the Ith. I is from 1 to N."""
-    max_dollars: float | None
-    max_calls: int | None
-    """Caps on all that the study spends on models, with all that `out` shows was spent before."""
-    dry_run: bool
-    """Call no model and store nothing: run the mock in its place, and fill in `estimate`."""
-    progress: bool
-    """Draw a progress bar on stderr."""
+def storage_at(out: Location | None) -> Storage:
+    return Folder(out) if out else Memory()
 
 
-def execute(study: Study, running: RunOptions) -> tuple[Store, Study]:
-    """Do the runs that are missing. Returns the store, and the study as far as this shard goes."""
+def execute(study: Study, running: RunOptions) -> tuple[Storage, Study]:
+    """Do the runs that are missing. Returns the storage, and this shard's part of the study."""
     if stray := running.keys() - RunOptions.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(stray)!r}")
     jobs, detail = running.get("jobs"), running.get("detail") or ("full" if study.paid else "runs")
@@ -60,62 +46,120 @@ def execute(study: Study, running: RunOptions) -> tuple[Store, Study]:
     if detail not in KEPT:
         raise InputError(f"--detail {detail}: is unknown. Use {', '.join(KEPT)}.")
     own, shards = _shard(study, running.get("shard"))
-    budget = _budget(study, running, shards)
-    store = Folder(out) if (out := running.get("out")) else Store()
-    store.begin(study, detail)
-    finished = store.finished()
-    if study.paid:
-        _deduct_earlier(budget, store, study, own, shards)
-    total = sum(run_id not in finished for run_id in own.run_ids())
-    workers = jobs or (_PAID_JOBS if study.paid else cpu_count() if total > _WORTH_A_POOL else 1)
-    size = (
-        1
-        if study.paid
-        else max(1, min(BATCH_SIZE[store.manifest["detail"]], total // workers // 4))
-    )
-    batches = _batches(own, store, size)
-    if not total:
-        return store, own
-    if address := running.get("scheduler"):
-        results = cluster.on_dask(address, batches, store, budget if study.paid else None, total)
-    elif study.paid:
-        guess = estimate.per_seed(own) if min(budget.dollars, budget.calls) < inf else (0.0, 0.0)
-        results = pools.on_threads(batches, workers, store, budget, guess)
-    else:
-        results = pools.on_processes(batches, workers) if workers > 1 else map(run_batch, batches)
-    # What a plug-in prints would spoil the tables and the JSON on stdout.
-    with _progress(total, running.get("progress", False)) as advance, redirect_stdout(sys.stderr):
+    budget = capped_budget(study, running, shards)
+    storage = storage_at(running.get("out"))
+    storage.begin(registration(study, detail))
+    if not study.paid:
         try:
-            for rows in results:
-                store.commit(rows)
-                advance(len(rows["runs"]))
-        finally:
-            getattr(results, "close", lambda: None)()
-    return store, own
+            _run_missing(own, storage, running, budget=None)
+            return storage, own
+        except NeedsAccounts:
+            pass  # a plug-in calls a model, and had not said so
+    deduct_earlier(budget, storage, study, own, shards)
+    _run_missing(own, storage, running, budget)
+    return storage, own
 
 
-def keep(
-    study: Study,
-    traces: Iterable[tuple[Cell, tuple[int, int], Trace]],
-    out: Location | None,
-    detail: Detail,
-) -> Store:
-    """Store runs that were played elsewhere, each with its cell, and its seed and repeat."""
-    store = Folder(out) if out else Store()
-    store.begin(study, detail)
-    rows: Rows = {table: [] for table in KEPT[store.manifest["detail"]]}
-    for cell, run, trace in traces:
-        add_rows(rows, cell, run, trace, list(store.manifest["columns"]))
-    store.commit(rows)
-    return store
+def keep(storage: Storage, study: Study, traces: Iterable[tuple[PlannedRun, Trace]]) -> Tables:
+    """Store runs that were played elsewhere, in full detail. Returns their rows."""
+    storage.begin(registration(study, "full"))
+    rows = Rows(storage.manifest.layout)
+    for run, trace in traces:
+        add_run(rows, run, trace)
+    storage.commit(tables := rows.tables())
+    return tables
 
 
-def _deduct_earlier(budget: Budget, store: Store, study: Study, own: Study, shards: int) -> None:
-    """A shard answers for its own runs, and for its share of those that are no shard's."""
-    for run_id in own.run_ids():
-        budget.deduct(store.journal(run_id))
-    for run_id in store.journalled() - set(study.run_ids()):
-        budget.deduct(store.journal(run_id), 1 / shards)
+def _run_missing(
+    study: Study, storage: Storage, running: RunOptions, budget: Budget | None
+) -> None:
+    finished = storage.finished()
+    if not (total := sum(run_id not in finished for run_id in study.run_ids())):
+        return
+    if budget:
+        batches = _paid_batches(study, storage, running, budget, total)
+    else:
+        batches = _free_batches(study, storage, running, total)
+    with (
+        _progress(total, running.get("progress", False)) as advance,
+        redirect_stdout(sys.stderr),  # what a plug-in prints would spoil the tables and the JSON
+        closing(batches),
+    ):
+        for tables in batches:
+            storage.commit(tables)
+            advance(tables["runs"].num_rows)
+
+
+def _free_batches(
+    study: Study, storage: Storage, running: RunOptions, total: int
+) -> Generator[Tables, None, None]:
+    """Runs that only compute go to processes, in batches of whole seeds on one workload."""
+    workers = running.get("jobs") or (cpu_count() if total > _WORTH_A_POOL else 1)
+    size = max(1, min(BATCH_SIZE[storage.manifest.detail], total // workers // _BATCHES_A_WORKER))
+    layout, by_workload = storage.manifest.layout, groupby(_in_order(study), _workload_of)
+    batches = (
+        Batch(runs, layout)
+        for _, cells in by_workload
+        for runs in _gathered(_missing(study, list(cells), storage), size)
+    )
+    if address := running.get("scheduler"):
+        yield from cluster.on_dask(address, batches, storage, None, total)
+    elif workers > 1:
+        yield from pools.on_processes(batches, workers)
+    else:
+        yield from map(run_batch, batches)
+
+
+def _paid_batches(
+    study: Study, storage: Storage, running: RunOptions, budget: Budget, total: int
+) -> Generator[Tables, None, None]:
+    """Runs that wait for a model go to threads, one by one, with one seed's before the next's."""
+    layout = storage.manifest.layout
+    seeds = _missing(study, _in_order(study), storage)
+    batches = (Batch([run], layout) for runs in seeds for run in runs)
+    if address := running.get("scheduler"):
+        yield from cluster.on_dask(address, batches, storage, budget, total)
+        return
+    # A plug-in that has not said that it calls a model may not expect to be run on threads.
+    workers = running.get("jobs") or (_PAID_JOBS if study.paid else 1)
+    capped = min(budget.dollars, budget.calls) < inf
+    guess = estimate.per_seed(study) if capped else estimate.Spending(dollars=0, calls=0)
+    yield from pools.on_threads(batches, workers, storage, budget, guess)
+
+
+def _workload_of(cell: Cell) -> str:
+    return cell.workload.identity
+
+
+def _in_order(study: Study) -> list[Cell]:
+    """By workload, and with each cost-matched cell after the one whose queries it needs."""
+    return sorted(study.distinct, key=lambda cell: (_workload_of(cell), bool(cell.arm.matched)))
+
+
+def _missing(study: Study, cells: list[Cell], storage: Storage) -> Iterator[list[PlannedRun]]:
+    """For each seed, the runs of these cells that are still to do."""
+    finished = storage.finished()
+    for seed in study.seeds:
+        runs = (
+            PlannedRun(cell, seed, repeat)
+            for repeat in range(study.repeats)
+            for cell in cells
+            if cell.covers(seed, repeat)
+        )
+        yield [run for run in runs if run.id not in finished]
+
+
+def _gathered(seeds: Iterable[list[PlannedRun]], size: int) -> Iterator[list[PlannedRun]]:
+    """Lists of about `size` runs. A seed is split only if a list would be twice that."""
+    runs: list[PlannedRun] = []
+    for own in seeds:
+        runs += own
+        while len(runs) >= size:
+            cut = len(runs) if len(runs) < 2 * size else size
+            yield runs[:cut]
+            runs = runs[cut:]
+    if runs:
+        yield runs
 
 
 def _shard(study: Study, shard: str | None) -> tuple[Study, int]:
@@ -126,50 +170,6 @@ def _shard(study: Study, shard: str | None) -> tuple[Study, int]:
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise InputError(f"--shard {shard}: is not understood. Write I/N, with I from 1 to N.")
     return evolve(study, seeds=study.seeds[int(match[1]) - 1 :: int(match[2])]), int(match[2])
-
-
-def _budget(study: Study, running: RunOptions, shards: int) -> Budget:
-    dollars, calls = running.get("max_dollars"), running.get("max_calls")
-    if not all(cap is None or cap >= 0 for cap in (dollars, calls)):
-        raise InputError("a cap is negative. Give --max-dollars and --max-calls as 0 or more.")
-    if study.paid:
-        require_extra("openai", "llm")
-        priced = [agent.settings["price_in"] is not None for agent in study.models]
-        if any(priced) and dollars is None and calls is None:
-            raise InputError(
-                "this study has prices and no cap. Add --max-dollars or --max-calls; "
-                "--dry-run estimates what it needs."
-            )
-        if dollars is not None and not all(priced):
-            raise InputError("--max-dollars needs prices. Give each model price_in and price_out.")
-    return Budget(
-        inf if dollars is None else dollars / shards, inf if calls is None else calls // shards
-    )
-
-
-def _batches(study: Study, store: Store, size: int) -> Iterator[Batch]:
-    """Whole seeds on one workload; for a model, single runs, with one seed's before the next's."""
-    detail, columns = store.manifest["detail"], list(store.manifest["columns"])
-    finished = store.finished()
-    cells = sorted(
-        study.distinct, key=lambda cell: (cell.workload.identity, bool(cell.arm.matched))
-    )
-    groups = [list(group) for _, group in groupby(cells, key=lambda cell: cell.workload.identity)]
-    for group in [cells] if study.paid else groups:
-        runs = []
-        for seed in study.seeds:
-            runs += [
-                (seed, repeat, index)
-                for repeat in range(study.repeats)
-                for index, cell in enumerate(group)
-                if cell.covers(seed, repeat) and cell.run_id(seed, repeat) not in finished
-            ]
-            while len(runs) >= size:
-                cut = len(runs) if not study.paid and len(runs) < 2 * size else size
-                yield Batch(group, runs[:cut], detail, columns)
-                runs = runs[cut:]
-        if runs:
-            yield Batch(group, runs, detail, columns)
 
 
 @contextmanager

@@ -8,13 +8,27 @@ from attrs import evolve
 from pmsim.basics.documents import Section, load_yaml, one_of, parse_count, parse_flag, parse_text
 from pmsim.basics.errors import place
 from pmsim.basics.files import Location, read_text
-from pmsim.specs.spec import Kind, Name, Spec, resolve
-from pmsim.storage.tables import METRICS
+from pmsim.specs.built_in import Kind
+from pmsim.specs.names import Name, resolve
+from pmsim.specs.spec import Spec
+from pmsim.storage.runs import METRICS
 from pmsim.study.plan import MAX_CELLS, Arm, Seeds, Study, check_size, parse_seeds, plan
 
 _KEYS = (
-    *("format", "name", "arms", "grid", "agent", "workloads", "anchors", "vary", "design"),
-    *("seeds", "repeats", "baseline", "metric", "cost_matched"),
+    "format",
+    "name",
+    "arms",
+    "grid",
+    "agent",
+    "workloads",
+    "anchors",
+    "vary",
+    "design",
+    "seeds",
+    "repeats",
+    "baseline",
+    "metric",
+    "cost_matched",
 )
 
 
@@ -24,8 +38,11 @@ def grid(policies: list[Spec], agents: list[Spec]) -> list[Arm]:
     arms: dict[str, Arm] = {}
     for policy in policies:
         for agent in agents:
-            labels = [policy.label] * (len(policies) > 1 or len(agents) == 1)
-            name = stem = " with ".join(labels + [agent.label] * (len(agents) > 1))
+            if len(agents) == 1:
+                stem = policy.label
+            else:
+                stem = agent.label if len(policies) == 1 else f"{policy.label} with {agent.label}"
+            name = stem
             while name in arms:
                 name = f"{stem} ({len(arms) + 1})"
             arms[name] = Arm(name, policy, agent)
@@ -74,7 +91,7 @@ def read_experiment(
     if isinstance(top.raw("cost_matched"), list):
         matched = top.values("cost_matched", one_of("arm", names))
     else:
-        matched = names * top.get("cost_matched", parse_flag, False)
+        matched = names if top.get("cost_matched", parse_flag, False) else []
     arms += [arm.cost_matched() for arm in arms if arm.name in matched]
     anchors = {
         name: folder / os.path.expandvars(name) for name in top.values("anchors", parse_text)

@@ -10,7 +10,6 @@ from typing import Any
 
 from attrs import evolve, field, frozen
 
-from pmsim.agents import ModelAgent
 from pmsim.basics.chance import fingerprint
 from pmsim.basics.errors import InputError, place, unknown
 from pmsim.basics.options import options_of
@@ -19,8 +18,11 @@ from pmsim.kernel.world import MAX_WAKES
 from pmsim.policies import Adaptive
 from pmsim.policies.replay import Script
 from pmsim.policies.schedule import Scheduled
-from pmsim.specs.spec import Spec, timetable_of
-from pmsim.storage.tables import RUNS, known_metric
+from pmsim.specs.names import with_options
+from pmsim.specs.spec import Spec
+from pmsim.specs.timetables import timetable_of
+from pmsim.storage.runs import known_metric
+from pmsim.storage.tables import TABLES
 
 RULES = 1
 """Part of every run's id. Raise it when a correction changes what a run gives."""
@@ -35,6 +37,11 @@ class Arm:
     policy: Spec
     agent: Spec
     matched: str | None = None  # the arm whose queries this one spends at random
+
+    @property
+    def agents(self) -> list[Spec]:
+        """Its agent, those that this wraps, and those that its policy holds."""
+        return [s for own in (self.agent, self.policy) for s in own.family() if s.kind == "agent"]
 
     def cost_matched(self) -> "Arm":
         return evolve(self, name=f"random, as {self.name}", matched=self.name)
@@ -56,10 +63,18 @@ class Cell:
     def covers(self, seed: int, repeat: int) -> bool:
         return self.recorded is None or (seed, repeat) in self.recorded
 
+    @property
+    def specs(self) -> tuple[Spec, Spec, Spec]:
+        return self.workload, self.arm.policy, self.arm.agent
+
+    @cached_property
+    def unmatched(self) -> "Cell":
+        """For a cost-matched cell, the one whose queries it spends."""
+        return evolve(self, arm=evolve(self.arm, matched=None))
+
     @cached_property
     def id(self) -> str:
-        parts = self.workload, self.arm.policy, self.arm.agent
-        identities = [part.identity for part in parts]
+        identities = [spec.identity for spec in self.specs]
         return fingerprint(RULES, identities, bool(self.arm.matched), self.mark, self.origin)
 
     def run_id(self, seed: int, repeat: int) -> str:
@@ -105,8 +120,9 @@ class Study:
 
     @property
     def models(self) -> list[Spec]:
-        """The agents that call a model."""
-        return [cell.arm.agent for cell in self.cells if issubclass(cell.arm.agent.cls, ModelAgent)]
+        """The agents that say that they call a model."""
+        agents = (agent for cell in self.cells for agent in cell.arm.agents)
+        return [agent for agent in agents if agent.declares("calls_model")]
 
     @property
     def paid(self) -> bool:
@@ -139,8 +155,10 @@ def check_size(size: int, limit: int, what: str) -> None:
 def fractional(factors: int) -> list[tuple[int, ...]]:
     """A two-level design of resolution IV: no main effect is mixed up with a pair of others."""
     bits = max(1, (2 * factors - 1).bit_length()) if factors > 3 else factors
-    columns = sorted((c for c in range(1 << bits) if c.bit_count() % 2), key=int.bit_count)
-    return [tuple((run & c).bit_count() % 2 for c in columns[:factors]) for run in range(1 << bits)]
+    runs = range(2**bits)
+    # Each factor is the parity of an odd number of the run's bits, so no two make a third.
+    masks = sorted((mask for mask in runs if mask.bit_count() % 2), key=int.bit_count)[:factors]
+    return [tuple((run & mask).bit_count() % 2 for mask in masks) for run in runs]
 
 
 def _settings(vary: Mapping[str, Sequence[str]], design: str) -> Iterator[dict[str, str]]:
@@ -174,7 +192,9 @@ class _Varier:
             for spec in (cell.arm.policy, cell.arm.agent, cell.workload)
         ]
         shown = {
-            name if spec.kind == "policy" and name not in RUNS else f"{spec.kind}.{name}": text
+            name
+            if spec.kind == "policy" and name not in TABLES["runs"]
+            else f"{spec.kind}.{name}": text
             for spec in specs
             for name, text in spec.options.items()
             if name.lower() in given[spec.kind]
@@ -184,7 +204,7 @@ class _Varier:
     def _varied(self, spec: Spec, given: dict[str, str]) -> Spec:
         if (key := (id(spec), *given.items())) not in self._specs:
             with place(f"vary, for the {spec.kind} {spec.label}"):
-                varied = spec.with_options(given)
+                varied = with_options(spec, given)
             self._specs[key] = varied.checked()
         return self._specs[key]
 

@@ -9,12 +9,15 @@ from math import inf
 
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
-from pmsim.agents.accounts import Budget
+from pmsim.basics.budget import Budget
 from pmsim.scoring.trace import Status
-from pmsim.storage.store import Store
-from pmsim.study.batch import STATUS, Batch, Rows, failed_rows, run_batch
+from pmsim.storage.storage import Storage
+from pmsim.storage.tables import Tables
+from pmsim.study.batch import Batch, failed_batch, run_batch
+from pmsim.study.estimate import Spending
 
 _IDLE_SECONDS = 10  # after which a worker whose parent was killed ends itself
+_GUESS_MARGIN, _MEASURED_MARGIN = 3, 1.5  # by how much a seed may exceed what is expected of it
 _MOST_STOPS = 3  # runs in a row that a provider may stop before no more are started
 
 
@@ -24,12 +27,12 @@ def _start_worker() -> None:
     sys.stdout = sys.stderr
 
 
-def on_processes(batches: Iterable[Batch], workers: int) -> Iterator[Rows]:
+def on_processes(batches: Iterable[Batch], workers: int) -> Iterator[Tables]:
     """If a worker dies, what was in flight is tried again alone, in halves, down to one run."""
     waiting, suspects = iter(batches), list[Batch]()
     while True:
         pool = ProcessPoolExecutor(workers, timeout=_IDLE_SECONDS, initializer=_start_worker)
-        flying: dict[Future[Rows], Batch] = {}
+        flying: dict[Future[Tables], Batch] = {}
         sent: list[Batch] = []
         alone = False
         try:
@@ -48,7 +51,7 @@ def on_processes(batches: Iterable[Batch], workers: int) -> Iterator[Rows]:
         except BrokenProcessPool:
             lost = [*flying.values(), *sent]
             if alone and len(lost[0].runs) == 1:
-                yield failed_rows(
+                yield failed_batch(
                     lost[0], "the run killed its worker process, by a crash or an exit"
                 )
             else:
@@ -58,44 +61,47 @@ def on_processes(batches: Iterable[Batch], workers: int) -> Iterator[Rows]:
 
 
 def on_threads(
-    batches: Iterable[Batch], workers: int, store: Store, budget: Budget, guess: tuple[float, float]
-) -> Iterator[Rows]:
+    batches: Iterable[Batch], workers: int, storage: Storage, budget: Budget, guess: Spending
+) -> Iterator[Tables]:
     """Under a cap, a seed starts beside others only if there is room for all of them to finish.
 
-    `guess` is the dollars and calls that one seed takes. What seeds have really taken replaces it.
+    `guess` is what one seed takes. What seeds have really taken replaces it.
     """
-    seeds = (list(own) for _, own in groupby(batches, key=lambda batch: batch.runs[0][0]))
-    flying: dict[Future[Rows], int] = {}
-    start, need = (budget.dollars, budget.calls), (3 * guess[0], 3 * guess[1])
+    seeds = (list(own) for _, own in groupby(batches, key=lambda batch: batch.runs[0].seed))
+    flying: dict[Future[Tables], int] = {}  # with the number of its seed, in order of starting
+    at_start, need = Spending(budget.dollars, budget.calls), guess.times(_GUESS_MARGIN)
     started = stops = 0
     with ThreadPoolExecutor(workers) as pool:
         try:
             while True:
                 while len(flying) < workers and not budget.refused and stops < _MOST_STOPS:
                     beside = len(set(flying.values()))
-                    room = all(
-                        left >= (beside + 1) * each
-                        for left, each in zip((budget.dollars, budget.calls), need, strict=True)
-                    )
-                    if (beside and not room) or (own := next(seeds, None)) is None:
+                    if beside and not need.times(beside + 1).fits(budget):
+                        break
+                    if (own := next(seeds, None)) is None:
                         break
                     started += 1
                     for batch in own:
-                        flying[pool.submit(run_batch, batch, budget, store.journalling)] = started
+                        flying[pool.submit(run_batch, batch, budget, storage.journalling)] = started
                 if not flying:
                     return
                 for future in wait(flying, return_when=FIRST_COMPLETED).done:
                     del flying[future]
-                    rows = future.result()
-                    stops = stops + 1 if rows["runs"][0][STATUS] == Status.INCOMPLETE else 0
-                    yield rows
+                    tables = future.result()
+                    stopped = Status.INCOMPLETE in tables["runs"]["status"].to_pylist()
+                    stops = stops + 1 if stopped else 0
+                    yield tables
                 if ended := started - len(set(flying.values())):
-                    used = [
-                        a - b if a < inf else 0
-                        for a, b in zip(start, (budget.dollars, budget.calls), strict=True)
-                    ]
-                    need = 1.5 * used[0] / ended, 1.5 * used[1] / ended
+                    need = _spent(at_start, budget).times(_MEASURED_MARGIN / ended)
         finally:
             budget.stop("the study was interrupted. Run it again to go on.")
             if flying:
                 print("Waiting to keep the calls in flight. Ctrl-C drops them.", file=sys.stderr)
+
+
+def _spent(at_start: Spending, budget: Budget) -> Spending:
+    """What has no cap is not counted."""
+    return Spending(
+        dollars=at_start.dollars - budget.dollars if at_start.dollars < inf else 0,
+        calls=at_start.calls - budget.calls if at_start.calls < inf else 0,
+    )

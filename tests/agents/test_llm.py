@@ -12,8 +12,9 @@ import pytest
 
 import pmsim
 from pmsim.agents import ModelAgent
-from pmsim.agents.accounts import Budget
-from pmsim.specs.spec import resolve, timetable_of
+from pmsim.basics.budget import Budget
+from pmsim.specs.names import resolve
+from pmsim.specs.timetables import timetable_of
 from tests import careful_reader
 from tests.support import PMSIM, SHORT_DAY, completion, nothing, pick, until
 
@@ -345,6 +346,7 @@ def test_a_users_agent_gets_the_journal_and_cannot_act_on_a_failed_call(server):
     assert len(server.requests) == 3
 
 
+@pytest.mark.slow
 def test_a_real_model_lives_a_short_day():
     if not (url := os.environ.get("PMSIM_TEST_LLM_URL")):
         pytest.skip("no real model: set PMSIM_TEST_LLM_URL to an endpoint that serves `smol`")

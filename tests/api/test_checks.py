@@ -4,7 +4,7 @@ import json
 import pytest
 
 import pmsim
-from pmsim.specs.spec import BUILT_IN
+from pmsim.specs.built_in import BUILT_IN
 
 DAY = "week:days=1"
 SHARED = itertools.count()

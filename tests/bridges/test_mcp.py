@@ -69,6 +69,7 @@ async def live_the_week(client):
 
 
 @pytest.mark.parametrize("transport", ["stdio", "http"])
+@pytest.mark.slow
 def test_a_client_gets_the_score_that_its_decisions_get_in_process(transport):
     async def blind(client):
         tools = {tool.name for tool in (await client.list_tools()).tools}

@@ -6,7 +6,8 @@ import pmsim
 from pmsim.diagnosis.probing import Prober
 from pmsim.kernel.simulation import simulate
 from pmsim.scoring.metrics import measure
-from pmsim.specs.spec import resolve, timetable_of
+from pmsim.specs.names import resolve
+from pmsim.specs.timetables import timetable_of
 from tests.support import PERFECT, pick
 
 WEEK = "week:days=4,updates=0.5,ambiguity=0.8"
@@ -70,9 +71,10 @@ def test_a_menu_solves_for_an_agent_with_no_memory_what_falls_due_at_a_scene():
 @pytest.mark.parametrize("policy", ["heartbeat", "hierarchical", "adaptive"])
 def test_probing_after_every_call_leaves_a_run_unchanged(policy):
     week, mock = timetable_of(resolve("workload", "week:days=1"), 0), pmsim.agents.Mock
-    prober = Prober(mock(), mock, range(10_000))
+    prober = Prober(mock, range(10_000))
     plain, probed = (
-        simulate(week, resolve("policy", policy).build(), a, 0) for a in (mock(), prober)
+        simulate(week, resolve("policy", policy).build(), a, 0)
+        for a in (mock(), prober.watch(mock()))
     )
     assert (plain.calls, measure(plain)) == (probed.calls, measure(probed))
     assert any(prober.beliefs.values())

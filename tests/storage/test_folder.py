@@ -2,6 +2,7 @@ import errno
 import json
 import os
 import random
+import shutil
 import signal
 import subprocess
 import time
@@ -13,9 +14,10 @@ import polars
 import pytest
 
 import pmsim
-from pmsim.storage import folder
-from pmsim.study import batch
-from tests.support import PMSIM, TABLES, stored, until, write_policy
+from pmsim.storage import files
+from pmsim.storage.manifest import read_manifest, write_manifest
+from pmsim.study import runner
+from tests.support import PMSIM, ROOT, TABLES, stored, until, write_policy
 
 DAY = "week:days=1"
 SWEEP = f"sweep heartbeat --vary every=15m,1h --workload {DAY} --detail full"
@@ -49,8 +51,8 @@ def test_four_libraries_open_the_results_as_they_are():
 def test_more_seeds_and_arms_extend_a_folder_and_run_only_what_is_missing(monkeypatch):
     options = {"workload": DAY, "out": "out"}
     pmsim.compare("reactive", "ledger", seeds=3, **options)
-    before, seeds, simulate = parts("out"), [], batch.simulate
-    monkeypatch.setattr(batch, "simulate", lambda *a: (seeds.append(a[3]), simulate(*a))[1])
+    before, seeds, simulate = parts("out"), [], runner.simulate
+    monkeypatch.setattr(runner, "simulate", lambda *a: (seeds.append(a[3]), simulate(*a))[1])
     pmsim.compare("reactive", "store", seeds=5, **options)
     assert sorted(seeds) == [0, 1, 2, 3, 3, 4, 4]
     assert parts("out").items() > before.items()
@@ -58,6 +60,7 @@ def test_more_seeds_and_arms_extend_a_folder_and_run_only_what_is_missing(monkey
     assert {row["arm"]: row["n"] for row in summary} == {"reactive": 5, "ledger": 3, "store": 5}
 
 
+@pytest.mark.slow
 def test_kills_at_random_moments_and_a_rerun_give_the_rows_of_an_unbroken_sweep():
     chance = random.Random(0)
     for _ in range(4):
@@ -74,7 +77,7 @@ def test_kills_at_random_moments_and_a_rerun_give_the_rows_of_an_unbroken_sweep(
 
 @pytest.mark.parametrize("writes", range(2, 12))
 def test_a_disk_that_fills_at_any_write_loses_nothing_that_was_stored(monkeypatch, writes):
-    left, write = iter(range(writes)), folder.write_whole
+    left, write = iter(range(writes)), files.write_whole
 
     def until_full(*arguments, **options):
         if next(left, None) is None:
@@ -83,13 +86,14 @@ def test_a_disk_that_fills_at_any_write_loses_nothing_that_was_stored(monkeypatc
 
     options = {"workload": DAY, "seeds": 4, "detail": "full", "vary": {}}
     with monkeypatch.context() as patch, pytest.raises(pmsim.RunError, match="No space left"):
-        patch.setattr(folder, "write_whole", until_full)
+        patch.setattr(files, "write_whole", until_full)
         pmsim.sweep("reactive", out="out", **options)
     for out in ("out", "unbroken"):
         pmsim.sweep("reactive", out=out, **options)
     assert stored("out") == stored("unbroken")
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_cleanly_and_keeps_what_was_done():
     with start("--seeds 50000 --jobs 2 --out out") as child:
         until(lambda: len(parts("out")) > len(TABLES))
@@ -99,6 +103,7 @@ def test_ctrl_c_stops_cleanly_and_keeps_what_was_done():
     assert pmsim.load_results("out").runs.num_rows > 0
 
 
+@pytest.mark.slow
 def test_two_writers_share_a_folder():
     writers = [start(f"--seeds {seeds} --jobs 1 --out out") for seeds in ("0-79", "20-99")]
     assert [(writer.communicate(), writer.returncode)[1] for writer in writers] == [0, 0]
@@ -160,3 +165,28 @@ def test_an_added_agent_is_named_and_an_added_run_does_not_change_the_question()
         "fp",
         "store (mock:profile=weak)",
     )
+
+
+def test_a_folder_of_the_first_release_gains_new_columns_before_a_part_joins_it():
+    shutil.copytree(ROOT / "tests/samples/results-1", "out")
+    before = pmsim.load_results("out").table("calls")
+    assert set(before["agent"].to_pylist()) == {"main"}
+    pmsim.run("reactive", workload=DAY, out="out")
+    assert pmsim.load_results("out").table("calls")[: before.num_rows] == before
+    assert len(polars.read_parquet("out/calls")) > before.num_rows
+
+
+def test_the_manifest_of_the_first_release_is_written_back_as_the_same_json():
+    text = (ROOT / "tests/samples/results-1/manifest.json").read_text()
+    assert json.loads(write_manifest(read_manifest(text, "it"))) == json.loads(text)
+
+
+def test_a_driver_reads_no_part_back_and_adds_no_study_for_each_run(monkeypatch):
+    driver = pmsim.Driver(DAY, out="out")
+    with monkeypatch.context() as patch:
+        patch.delattr("pyarrow.parquet.ParquetFile")
+        for seed in (0, 5, 1):
+            driver.reset(seed), driver.score()
+    studies = json.loads(Path("out/manifest.json").read_text())["studies"]
+    assert [study["seeds"] for study in studies] == [[[0, 1], [5, 5]]]
+    assert pmsim.load_results("out").complete

@@ -42,6 +42,7 @@ def cluster(tmp_path, monkeypatch):
             process.wait()
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_rows_of_one_machine(cluster):
     address, workers = cluster
     Path("w.yaml").write_text(pmsim.generate("week:days=2"))
@@ -60,6 +61,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_rows_of_one_machine(cluster):
     assert stored("dask") == stored("local")
 
 
+@pytest.mark.slow
 def test_a_cap_is_shared_out_even_if_a_worker_dies_and_a_rerun_pays_only_for_the_rest(
     cluster, server
 ):

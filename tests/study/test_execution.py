@@ -9,7 +9,8 @@ import pytest
 
 import pmsim
 from pmsim.basics.options import options_of
-from pmsim.specs.spec import BUILT_IN, resolve
+from pmsim.specs.built_in import BUILT_IN
+from pmsim.specs.names import resolve
 from pmsim.study.plan import fractional
 from pmsim.workload.generator.weeks import WeekGenerator
 from tests.support import PMSIM, pick, stored, write_policy
@@ -17,6 +18,7 @@ from tests.support import PMSIM, pick, stored, write_policy
 DAY = "week:days=1"
 
 
+@pytest.mark.slow
 def test_workers_and_hash_seeds_change_no_row():
     line = "compare ledger hierarchical adaptive --seeds 6 --detail full --cost-matched"
     workload = "week:days=2,dependent=0.3,busy=2,down=1"
@@ -58,6 +60,7 @@ def test_shards_share_a_cap(server):
 
 
 @pytest.mark.parametrize("end", ["1 / 0", "os._exit(1)"])
+@pytest.mark.slow
 def test_a_run_that_fails_or_kills_its_worker_does_not_stop_the_others(end):
     policy = write_policy("p.py", f"if world.random('x') > 0.65: {end}")
     results = pmsim.compare("reactive", policy, workload=DAY, seeds=6, jobs=2)

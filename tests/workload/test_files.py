@@ -4,7 +4,8 @@ import pytest
 from scipy import stats
 
 import pmsim
-from pmsim.specs.spec import resolve, timetable_of
+from pmsim.specs.names import resolve
+from pmsim.specs.timetables import timetable_of
 from tests.support import PERFECT, ROOT, pick
 
 

@@ -11,7 +11,8 @@ from pmsim.agents import Mock
 from pmsim.kernel.oracle import Oracle
 from pmsim.kernel.simulation import simulate
 from pmsim.scoring.metrics import measure
-from pmsim.specs.spec import resolve, timetable_of
+from pmsim.specs.names import resolve
+from pmsim.specs.timetables import timetable_of
 from pmsim.workload.generator.weeks import WeekGenerator
 from pmsim.workload.timetable import Timetable
 from tests.support import PERFECT

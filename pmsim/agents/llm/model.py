@@ -6,15 +6,25 @@ import re
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 from urllib.parse import urlsplit
 
 from attrs import evolve
 
-from pmsim.agents.accounts import Budget, Entry, Journal
+from pmsim.agents.accounts import (
+    Accounts,
+    NeedsAccounts,
+    NoAnswer,
+    current_accounts,
+    total,
+    total_usage,
+)
+from pmsim.agents.bill import TOKENS_A_PRICE
 from pmsim.agents.llm.endpoint import Response, send
+from pmsim.basics.budget import Budget
 from pmsim.basics.chance import fingerprint
 from pmsim.basics.errors import InputError
+from pmsim.basics.journal import Exchange, Tokens
 from pmsim.basics.options import Amount, Between, Codec, Interval, RunTime, Share
 from pmsim.basics.times import format_duration, parse_duration
 from pmsim.protocol import Agent, Decision, Fault, Turn, Usage
@@ -30,12 +40,10 @@ _THINKING = Codec(
 )
 
 
-class _NoAnswer(Exception):
-    """A call that gave nothing to act on."""
-
-
 class ModelAgent(Agent):
     """An agent that calls a model. Implement `respond`, and call `complete` in it."""
+
+    calls_model: ClassVar[bool] = True
 
     model: Annotated[str, "The model's name at the endpoint"]
     base_url: Annotated[str, "An OpenAI-compatible endpoint"] = OPENAI
@@ -55,8 +63,18 @@ class ModelAgent(Agent):
     retries: Annotated[int, Between(0, 20), "After 408, 409, 429, 5xx or silence", RunTime] = 4
     timeout: Annotated[Interval, "Real time to wait for an answer", RunTime] = 120
 
-    _budget: Budget | None = None
-    _journal: Journal | None = None
+    _built_under: Accounts | None = None
+    _usages: Sequence[Usage] = ()  # of this turn's calls
+    _failure: Decision | None = None
+
+    def __init__(self, **options: object) -> None:
+        super().__init__(**options)
+        self._built_under = current_accounts()
+
+    @property
+    def _accounts(self) -> Accounts:
+        """A thread that a plug-in starts is outside the run, but the agent was built inside."""
+        return current_accounts() or self._built_under or Accounts()
 
     def check(self) -> None:
         if not hasattr(self, "model"):
@@ -89,10 +107,10 @@ class ModelAgent(Agent):
         """
         chat = [dict(message) for message in messages]
         for _ in range(self.repairs + 1):
-            entry = self._call(self._request(chat, schema))
-            if entry["fault"]:
-                raise self._fail(Fault(entry["fault"]), entry["detail"])
-            text = re.sub(r"(?s)^.*</think>|<think>.*$", "", entry["reply"]).strip()
+            exchange = self._call(self._request(chat, schema))
+            if exchange.fault:
+                raise self._fail(Fault(exchange.fault), exchange.detail)
+            text = re.sub(r"(?s)^.*</think>|<think>.*$", "", exchange.reply or "").strip()
             try:
                 return parse(text if schema is None else _find_json(text))
             except (ValueError, RecursionError) as error:
@@ -105,20 +123,23 @@ class ModelAgent(Agent):
         raise self._fail(Fault.INVALID, problem)
 
     def decide(self, turn: Turn) -> Decision:
-        self._entries: list[Entry] = []
-        self._failure: Decision | None = None
+        self._usages, self._failure = (), None
         try:
             decision = self.respond(turn)
-        except _NoAnswer:
-            decision = Decision()
-        usage = self._usage()
+        except NoAnswer as error:
+            decision = error.failure
+        usage = total_usage(self._usages)
+        if self.price_in is None:
+            usage = evolve(usage, dollars=None)
         took = round(usage.seconds or 0) if isinstance(self.think, str) else self.think
         return evolve(self._failure or decision, usage=usage, took=took)
 
-    def _fail(self, fault: Fault, detail: str | None) -> _NoAnswer:
-        if not self._failure or self._failure.fault not in (Fault.TRANSPORT, Fault.BUDGET):
-            self._failure = Decision(fault=fault, detail=detail)
-        return _NoAnswer(detail)
+    def _fail(self, fault: Fault, detail: str | None) -> NoAnswer:
+        failure, accounts = Decision(fault=fault, detail=detail), self._accounts
+        if fault.stops_run:
+            accounts.stop = accounts.stop or failure
+        self._failure = accounts.stop or failure
+        return NoAnswer(failure)
 
     def _request(self, chat: list[dict[str, str]], schema: object) -> dict[str, Any]:
         # OpenAI's reasoning models refuse the old name, and some other servers ignore the new.
@@ -141,23 +162,35 @@ class ModelAgent(Agent):
         }
         return {key: value for key, value in body.items() if value is not None}
 
-    def _call(self, request: dict[str, Any]) -> Entry:
+    def _call(self, request: dict[str, Any]) -> Exchange:
         """The journal's answer to a request, or else the endpoint's, which is then journalled."""
-        if self._budget is None or self._journal is None:
-            connect(self, Budget(), Journal())
-            return self._call(request)
-        key = fingerprint(request)
-        if not (entry := self._journal.replay(key)):
-            entry = {"key": key, "request": request, **self._send(request, self._budget)}
-            if entry["retries"] >= 0:
-                self._journal.add(entry)
-        self._entries.append(entry)
-        return entry
+        accounts = self._accounts
+        if accounts.budget is None:
+            raise NeedsAccounts
+        if not (exchange := accounts.journal.replay(fingerprint(request))):
+            exchange = self._send(request, accounts.budget)
+            if exchange.requests:
+                accounts.journal.add(exchange)
+        tokens_in, tokens_cached, tokens_out = exchange.tokens
+        usage = Usage(
+            tokens_in=tokens_in,
+            tokens_cached=tokens_cached,
+            tokens_out=tokens_out,
+            dollars=self._price(exchange.tokens),
+            seconds=exchange.seconds,
+            requests=exchange.requests,
+        )
+        self._usages = (*self._usages, usage)
+        accounts.usages.append(usage)
+        return exchange
 
-    def _send(self, request: dict[str, Any], budget: Budget) -> Entry:
+    def _send(self, request: dict[str, Any], budget: Budget) -> Exchange:
         secret = os.environ.get(self.api_key_env, "").strip()
         # No tokenizer makes more tokens than bytes, and two bytes a token is still generous.
-        most = self._price((len(json.dumps(request)) // 2, 0, self.max_tokens)) or 0
+        most = self._price((len(json.dumps(request)) // 2, 0, self.max_tokens))
+        if most is None and budget.caps_dollars:
+            budget.stop(f"--max-dollars needs prices. Give {self.model} price_in and price_out.")
+        most = most or 0
         responses: list[Response] = []
         charged = seconds = 0.0
         for attempt in range(self.retries + 1):
@@ -180,46 +213,28 @@ class ModelAgent(Agent):
         def hide(text: str | None) -> str | None:
             return text.replace(secret, "[key]") if text and len(secret) >= 8 else text
 
-        counts = [response.tokens or (None,) * 3 for response in responses]
-        return {
-            "reply": hide(last.text),
-            "fault": last.fault,
-            "detail": hide(last.detail),
-            "answered": last.fault not in (Fault.TRANSPORT, Fault.BUDGET),
-            "tokens": [_total([count[n] for count in counts]) for n in range(3)],
-            "charged": charged,  # against the cap: the cost, or if unknown the most it can be
-            "seconds": round(seconds, 3),
-            "retries": len(responses) - 1,
-        }
+        counts = [response.tokens or (None, None, None) for response in responses]
+        read, cached, written = (total(count[n] for count in counts) for n in range(3))
+        return Exchange(
+            key=fingerprint(request),
+            request=request,
+            reply=hide(last.text),
+            fault=last.fault,
+            detail=hide(last.detail),
+            answered=not (last.fault and last.fault.stops_run),
+            tokens=(read, cached, written),
+            charged=charged,
+            seconds=round(seconds, 3),
+            retries=len(responses) - 1,
+        )
 
-    def _price(self, tokens: Sequence[int | None]) -> float | None:
+    def _price(self, tokens: Tokens) -> float | None:
         read, cached, written = tokens
         if self.price_in is None or self.price_out is None or read is None or written is None:
             return None
         saved = 0 if self.price_cached is None else self.price_in - self.price_cached
-        return (read * self.price_in - (cached or 0) * saved + written * self.price_out) / 1e6
-
-    def _usage(self) -> Usage:
-        tokens = [_total([entry["tokens"][n] for entry in self._entries]) for n in range(3)]
-        return Usage(
-            tokens_in=tokens[0],
-            tokens_cached=tokens[1],
-            tokens_out=tokens[2],
-            dollars=_total([self._price(entry["tokens"]) for entry in self._entries])
-            if self.price_in is not None
-            else None,
-            seconds=sum(entry["seconds"] for entry in self._entries),
-            requests=sum(entry["retries"] + 1 for entry in self._entries),
-        )
-
-
-def connect(agent: ModelAgent, budget: Budget, journal: Journal) -> None:
-    """Give an agent its run's journal and its study's budget."""
-    agent._budget, agent._journal = budget, journal
-
-
-def _total(amounts: list[Any]) -> Any:
-    return None if None in amounts else sum(amounts)
+        paid = read * self.price_in - (cached or 0) * saved + written * self.price_out
+        return paid / TOKENS_A_PRICE
 
 
 def _find_json(text: str) -> Any:

@@ -1,0 +1,25 @@
+"""The names that pmsim itself gives to policies, agents and workloads."""
+
+from typing import Literal
+
+from pmsim import agents, policies
+from pmsim.kernel.oracle import Oracle
+from pmsim.workload.generator.weeks import WeekGenerator
+
+Kind = Literal["policy", "agent", "workload"]
+
+BUILT_IN: dict[Kind, dict[str, type]] = {
+    "policy": {
+        "reactive": policies.Reactive,
+        "heartbeat": policies.Heartbeat,
+        "ledger": policies.Ledger,
+        "hierarchical": policies.Hierarchical,
+        "store": policies.Store,
+        "adaptive": policies.Adaptive,
+        "oracle": Oracle,
+        "idle": policies.Idle,
+        "spam": policies.Spam,
+    },
+    "agent": {"mock": agents.Mock, "llm": agents.LLM, "billed": agents.Billed},
+    "workload": {"week": WeekGenerator},
+}

@@ -1,0 +1,112 @@
+"""Where a study's rows and journals are kept: in memory here, or in a `Folder`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+
+from pmsim.basics.errors import InputError, unknown
+from pmsim.basics.journal import Exchange, Journal
+from pmsim.storage.manifest import Manifest, Registration
+from pmsim.storage.tables import TABLES, Tables, run_ids_in
+
+
+class Storage(ABC):
+    manifest: Manifest
+    """It is there once a study has begun."""
+    path: Path | None = None
+
+    @abstractmethod
+    def begin(self, study: Registration) -> None:
+        """Make room for a study, or refuse one that does not fit with what is here."""
+
+    @abstractmethod
+    def finished(self) -> set[str]:
+        """The ids of the runs that need not be run again."""
+
+    @abstractmethod
+    def commit(self, tables: Tables) -> None:
+        """Add the rows of some runs."""
+
+    @abstractmethod
+    def input(self, digest: str) -> str:
+        """The text of a file that a spec names."""
+
+    @abstractmethod
+    def journal(self, run_id: str) -> list[Exchange]:
+        """A run's model calls so far."""
+
+    @abstractmethod
+    def journalled(self) -> set[str]:
+        """The ids of the runs that have called a model."""
+
+    @abstractmethod
+    def record(self, run_id: str, exchange: Exchange) -> None:
+        """Add a call to a run's journal."""
+
+    @abstractmethod
+    def _parts(self, name: str, columns: Sequence[str]) -> Iterable[pa.Table]:
+        """The pieces of one table."""
+
+    def read(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
+        layout = self.manifest.layout
+        if name not in TABLES:
+            raise unknown("table", name, TABLES)
+        if name not in layout.kept:
+            raise InputError(f"the table {name!r} was not kept. Use --detail full and a new --out.")
+        empty = layout.schema(name).empty_table()
+        columns = list(columns or empty.column_names)
+        return pa.concat_tables([empty.select(columns), *self._parts(name, columns)])
+
+    def writing(self) -> AbstractContextManager[object]:
+        """Several steps, with no other writer between them."""
+        return nullcontext()
+
+    @contextmanager
+    def journalling(self, run_id: str) -> Iterator[Journal]:
+        """The journal for a run that is starting."""
+        with self._lock_run(run_id):
+            yield Journal(self.journal(run_id), partial(self.record, run_id))
+
+    def _lock_run(self, run_id: str) -> AbstractContextManager[object]:
+        return nullcontext()
+
+
+class Memory(Storage):
+    """The rows of one study, for as long as its results are held."""
+
+    def __init__(self) -> None:
+        self._batches: list[Tables] = []
+        self._run_ids: set[str] = set()
+        self._inputs: dict[str, str] = {}
+        self._journals: dict[str, list[Exchange]] = {}
+
+    def begin(self, study: Registration) -> None:
+        self.manifest = Manifest.empty(study.layout)
+        self.manifest.register(study)
+        self._inputs = study.inputs
+
+    def finished(self) -> set[str]:
+        return self._run_ids
+
+    def commit(self, tables: Tables) -> None:
+        self._batches.append(tables)
+        self._run_ids |= run_ids_in(tables["runs"])
+
+    def input(self, digest: str) -> str:
+        return self._inputs[digest]
+
+    def journal(self, run_id: str) -> list[Exchange]:
+        return list(self._journals.get(run_id, ()))
+
+    def journalled(self) -> set[str]:
+        return set(self._journals)
+
+    def record(self, run_id: str, exchange: Exchange) -> None:
+        self._journals.setdefault(run_id, []).append(exchange)
+
+    def _parts(self, name: str, columns: Sequence[str]) -> Iterable[pa.Table]:
+        return [tables[name].select(columns) for tables in self._batches]

@@ -1,0 +1,110 @@
+"""A study as the manifest keeps it, and a stored spec as one that can be run again."""
+
+from collections.abc import Iterable
+
+from pmsim.basics.options import FileText, options_of
+from pmsim.specs.spec import Spec
+from pmsim.specs.timetables import is_seeded
+from pmsim.storage.manifest import (
+    CellOutline,
+    Named,
+    Registration,
+    Spans,
+    StoredSpec,
+    StudyOutline,
+    digest_of,
+    joined,
+)
+from pmsim.storage.storage import Storage
+from pmsim.storage.tables import Detail, Layout
+from pmsim.study.plan import Cell, Study
+
+_COLUMN_TYPES = {str: "string", float: "double", int: "int64", bool: "bool"}  # the widest first
+
+
+def registration(study: Study, detail: Detail) -> Registration:
+    specs = {s.identity: s for cell in study.cells for own in cell.specs for s in own.family()}
+    texts = [spec.source for spec in specs.values() if spec.source]
+    texts += [file.text for spec in specs.values() for file in _files(spec).values()]
+    varied = dict.fromkeys(key for cell in study.cells for key in cell.setting)
+    return Registration(
+        outline=outline(study),
+        layout=Layout(detail, {key: _column_type(study, key) for key in varied}),
+        specs={identity: _stored(spec) for identity, spec in specs.items()},
+        inputs={digest_of(text): text for text in texts},
+    )
+
+
+def outline(study: Study) -> StudyOutline:
+    return StudyOutline(
+        name=study.name,
+        baseline=study.baseline,
+        metric=study.metric,
+        seeds=_spans(study.seeds),
+        repeats=study.repeats,
+        notes=list(study.notes),
+        cells=[_cell_outline(cell, study) for cell in study.cells],
+    )
+
+
+def restored(storage: Storage, named: Named) -> Spec:
+    """A stored spec, as data. Nothing that it names is run."""
+    stored = storage.manifest.specs[named.id]
+    files = {
+        name: FileText(stored.options[name], storage.input(digest))
+        for name, digest in stored.files.items()
+    }
+    agents = {
+        name: restored(storage, Named(identity, stored.options[name]))
+        for name, identity in stored.agents.items()
+    }
+    source = storage.input(stored.sha256) if stored.sha256 else None
+    return Spec(stored.kind, stored.name, named.label, stored.options, source, files | agents)
+
+
+def _cell_outline(cell: Cell, study: Study) -> CellOutline:
+    workload, policy, agent = (Named(spec.identity, spec.label) for spec in cell.specs)
+    seeds = None
+    if cell.recorded:
+        seeds = _spans({seed for seed, _ in cell.recorded}.intersection(study.seeds))
+    return CellOutline(
+        id=cell.id,
+        arm=cell.arm.name,
+        matched=cell.arm.matched,
+        mark=cell.mark,
+        base=cell.base,
+        seeds=seeds,
+        setting=dict(cell.setting),
+        values={key: cell.value(key) for key in cell.setting},
+        workload=workload,
+        policy=policy,
+        agent=agent,
+    )
+
+
+def _stored(spec: Spec) -> StoredSpec:
+    declared = options_of(spec.cls)
+    return StoredSpec(
+        kind=spec.kind,
+        name=spec.name,
+        options={name: declared[name].show(value) for name, value in spec.settings.items()},
+        sha256=digest_of(spec.source) if spec.source else None,
+        files={name: digest_of(file.text) for name, file in _files(spec).items()},
+        seeded=is_seeded(spec) if spec.kind == "workload" else None,
+        agents={name: agent.identity for name, agent in spec.agents.items()},
+    )
+
+
+def _files(spec: Spec) -> dict[str, FileText]:
+    return {name: value for name, value in spec.settings.items() if isinstance(value, FileText)}
+
+
+def _column_type(study: Study, key: str) -> str:
+    kinds = {type(cell.value(key)) for cell in study.cells}
+    return next((name for kind, name in _COLUMN_TYPES.items() if kind in kinds), "string")
+
+
+def _spans(seeds: Iterable[int]) -> Spans:
+    if isinstance(seeds, range) and seeds.step == 1 and seeds:
+        return [(seeds[0], seeds[-1])]
+    return joined((seed, seed) for seed in seeds)
