@@ -1,6 +1,6 @@
 """Text files as people save them, and files that appear whole or not at all."""
 
-import codecs
+import json
 import os
 import re
 import unicodedata
@@ -9,15 +9,10 @@ from uuid import uuid4
 
 from pmsim.basics.errors import InputError
 
-MAX_BYTES = 4 * 1024 * 1024
+_MIB = 1024 * 1024
+MAX_BYTES = 4 * _MIB
 Location = str | os.PathLike[str]
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -30,12 +25,9 @@ def read_text(path: Location, limit: int = MAX_BYTES) -> str:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"{path}: cannot be read ({reason}). Check the path.") from None
     if len(data) > limit:
-        raise InputError(f"{path}: is over the limit of {limit >> 20} MiB. Split or shorten it.")
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and 0 in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+        raise InputError(f"{path}: is over the limit of {limit // _MIB} MiB. Split or shorten it.")
     try:
-        text = data.decode(encoding)
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(
