@@ -1,11 +1,16 @@
-"""The intention graph: versions as nodes, with `supersedes` and `after` edges."""
+"""The intention graph: versions as nodes, with `supersedes` and `after` edges.
+
+networkx is slow to import, and only a workload with prerequisites needs it, so it is imported late.
+"""
 
 from collections.abc import Iterable
-
-import networkx as nx
+from typing import TYPE_CHECKING
 
 from pmsim.basics.errors import InputError, place, unknown
 from pmsim.workload.model import Intention, Workload
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 Node = tuple[str, int]
 
@@ -17,16 +22,21 @@ def intention_graph(workload: Workload) -> "nx.DiGraph[Node]":
     the length of the longest chain of prerequisites. An edge points at what came first, and its
     `kind` is `supersedes` (the version before) or `after` (a prerequisite's first version).
     """
+    import networkx as nx
+
     graph = _build(workload.intentions)
     depth: dict[str, int] = {}
     for name, number in reversed(list(nx.topological_sort(graph))):
         if number == 1:
-            depth[name] = 1 + max((depth[first] for first, _ in graph[name, 1]), default=-1)
+            prerequisites = graph.successors((name, 1))
+            depth[name] = max((depth[first] + 1 for first, _ in prerequisites), default=0)
         graph.nodes[name, number]["depth"] = depth[name]
     return graph
 
 
 def _build(intentions: Iterable[Intention]) -> "nx.DiGraph[Node]":
+    import networkx as nx
+
     graph: nx.DiGraph[Node] = nx.DiGraph()
     by_id = {intention.id: intention for intention in intentions}
     for name, intention in by_id.items():
@@ -42,7 +52,8 @@ def _build(intentions: Iterable[Intention]) -> "nx.DiGraph[Node]":
                     raise unknown("intention", first, by_id)
             graph.add_edge((name, 1), (first, 1), kind="after")
     if not nx.is_directed_acyclic_graph(graph):
-        cycle = [edge[0][0] for edge in nx.find_cycle(graph)]
+        waiting = [edge[0] for edge in nx.find_cycle(graph)]
+        cycle = [name for name, _ in waiting]
         raise InputError(
             f"the intentions wait for each other in a cycle: {' → '.join([*cycle, cycle[0]])}. "
             "Remove one of them from an `after`."
@@ -54,5 +65,5 @@ def depths(workload: Workload) -> dict[str, int]:
     """The depth of each intention that has a prerequisite. Raises InputError on a broken graph."""
     if not any(intention.after for intention in workload.intentions):
         return {}
-    nodes = intention_graph(workload).nodes
-    return {node[0]: depth for node in nodes if (depth := nodes[node]["depth"])}
+    nodes = intention_graph(workload).nodes(data=True)
+    return {name: facts["depth"] for (name, _), facts in nodes if facts["depth"]}
