@@ -75,7 +75,9 @@ class Plan:
     def _slots(self, day: int) -> list[int]:
         """A morning scene, then one in each equal part of the day."""
         options, chance = self._options, Chance(self._seed, "slots", day)
-        fixed = {parse_clock(at) for _, at in self.timed_routines} if options.lockstep else set()
+        fixed: set[int] = set()
+        if options.lockstep:
+            fixed = {parse_clock(routine.at) for routine in self.timed_routines}
         ticks = [tick for tick in _DAYTIME if tick not in fixed] if fixed else _DAYTIME
         count = round(options.scenes * (day + 1)) - round(options.scenes * day) - 1 - len(fixed)
         drawn = [

@@ -111,24 +111,24 @@ class _Writer:
         )
 
     def _routines(self) -> list[Intention]:
-        routines = [
-            (action, f"at {at}", Trigger(at=parse_clock(at), weekdays=EVERY_DAY))
-            for action, at in self._plan.timed_routines
-        ]
-        for action, clause, about in self._plan.cued_routines:
-            routines.append(
-                (action, f"when {clause}", Trigger(cue=_slug(clause), weekdays=EVERY_DAY))
-            )
+        routines = []
+        for timed in self._plan.timed_routines:
+            trigger = Trigger(at=parse_clock(timed.at), weekdays=EVERY_DAY)
+            routines.append(self._routine(timed.action, trigger, f"at {timed.at}"))
+        for cued in self._plan.cued_routines:
+            trigger = Trigger(cue=_slug(cued.cue), weekdays=EVERY_DAY)
+            routines.append(self._routine(cued.action, trigger, f"when {cued.cue}"))
             for day, slots in enumerate(self._plan.slots):
-                usual = day * DAY + parse_clock(about)
-                nearest = min([(abs(slot - usual), slot) for slot in slots])[1]
-                self._sightings[nearest].append((_slug(clause), clause))
-        told = self._plan.slots[0][0]
-        return [
-            Intention(id=_slug(action), versions=(self._version(told, action, trigger, text),))
-            for action, when, trigger in routines
-            for text in [f"Every day, {_lower(action)} {when}."]
-        ]
+                usual = day * DAY + parse_clock(cued.around)
+                _, nearest = min([(abs(slot - usual), slot) for slot in slots])
+                self._sightings[nearest].append((_slug(cued.cue), cued.cue))
+        return routines
+
+    def _routine(self, action: str, trigger: Trigger, when: str) -> Intention:
+        first_scene = self._plan.slots[0][0]
+        text = f"Every day, {_lower(action)} {when}."
+        version = self._version(first_scene, action, trigger, text)
+        return Intention(id=_slug(action), versions=(version,))
 
     def _errands(self) -> list[Intention]:
         dealt = {errand: self._deal(errand) for errand in self._plan.errands}
