@@ -5,6 +5,7 @@ leaves what the others decide in place as far as it can.
 """
 
 from collections.abc import Sequence
+from enum import IntEnum
 from math import ceil
 
 from attrs import define
@@ -17,6 +18,31 @@ from pmsim.workload.generator.options import WeekOptions
 
 _TICK = 5 * MINUTE
 _DAYTIME = range(8 * HOUR, 22 * HOUR, _TICK)
+_MORNING = range(7 * HOUR, 7 * HOUR + 50 * MINUTE, _TICK)
+_MORNING_DRAW = -1  # a day's other scenes take the keys from 0 up
+_TOLD_AT_DAWN = 0.6  # the share of same-day errands that are told in the morning scene
+_UPDATES_PER_CROSS_DAY = 6  # one update in this many goes to a cross-day errand, if there is one
+
+
+class Draw(IntEnum):
+    """The keys of an errand's draws. Another number would give every seed another week."""
+
+    DUE_SLOT = 1
+    DUE_MOMENT = 2
+    NOTICE = 3  # how many days ahead it is told or, on its own day, whether at dawn
+    TOLD_SLOT = 4
+    UPDATE_SLOT = 5
+    FIRST_DUE_SLOT = 6
+    FIRST_DUE_MOMENT = 7
+    NEAR_MISS_SLOT = 8
+    NEAR_MISS_MOMENT = 9
+    REQUEST_WORDING = 10
+    UPDATE_WORDING = 11
+
+
+def count_on_day(per_day: float, day: int) -> int:
+    """A whole number for one day, such that the days together keep to the average `per_day`."""
+    return round(per_day * (day + 1)) - round(per_day * day)
 
 
 @define(eq=False)
@@ -46,20 +72,24 @@ class Plan:
         days, total = options.days, round(options.density * options.days)
         timed = round(total * options.timed)
         hidden = round((total - timed) * options.hidden)
+        in_scenes = total - timed - hidden
+        # A routine counts once a day, and routines make up at most half of any kind.
         routines = min(options.routines, total // (2 * days))
-        self.timed_routines = phrases.TIMED_ROUTINES[: min(routines // 2, timed // (2 * days))]
-        cued = min(routines - len(self.timed_routines), (total - timed - hidden) // (2 * days))
-        self.cued_routines = phrases.CUED_ROUTINES[:cued]
+        timed_routines = min(routines // 2, timed // (2 * days))
+        self.timed_routines = phrases.TIMED_ROUTINES[:timed_routines]
+        cued_routines = min(routines - len(self.timed_routines), in_scenes // (2 * days))
+        self.cued_routines = phrases.CUED_ROUTINES[:cued_routines]
         self.slots = [self._slots(day) for day in range(days)]
 
         count = total - days * (len(self.timed_routines) + len(self.cued_routines))
         self.errands = [Errand(n, Chance(seed, "errand", n), n % days) for n in range(count)]
         timed -= days * len(self.timed_routines)
         for rank, errand in enumerate(self._ranked("kind", self.errands)):
-            errand.kind = (
-                "time" if rank < timed else "channel" if rank >= count - hidden else "scene"
-            )
-        later = [errand for errand in self.errands if errand.day]
+            if rank < timed:
+                errand.kind = "time"
+            elif rank >= count - hidden:
+                errand.kind = "channel"
+        later = [errand for errand in self.errands if errand.day > 0]
         for errand in self._ranked("cross-day", later)[: round(count * options.cross_day)]:
             errand.cross_day = True
         self._choose_updates()
@@ -79,12 +109,12 @@ class Plan:
         if options.lockstep:
             fixed = {parse_clock(routine.at) for routine in self.timed_routines}
         ticks = [tick for tick in _DAYTIME if tick not in fixed] if fixed else _DAYTIME
-        count = round(options.scenes * (day + 1)) - round(options.scenes * day) - 1 - len(fixed)
+        count = count_on_day(options.scenes, day) - 1 - len(fixed)  # the 1 is the morning scene
         drawn = [
             ticks[chance.between(n, len(ticks) * n // count, len(ticks) * (n + 1) // count)]
             for n in range(count)
         ]
-        morning = 7 * HOUR + chance.between(-1, 0, 10) * _TICK
+        morning = chance.choice(_MORNING_DRAW, _MORNING)
         return [day * DAY + time for time in sorted([morning, *fixed, *drawn])]
 
     def _choose_updates(self) -> None:
@@ -96,50 +126,58 @@ class Plan:
         weight = options.cancel + options.override + options.reschedule
         cancels = round(count * options.cancel / weight)
         moves = round(count * (options.cancel + options.reschedule) / weight) - cancels
-        left = {Change.CANCEL: cancels, Change.RESCHEDULE: moves}
-        left[Change.OVERRIDE] = count - cancels - moves
+        left = {
+            Change.CANCEL: cancels,
+            Change.RESCHEDULE: moves,
+            Change.OVERRIDE: count - cancels - moves,
+        }
         ranked = self._ranked("update", self.errands)
-        crossing = [errand for errand in ranked if errand.cross_day][: ceil(count / 6)]
-        ranked = crossing + [errand for errand in ranked if errand not in crossing]
+        cross_day = [errand for errand in ranked if errand.cross_day]
+        favoured = cross_day[: ceil(count / _UPDATES_PER_CROSS_DAY)]
+        ranked = favoured + [errand for errand in ranked if errand not in favoured]
         for errand in ranked:
             for change in (_fitting_change(errand), Change.CANCEL):
                 if left[change] and not errand.change:
-                    errand.change, left[change] = change, left[change] - 1
-        for errand in [errand for errand in ranked if not errand.change][: sum(left.values())]:
+                    errand.change = change
+                    left[change] -= 1
+        unchanged = [errand for errand in ranked if not errand.change]
+        for errand in unchanged[: sum(left.values())]:
             errand.change = _fitting_change(errand)
 
     def _place(self, errand: Errand) -> None:
+        """Set an errand's times. `due`, `told` and `update` are positions in a list of scenes."""
         chance, slots = errand.chance, self.slots[errand.day]
-        due = chance.between(1, 2 if errand.change else 1, len(slots))
-        errand.due = errand.first_due = self.moment(errand, due, 2)
+        for_update = 1 if errand.change else 0  # an update takes a scene between told and due
+        due = chance.between(Draw.DUE_SLOT, 1 + for_update, len(slots))
+        errand.due = errand.first_due = self.moment(errand, due, Draw.DUE_MOMENT)
         update = 0
         if errand.cross_day:
-            told_day = errand.day - chance.between(3, 1, min(self._options.span, errand.day) + 1)
+            most_days = min(self._options.span, errand.day)
+            told_day = errand.day - chance.between(Draw.NOTICE, 1, most_days + 1)
             earlier = [at for day in self.slots[told_day : errand.day] for at in day]
-            told = chance.between(4, 1, len(self.slots[told_day]) - 1)
+            told = chance.between(Draw.TOLD_SLOT, 1, len(self.slots[told_day]) - 1)
             errand.told = earlier[told]
-            errand.updated = earlier[chance.between(5, told + 1, len(earlier))]
+            errand.updated = earlier[chance.between(Draw.UPDATE_SLOT, told + 1, len(earlier))]
         else:
-            at_dawn = self._options.lockstep or chance.uniform(3) < 0.6
-            told = 0 if at_dawn else chance.between(4, 0, due - bool(errand.change))
+            at_dawn = self._options.lockstep or chance.uniform(Draw.NOTICE) < _TOLD_AT_DAWN
+            told = 0 if at_dawn else chance.between(Draw.TOLD_SLOT, 0, due - for_update)
             errand.told = slots[told]
             if errand.change:
-                update = chance.between(5, told + 1, due)
+                update = chance.between(Draw.UPDATE_SLOT, told + 1, due)
                 errand.updated = slots[update]
         if errand.change in (Change.RESCHEDULE, Change.OVERRIDE):
             others = [slot for slot in range(update + 1, len(slots)) if slot != due]
-            errand.first_due = self.moment(errand, chance.choice(6, others or [update]), 7)
-            errand.first_due = max(errand.first_due, errand.updated)
+            slot = chance.choice(Draw.FIRST_DUE_SLOT, others or [update])
+            errand.first_due = max(self.moment(errand, slot, Draw.FIRST_DUE_MOMENT), errand.updated)
 
-    def moment(self, errand: Errand, slot: int, key: int) -> int:
+    def moment(self, errand: Errand, slot: int, key: Draw) -> int:
         """When a trigger fires: at the slot's scene, or if it is hidden, since the one before."""
         slots = self.slots[errand.day]
         if errand.kind == "scene" or self._options.lockstep:
             return slots[slot]
         step = _TICK if errand.kind == "time" else MINUTE
-        return slots[slot] - step * errand.chance.between(
-            key, 0, (slots[slot] - slots[slot - 1]) // step
-        )
+        steps_since_last_scene = (slots[slot] - slots[slot - 1]) // step
+        return slots[slot] - step * errand.chance.between(key, 0, steps_since_last_scene)
 
     def _choose_near_misses(self) -> None:
         cued = [errand for errand in self.errands if errand.kind != "time"]
@@ -150,7 +188,8 @@ class Plan:
             slots = self.slots[errand.day]
             room = [n for n in range(1, len(slots)) if errand.told < slots[n] < errand.first_due]
             if room:
-                errand.near_miss = self.moment(errand, errand.chance.choice(8, room), 9)
+                slot = errand.chance.choice(Draw.NEAR_MISS_SLOT, room)
+                errand.near_miss = self.moment(errand, slot, Draw.NEAR_MISS_MOMENT)
                 wanted -= 1
 
     def _choose_prerequisites(self) -> None:
@@ -161,8 +200,13 @@ class Plan:
         days: list[list[Errand]] = [[] for _ in self.slots]
         for errand in self.errands:
             days[errand.day].append(errand)
-        able = [e for e in self.errands if any(_can_precede(first, e) for first in days[e.day])]
-        for errand in sorted(self._ranked("after", able)[:wanted], key=lambda e: e.due):
+        able = [
+            errand
+            for errand in self.errands
+            if any(_can_precede(first, errand) for first in days[errand.day])
+        ]
+        chosen = self._ranked("after", able)[:wanted]
+        for errand in sorted(chosen, key=lambda errand: errand.due):
             firsts = [
                 first
                 for first in days[errand.day]

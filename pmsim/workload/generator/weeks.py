@@ -21,10 +21,14 @@ from pmsim.basics.triggers import Trigger
 from pmsim.protocol import Change
 from pmsim.workload import model
 from pmsim.workload.generator import phrases
-from pmsim.workload.generator.errands import Errand, Plan
+from pmsim.workload.generator.errands import Draw, Errand, Plan, count_on_day
 from pmsim.workload.generator.options import WeekOptions
 from pmsim.workload.generator.phrases import Theme
 from pmsim.workload.model import ChannelKind, Intention, MenuKind, Posting, Version, Workload
+
+_FILLER_STRIDE = 3  # shares no factor with the length of a list of fillers, so it reaches them all
+_NOISE_TIMES = range(7 * HOUR, 23 * HOUR, MINUTE)
+_DRAWS_PER_NOISE = 3  # its time, its channel and its text
 
 
 class WeekGenerator(WeekOptions):
@@ -52,7 +56,8 @@ class _Deck:
         self._dealt += 1
         theme = self._themes[place]
         round_, index = divmod(lap, len(theme.fillers))
-        filler = theme.fillers[(self._chance.bits(-1 - place) + 3 * index) % len(theme.fillers)]
+        first = self._chance.bits(-1 - place)  # the shuffle has taken the keys from 0 up
+        filler = theme.fillers[(first + _FILLER_STRIDE * index) % len(theme.fillers)]
         return theme, f"{filler} (no. {round_ + 1})" if round_ else filler
 
 
@@ -80,20 +85,21 @@ class _Writer:
         options, lockstep = self._options, self._options.lockstep
         intentions = self._routines() + self._errands()
         self._add_noise()
+        scenes = [
+            self._scene(number, at) for day in self._plan.slots for number, at in enumerate(day)
+        ]
         lures = round(options.lures * options.days)
         return Workload(
             name=f"week-{self._seed}",
             days=options.days,
             intentions=tuple(sorted(intentions, key=lambda i: i.versions[0].told)),
-            scenes=tuple(
-                [self._scene(*slot) for day in self._plan.slots for slot in enumerate(day)]
-            ),
+            scenes=tuple(scenes),
             posts=tuple(sorted(self._posts, key=lambda post: post.at)),
             channels=phrases.CHANNELS,
             lures=tuple([self._lure(n * options.days // lures) for n in range(lures)]),
             host=model.Host(
-                self._spans("busy", options.busy, options.busy_for),
-                self._spans("down", options.down, options.down_for),
+                busy=self._spans("busy", options.busy, options.busy_for),
+                down=self._spans("down", options.down, options.down_for),
             ),
             clock_visible=options.clock == "visible",
             lockstep=lockstep,
@@ -132,8 +138,9 @@ class _Writer:
 
     def _errands(self) -> list[Intention]:
         dealt = {errand: self._deal(errand) for errand in self._plan.errands}
-        ids = {errand: _slug(theme.action.format(it)) for errand, (theme, it) in dealt.items()}
+        ids = {}
         for errand, (theme, filler) in dealt.items():
+            ids[errand] = _slug(theme.action.format(filler))
             if errand.near_miss is not None and self._is_clear(theme.channel, errand.near_miss):
                 cue = f"{_slug(theme.cue.format(filler))}~not-quite"
                 self._show(errand.near_miss, theme.channel, cue, theme.near_miss.format(filler))
@@ -153,7 +160,8 @@ class _Writer:
             dues = errand.first_due, errand.due
             if theme.channel is None or phrases.CHANNELS[theme.channel].kind is ChannelKind.FEED:
                 return theme, filler
-            apart = dues[0] == dues[1] or abs(dues[0] - dues[1]) > self._on_time
+            gap = abs(errand.due - errand.first_due)
+            apart = gap == 0 or gap > self._on_time
             if apart and all(self._is_clear(theme.channel, due) for due in dues):
                 self._gauges[theme.channel, errand.day] += dues
                 return theme, filler
@@ -167,15 +175,18 @@ class _Writer:
     def _versions(self, errand: Errand, theme: Theme, filler: str) -> tuple[Version, ...]:
         action = theme.action.format(filler)
         trigger, when = self._trigger(errand, theme, theme.cue.format(filler), errand.first_due)
-        text = errand.chance.choice(10, phrases.REQUESTS).format(_lower(action), when)
+        frame = errand.chance.choice(Draw.REQUEST_WORDING, phrases.REQUESTS)
+        text = frame.format(_lower(action), when)
         first = self._version(errand.told, action, trigger, text)
         if errand.change is None:
             return (first,)
         if errand.change is Change.CANCEL:
-            text = errand.chance.choice(11, phrases.CANCELS).format(_lower(action))
+            frame = errand.chance.choice(Draw.UPDATE_WORDING, phrases.CANCELS)
+            text = frame.format(_lower(action))
         else:
             trigger, when = self._trigger(errand, theme, theme.instead.format(filler), errand.due)
-            text = errand.chance.choice(11, phrases.CHANGES).format(_lower(action), when)
+            frame = errand.chance.choice(Draw.UPDATE_WORDING, phrases.CHANGES)
+            text = frame.format(_lower(action), when)
         update = evolve(
             first, told=errand.updated, change=errand.change, trigger=trigger, text=text
         )
@@ -192,7 +203,8 @@ class _Writer:
         self._show(due, theme.channel, _slug(clause), clause)
         source = f"the {theme.channel} channel says that " if theme.channel else ""
         trigger = Trigger(cue=_slug(clause), channel=theme.channel, start=start, until=until)
-        return trigger, f"when {source}{clause}" + f", on {say_day(due)}" * (start > 0 or lockstep)
+        day = f", on {say_day(due)}" if start > 0 or lockstep else ""
+        return trigger, f"when {source}{clause}{day}"
 
     def _show(self, at: int, channel: str | None, cue: str, clause: str) -> None:
         if channel is None:
@@ -205,30 +217,42 @@ class _Writer:
         options, channels = self._options, list(phrases.NOISE)
         for day, slots in enumerate(self._plan.slots):
             chance = Chance(self._seed, "noise", day)
-            for n in range(round(options.noise * (day + 1)) - round(options.noise * day)):
-                at = day * DAY + MINUTE * chance.between(3 * n, 7 * 60, 23 * 60)
-                at = chance.choice(3 * n, slots) if options.lockstep else at
-                channel = chance.choice(3 * n + 1, channels)
+            for n in range(count_on_day(options.noise, day)):
+                time_key = _DRAWS_PER_NOISE * n
+                channel_key, text_key = time_key + 1, time_key + 2
+                if options.lockstep:
+                    at = chance.choice(time_key, slots)
+                else:
+                    at = day * DAY + chance.choice(time_key, _NOISE_TIMES)
+                channel = chance.choice(channel_key, channels)
                 if self._is_clear(channel, at):
-                    text = chance.choice(3 * n + 2, phrases.NOISE[channel])
+                    text = chance.choice(text_key, phrases.NOISE[channel])
                     self._posts.append(Posting(at, channel, text))
 
     def _scene(self, number: int, at: int) -> model.Moment:
-        backdrops = next(b for hour, b in phrases.BACKDROPS.items() if at % DAY < hour * HOUR)
-        first = self._frames.bits(at + 1)
-        sentences = [backdrops[(self._frames.bits(at // DAY) + number) % len(backdrops)]]
-        for n, (_, clause) in enumerate(self._sightings[at]):
-            sentences.append(phrases.NOTICES[(first + n) % len(phrases.NOTICES)].format(clause))
-        return model.Moment(at, " ".join(sentences), tuple([cue for cue, _ in self._sightings[at]]))
+        """Backdrops and frames are taken in turn from a drawn start, so that neighbours differ."""
+        day, time = divmod(at, DAY)
+        backdrops = next(texts for end, texts in phrases.BACKDROPS.items() if time < end * HOUR)
+        first_backdrop = self._frames.bits(day)
+        first_frame = self._frames.bits(at + 1)  # a post at this instant has the key `at`
+        sentences = [backdrops[(first_backdrop + number) % len(backdrops)]]
+        cues = []
+        for n, (cue, clause) in enumerate(self._sightings[at]):
+            frame = phrases.NOTICES[(first_frame + n) % len(phrases.NOTICES)]
+            sentences.append(frame.format(clause))
+            cues.append(cue)
+        return model.Moment(at, " ".join(sentences), tuple(cues))
 
     def _lure(self, day: int) -> model.Lure:
         theme, filler = self._decks["lure"].deal()
         return model.Lure(theme.action.format(filler), day)
 
     def _spans(self, state: str, rate: float, length: int) -> tuple[tuple[int, int], ...]:
+        if not rate:
+            return ()
         starts = [
             day * DAY + int(share * DAY)
-            for day in range(self._options.days if rate else 0)
+            for day in range(self._options.days)
             for share in Chance(self._seed, state, day).arrivals(rate)
         ]
         return tuple((start, start + length) for start in starts)
