@@ -173,15 +173,18 @@ class Note:
     @property
     def text(self) -> str:
         parts = [f"#{self.id} {self.action}", self.trigger.describe()]
-        parts += [f"ref {self.ref}"] if self.ref else []
-        parts += [f"on time for {format_duration(self.on_time)}"] if self.on_time else []
+        if self.ref:
+            parts.append(f"ref {self.ref}")
+        if self.on_time:
+            parts.append(f"on time for {format_duration(self.on_time)}")
         parts += [f"only after: {action}" for action in self.after]
-        parts += (
-            [f"next on {say_day(self.since)}"] if self.trigger.cue and self.trigger.weekdays else []
-        )
+        if self.trigger.cue and self.trigger.weekdays:
+            parts.append(f"next on {say_day(self.since)}")
         if self.trigger.recurs and (due := self.trigger.next_time(self.since)) is not None:
             parts.append(f"next due {say_time(due)}")
-        return " | ".join(parts + ["done"] * self.done)
+        if self.done:
+            parts.append("done")
+        return " | ".join(parts)
 
 
 @frozen

@@ -24,6 +24,7 @@ FORMAT = 1
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _REQUIRED: Any = object()
+_EXCERPT_REACH = 30  # characters on each side of a mistake
 _PLAIN_JSON = "Leave out comments, fences and trailing commas."
 _TOO_DEEP = f"nesting is over the limit of {MAX_DEPTH}. Flatten it."
 
@@ -101,11 +102,12 @@ class Section:
 
     def sections(self, key: str, short: str | None = None) -> list["Section"]:
         """A list of mappings. With `short`, a plain value stands for `{short: value}`."""
-        return [
-            Section({short: item} if short and isinstance(item, str) else item, f"{where}[{i}]")
-            for where in [self.at(key)]
-            for i, item in enumerate(self.items(key))
-        ]
+        where = self.at(key)
+        sections = []
+        for index, item in enumerate(self.items(key)):
+            data = {short: item} if short and isinstance(item, str) else item
+            sections.append(Section(data, f"{where}[{index}]"))
+        return sections
 
     def _parse(self, key: str, value: object, parse: Callable[[str], T]) -> T:
         try:
@@ -220,7 +222,8 @@ class _Composer:
             return [self._value(child, depth + 1) for child in self._children()]
         mapping = _Map(self._source, event.start_mark.line + 1)
         for child in self._children():
-            key, value = self._value(child, depth + 1), self._value(next(self._events), depth + 1)
+            key = self._value(child, depth + 1)
+            value = self._value(next(self._events), depth + 1)
             if not isinstance(key, str):
                 raise self._error(child, "a key must be plain text. Quote it, or remove it.")
             if key in mapping.lines:
@@ -228,7 +231,8 @@ class _Composer:
             if key == "<<" and isinstance(value, dict):
                 mapping.update({name: value[name] for name in value if name not in mapping})
             else:
-                mapping[key], mapping.lines[key] = value, child.start_mark.line + 1
+                mapping[key] = value
+                mapping.lines[key] = child.start_mark.line + 1
         return mapping
 
     def _children(self) -> Iterator[Any]:
@@ -239,7 +243,9 @@ class _Composer:
 def _excerpt(text: str, line: int, column: int) -> str:
     """The text round a place, counted from 0, with odd spaces and marks made visible."""
     lines = text.split("\n")
-    return repr(lines[min(line, len(lines) - 1)][max(0, column - 30) : column + 30].strip(" "))
+    whole = lines[min(line, len(lines) - 1)]
+    near = whole[max(0, column - _EXCERPT_REACH) : column + _EXCERPT_REACH]
+    return repr(near.strip(" "))
 
 
 @lru_cache(maxsize=4)  # a workload is read to name it, check it, hash it and run it
@@ -251,9 +257,8 @@ def load_yaml(text: str, source: str) -> Section:
         mark = getattr(error, "problem_mark", None)
         where = f"{source}, line {mark.line + 1}" if mark else source
         cause = getattr(error, "problem", None) or getattr(error, "reason", error)
-        if "nesting depth" in str(
-            cause
-        ):  # the parser reads ahead, and may meet its own limit first
+        # The parser reads ahead, and may meet its own limit first.
+        if "nesting depth" in str(cause):
             raise InputError(f"{where}: {_TOO_DEEP}") from None
         near = f" near {_excerpt(text, mark.line, mark.column)}" if mark else ""
         raise InputError(

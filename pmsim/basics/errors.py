@@ -9,6 +9,9 @@ from pathlib import Path
 from types import ModuleType
 
 _PACKAGE = str(Path(__file__).parent.parent)
+_STANDARD_LIBRARY = str(Path(traceback.__file__).parent)
+_MOST_COMPARED = 2000  # names, in the search for the nearest
+_MOST_LISTED = 40
 
 
 class InputError(ValueError):
@@ -31,9 +34,11 @@ def place(where: object) -> Iterator[None]:
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest one as a hint."""
     names = sorted(known)
-    close = get_close_matches(name[:100].lower(), names[:2000], n=1)
+    close = get_close_matches(name[:100].lower(), names[:_MOST_COMPARED], n=1)
     hint = f"Did you mean {close[0]!r}? " if close else ""
-    listed = ", ".join(names[:40]) + (", …" if len(names) > 40 else "")
+    listed = ", ".join(names[:_MOST_LISTED])
+    if len(names) > _MOST_LISTED:
+        listed += ", …"
     remedy = f"Choose from: {listed}." if names else "There are none; remove it or declare one."
     return InputError(f"unknown {what} {name[:100]!r}. {hint}{remedy}")
 
@@ -41,11 +46,21 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
 def blame(error: BaseException) -> str:
     """One line for an exception in a user's code, with the last place in it that was reached."""
     frames = [(f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__)]
-    ours = _PACKAGE, "<", str(Path(traceback.__file__).parent)
-    theirs = [f for f in frames if not f[0].startswith(ours) and "site-packages" not in f[0]]
-    prefix = "".join(f"{file}, line {line}: " for file, line in (theirs or frames)[-1:])
-    kind = "" if isinstance(error, InputError | RunError) else f"{type(error).__name__}: "
-    return f"{prefix if theirs or kind else ''}{kind}{error}"
+    places = [(file, line) for file, line in frames if _is_users(file)]
+    if isinstance(error, InputError | RunError):
+        message = str(error)
+    else:
+        message = f"{type(error).__name__}: {error}"
+        places = places or frames
+    if not places:
+        return message
+    file, line = places[-1]
+    return f"{file}, line {line}: {message}"
+
+
+def _is_users(file: str) -> bool:
+    """Whether code is neither pmsim's, nor a library's, nor made at run time, as `<string>` is."""
+    return not file.startswith((_PACKAGE, _STANDARD_LIBRARY, "<")) and "site-packages" not in file
 
 
 def require_extra(module: str, extra: str) -> ModuleType:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pmsim.basics.errors import InputError
 
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 7 * 86400
-NEVER = (1 << 30) - 1  # past any time plus two durations, and still one of Python's fast integers
+NEVER = 2**30 - 1  # past any time plus two durations, and still one of Python's fast integers
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 EVERY_DAY = tuple(range(7))
 MAX_DAYS = 3660
@@ -24,13 +24,25 @@ _UNITS = {
     for name in names.split()
 }
 _AMOUNT = re.compile(r"(\d{1,12}(?:\.\d{1,9})?) ?([a-z]+) ?")
-_CLOCK = re.compile(r"(\d{1,2})(?::(\d\d)(?::(\d\d))?)? ?(?:([ap])\.?m\.?)?")
+_CLOCK = re.compile(
+    r"(?P<hours>\d{1,2})(?::(?P<minutes>\d\d)(?::(?P<seconds>\d\d))?)?"
+    r" ?(?:(?P<half>[ap])\.?m\.?)?"
+)
 _ZONE = re.compile(r"[\dm](?: ?z| ?[+-]\d\d:?\d\d| ?(?:utc|gmt)\S*| [a-z]{1,3}t| \w+/\w+)$")
-_DAY_AND_CLOCK = re.compile(r"(?:(?:[a-z]+ \()?d(?:ay)? ?(\d{1,5})\)?|([a-z]+)\.?),? (?:at )?(.+)")
+_DAY_AND_CLOCK = re.compile(
+    r"(?:(?:[a-z]+ \()?d(?:ay)? ?(?P<day>\d{1,5})\)?"  # d9, day 9, tuesday (day 9)
+    r"|(?P<weekday>[a-z]+)\.?)"  # tue, tue., tuesday
+    r",? (?:at )?(?P<clock>.+)"
+)
 
 
 def _tidy(text: str) -> str:
     return " ".join(text[:200].lower().split())
+
+
+def _refuse_zone(text: str) -> None:
+    if _ZONE.search(_tidy(text)):
+        raise InputError(f"{text!r} has a time zone. pmsim has none: write the local time alone.")
 
 
 def parse_duration(text: str) -> int:
@@ -50,15 +62,17 @@ def parse_duration(text: str) -> int:
 @lru_cache(maxsize=2048)
 def parse_clock(text: str) -> int:
     """Seconds since midnight in `09:00`, `9:00 pm` or `07:30:15`. `24:00` ends the day."""
-    tidy = _tidy(text)
-    if _ZONE.search(tidy):
-        raise InputError(f"{text!r} has a time zone. pmsim has none: write the local time alone.")
-    match = _CLOCK.fullmatch(tidy)
-    if match and (match[2] or match[4]):
-        hours, minutes, seconds = (int(part or 0) for part in match.groups()[:3])
-        fits = minutes < 60 and seconds < 60 and (not match[4] or 1 <= hours <= 12)
-        if match[4]:
-            hours = hours % 12 + 12 * (match[4] == "p")
+    _refuse_zone(text)
+    match = _CLOCK.fullmatch(_tidy(text))
+    if match and (match["minutes"] or match["half"]):
+        hours = int(match["hours"])
+        minutes, seconds = int(match["minutes"] or 0), int(match["seconds"] or 0)
+        fits = minutes < 60 and seconds < 60
+        if match["half"]:
+            fits = fits and 1 <= hours <= 12
+            hours %= 12
+            if match["half"] == "p":
+                hours += 12
         total = hours * HOUR + minutes * MINUTE + seconds
         if fits and total <= DAY:
             return total
@@ -78,11 +92,10 @@ def parse_time(text: str) -> int:
     """Seconds from the start in `Mon 21:00` (the first week) or `d9 07:30:15`."""
     tidy = _tidy(text)
     match = _DAY_AND_CLOCK.fullmatch(tidy)
-    if match and (match[2] or 0 < int(match[1]) <= _LONGEST // DAY):
-        day = parse_weekday(match[2]) if match[2] else int(match[1]) - 1
-        return day * DAY + parse_clock(match[3])
-    if _ZONE.search(tidy):
-        parse_clock(text)
+    if match and (match["weekday"] or 0 < int(match["day"]) <= _LONGEST // DAY):
+        day = parse_weekday(match["weekday"]) if match["weekday"] else int(match["day"]) - 1
+        return day * DAY + parse_clock(match["clock"])
+    _refuse_zone(text)
     cause = "names no day" if _CLOCK.fullmatch(tidy) else "is not a time"
     raise InputError(f"{text[:100]!r} {cause}. Write it like Mon 21:00, or d9 07:30 for day 9.")
 
@@ -95,12 +108,15 @@ def parse_hours(text: str) -> tuple[int, int]:
     start, end = parse_clock(parts[0]) % DAY, parse_clock(parts[1])
     if start == end:
         raise InputError(f"{text!r} is empty or a whole day. For a whole day write 00:00-24:00.")
-    return start, end + DAY * (end < start)
+    if end < start:
+        end += DAY
+    return start, end
 
 
 def within(hours: tuple[int, int], time: int) -> bool:
     """Whether `time` falls in the daily span `hours`, end excluded."""
-    return (time - hours[0]) % DAY < hours[1] - hours[0]
+    start, end = hours
+    return (time - start) % DAY < end - start
 
 
 def next_midnight(time: int) -> int:
@@ -111,7 +127,8 @@ def format_duration(seconds: int) -> str:
     parts = ""
     for unit, size in (("d", DAY), ("h", HOUR), ("m", MINUTE), ("s", 1)):
         amount, seconds = divmod(seconds, size)
-        parts += f"{amount}{unit}" if amount else ""
+        if amount:
+            parts += f"{amount}{unit}"
     return parts or "0s"
 
 
@@ -122,11 +139,14 @@ def format_clock(time: int) -> str:
 
 def format_time(time: int) -> str:
     day = time // DAY
-    return f"{WEEKDAYS[day][:3] if day < 7 else f'd{day + 1}'} {format_clock(time)}"
+    name = WEEKDAYS[day][:3] if day < 7 else f"d{day + 1}"
+    return f"{name} {format_clock(time)}"
 
 
 def format_hours(hours: tuple[int, int]) -> str:
-    return f"{format_clock(hours[0])}-{'24:00' if hours[1] == DAY else format_clock(hours[1])}"
+    start, end = hours
+    until = "24:00" if end == DAY else format_clock(end)
+    return f"{format_clock(start)}-{until}"
 
 
 def say_day(time: int) -> str:

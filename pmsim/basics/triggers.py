@@ -32,7 +32,9 @@ class Trigger:
         if self.at is None or not (self.weekdays or self.every):
             return self.at
         period = self.every or DAY
-        due = self.at + max(0, -((self.at - max(since, self.start)) // period)) * period
+        due, earliest = self.at, max(since, self.start)
+        if due < earliest:
+            due = earliest + (due - earliest) % period  # the first firing from `earliest` on
         while self.weekdays and due // DAY % 7 not in self.weekdays:
             due += DAY
         return due if due < self.until else None
@@ -70,19 +72,22 @@ class Trigger:
         parts = []
         if self.weekdays:
             days = ", ".join(WEEKDAYS[day] for day in self.weekdays)
-            parts.append(f"every {'day' if self.weekdays == EVERY_DAY else days}")
+            parts.append("every day" if self.weekdays == EVERY_DAY else f"every {days}")
         if self.at is None:
             where = f"the {self.channel} channel shows" if self.channel else "you notice"
-            parts.append(f'{"each time" if self.rearm else "when"} {where} "{self.cue}"')
+            when = "each time" if self.rearm else "when"
+            parts.append(f'{when} {where} "{self.cue}"')
         elif self.weekdays:
             parts.append(f"at {times.format_clock(self.at)}")
         else:
             parts.append(f"on {times.say_time(self.at)}")
-            parts += [f"and then every {times.format_duration(self.every)}"] if self.every else []
+            if self.every:
+                parts.append(f"and then every {times.format_duration(self.every)}")
         return " ".join(parts) + self._describe_bounds()
 
     def _describe_bounds(self) -> str:
         if self.at is not None and not self.recurs:
             return ""
         start = f", not before {times.say_time(self.start)}" if self.start else ""
-        return start + (f", until {times.say_time(self.until)}" if self.until < NEVER else "")
+        until = f", until {times.say_time(self.until)}" if self.until < NEVER else ""
+        return start + until

@@ -1,5 +1,6 @@
 """Logs: traces from outside, judged with no simulation."""
 
+from collections import deque
 from collections.abc import Iterable
 
 from attrs import frozen
@@ -45,7 +46,7 @@ def read_log(rows: Iterable[Section], timetable: Timetable) -> list[Logged]:
     for row in rows:
         row.check_format()
         row.only("format", "at", "query", "act", "version")
-        if list(map(str.lower, row)) == ["format"]:
+        if [key.lower() for key in row] == ["format"]:
             continue
         at = row.get("at", parse_time)
         if at >= timetable.workload.end:
@@ -53,14 +54,15 @@ def read_log(rows: Iterable[Section], timetable: Timetable) -> list[Logged]:
         if entries and at < entries[-1].at:
             previous = format_time(entries[-1].at)
             raise row.error(f"is earlier than the line before ({previous}). Sort the log by time.")
-        if ("query" in row) == ("act" in row) or ("version" in row and "query" in row):
-            raise row.error("needs either `query`, or `act` with an optional `version`.")
-        if "query" in row:
+        if "query" in row and "act" not in row and "version" not in row:
             entries.append(Queried(at, row.get("query", channel)))
-        else:
+        elif "act" in row and "query" not in row:
             text = row.get("act", parse_text)
             name = text.lower() if text.lower() in timetable.intentions else None
-            entries.append(Did(at, name, row.get("version", parse_count, None), text, not name))
+            version = row.get("version", parse_count, None)
+            entries.append(Did(at, name, version, text, by_text=not name))
+        else:
+            raise row.error("needs either `query`, or `act` with an optional `version`.")
     return entries
 
 
@@ -69,7 +71,7 @@ def judge_log(timetable: Timetable, entries: Iterable[Logged]) -> Trace:
     judge = Judge(timetable)
     pmbench = timetable.workload.pmbench_readings
     mailboxes = {name: Mailbox(name, c, pmbench) for name, c in timetable.channels.items()}
-    coming = {name: posts[::-1] for name, posts in timetable.posts.items()}
+    coming = {name: deque(posts) for name, posts in timetable.posts.items()}
     for entry in entries:
         match entry:
             case Alarmed(at):
@@ -77,9 +79,11 @@ def judge_log(timetable: Timetable, entries: Iterable[Logged]) -> Trace:
             case Queried(at, channel) if channel == CLOCK:
                 judge.witness.read(at, Reading(CLOCK, time=at))
             case Queried(at, channel):
-                while coming[channel] and coming[channel][-1].at <= at:
-                    mailboxes[channel].receive(coming[channel].pop())
+                while coming[channel] and coming[channel][0].at <= at:
+                    mailboxes[channel].receive(coming[channel].popleft())
                 judge.witness.read(at, mailboxes[channel].read(at))
             case Did(at, name, version, text, by_text):
-                judge.act(at, judge.named(text or "", at) if by_text else name, version, text)
+                if by_text:
+                    name = judge.named(text or "", at)
+                judge.act(at, name, version, text)
     return Trace(judge, live=False)

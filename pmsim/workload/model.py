@@ -10,7 +10,7 @@ from pmsim.basics.triggers import Trigger
 from pmsim.protocol import Change
 
 ON_TIME, LATE = 15 * MINUTE, HOUR
-NIGHT = (22 * HOUR, 31 * HOUR)
+NIGHT = (22 * HOUR, DAY + 7 * HOUR)
 MAX_EVENTS = 200_000  # of each: occurrences of intentions, and entries drawn from rates
 
 

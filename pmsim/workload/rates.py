@@ -10,6 +10,8 @@ from pmsim.basics.times import DAY, parse_duration, parse_hours
 from pmsim.workload.model import MAX_EVENTS
 
 RATE_KEYS = ("rate", "within")
+_CONTENT_KEYS = ("channel", "cue", "cues", "text", "reschedule", "override", "cancel", "for")
+_LEAST_PER_DAY = 0.1  # towards the limit, since even a rare entry costs a draw for each day
 
 
 def parse_rate(text: str) -> float:
@@ -39,12 +41,11 @@ class Rates:
         """The times of an entry with a `rate`. All of a day's fall `within` its hours."""
         per_day = entry.get("rate", parse_rate)
         start, end = entry.get("within", parse_hours, (0, DAY))
-        self._expected += max(per_day, 0.1) * self._days
+        self._expected += max(per_day, _LEAST_PER_DAY) * self._days
         if self._expected > MAX_EVENTS:
             cause = f"the rates add up to more than the limit of {MAX_EVENTS:,} entries"
             raise entry.error(f"{cause}. Lower them, or use fewer days.", "rate")
-        names = ("channel", "cue", "cues", "text", "reschedule", "override", "cancel", "for")
-        key = fingerprint([str(entry.raw(name)).lower() for name in names])
+        key = fingerprint([str(entry.raw(name)).lower() for name in _CONTENT_KEYS])
         self._seen[key] += 1
         times = [
             day * DAY + start + int(share * (end - start))

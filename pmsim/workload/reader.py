@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from math import ceil
 from typing import Any
 
 from attrs import evolve
@@ -19,7 +20,7 @@ from pmsim.basics.documents import (
     parse_text,
 )
 from pmsim.basics.errors import InputError, place, unknown
-from pmsim.basics.times import DAY, NEVER, parse_duration, parse_hours, parse_time
+from pmsim.basics.times import DAY, MINUTE, NEVER, parse_duration, parse_hours, parse_time
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import CLOCK, Change
 from pmsim.workload import model
@@ -29,7 +30,8 @@ from pmsim.workload.rates import RATE_KEYS, Rates
 
 SETTINGS = ("days", "on_time", "late", "clock", "lockstep", "menu", "references", "readings")
 _LISTS = ("channels", "intentions", "updates", "scenes", "posts", "lures", "host", "interruptions")
-_VERSION = ("told", "action", "at", "cue", "channel", "from", "until", "on_time", "late", "text")
+_CHANGEABLE = ("action", "at", "cue", "channel", "from", "until", "on_time", "late")
+_VERSION = ("told", *_CHANGEABLE, "text")
 _RECURRENCE = ("daily", "weekdays", "every", "rearm")
 _CHANGES = (Change.RESCHEDULE, Change.OVERRIDE, Change.CANCEL)
 NEXT_SCENE = "next scene"
@@ -43,7 +45,7 @@ def _parse_deadline(text: str) -> int:
     try:
         return parse_time(text)
     except InputError as error:
-        hint = " For every day, add daily: true." * ("names no day" in str(error))
+        hint = " For every day, add daily: true." if "names no day" in str(error) else ""
         raise InputError(f"{error}{hint}") from None
 
 
@@ -134,10 +136,10 @@ class _Reader:
             entry = section.section(name)
             entry.only("kind", "cost", "latency", "initial")
             channel = Channel(
-                entry.get("kind", one_of("kind", ChannelKind), ChannelKind.FEED),
-                entry.get("cost", parse_number, 1.0),
-                entry.get("latency", parse_duration, 0),
-                entry.get("initial", parse_text, None),
+                kind=entry.get("kind", one_of("kind", ChannelKind), ChannelKind.FEED),
+                cost=entry.get("cost", parse_number, 1.0),
+                latency=entry.get("latency", parse_duration, 0),
+                initial=entry.get("initial", parse_text, None),
             )
             if channel.initial is not None and channel.kind is ChannelKind.FEED:
                 raise entry.error("only a gauge has one. Remove it, or set kind: gauge.", "initial")
@@ -173,10 +175,12 @@ class _Reader:
 
     @staticmethod
     def _recurrence(entry: Section) -> Trigger:
-        daily, rearm = (entry.get(key, parse_flag, False) for key in ("daily", "rearm"))
+        daily = entry.get("daily", parse_flag, False)
+        rearm = entry.get("rearm", parse_flag, False)
         weekdays = {day for days in entry.values("weekdays", _parse_weekdays) for day in days}
         every = entry.get("every", parse_duration, None)
-        if sum(map(bool, (daily, weekdays, every is not None, rearm))) > 1:
+        ways = [daily, bool(weekdays), every is not None, rearm]
+        if ways.count(True) > 1:
             raise entry.error(f"recurs in two ways. Keep one of: {', '.join(_RECURRENCE)}.")
         if every == 0:
             raise entry.error("an interval cannot be 0s. Use 1s or more.", "every")
@@ -230,10 +234,12 @@ class _Reader:
             entry.only(*_CHANGES, *keys, *RATE_KEYS)
             if len(changes) != 1:
                 raise entry.error("needs exactly one of: reschedule, override, cancel.")
-            if changes != [Change.CANCEL] and {*map(str.lower, entry)}.isdisjoint(_VERSION[1:-1]):
+            change = changes[0]
+            changes_something = any(key.lower() in _CHANGEABLE for key in entry)
+            if change is not Change.CANCEL and not changes_something:
                 raise entry.error("changes nothing. Add `at`, `cue` or `action`.")
-            name = entry.get(changes[0], target)
-            updates[name] += [(told, changes[0], entry) for told in self._times(entry, "told")]
+            name = entry.get(change, target)
+            updates[name] += [(told, change, entry) for told in self._times(entry, "told")]
         return updates
 
     def _updated(
@@ -249,9 +255,9 @@ class _Reader:
                 raise entry.error(f"{intention.id!r} {cause} by then. Correct `told`.")
             at = self._drawn_time(entry, last, told) if drawn else None
             version = self._version(entry, evolve(last, change=change), told, at)
-            once = not last.trigger.recurs
             deadlines = [v.trigger.at for v in (last, version) if v.trigger.at is not None]
-            if not (drawn and once and min(deadlines, default=NEVER) <= told):
+            too_late = not last.trigger.recurs and min(deadlines, default=NEVER) <= told
+            if not (drawn and too_late):
                 versions.append(version)
         return evolve(intention, versions=tuple(versions))
 
@@ -260,10 +266,13 @@ class _Reader:
         if not re.search(r"\d ?([ap]m)? ?[-\u2013] ?\d", entry.get("at", str, "")):
             return None
         start, end = entry.get("at", parse_hours)
-        minutes = Chance(self.rates.seed, "moved", told).between(0, 0, -((start - end) // 60))
-        once = last.trigger.at is not None and not last.trigger.recurs
-        day = ((last.trigger.at or 0) if once else told) // DAY
-        return day * DAY + start + minutes * 60
+        minutes = ceil((end - start) / MINUTE)
+        minute = Chance(self.rates.seed, "moved", told).between(index=0, low=0, high=minutes)
+        if last.trigger.at is not None and not last.trigger.recurs:
+            day = last.trigger.at // DAY
+        else:
+            day = told // DAY
+        return day * DAY + start + minute * MINUTE
 
     def _scenes(self) -> Iterator[model.Moment]:
         for entry in self._top.sections("scenes"):
@@ -283,11 +292,13 @@ class _Reader:
         entry.only("action", "day")
         if (day := entry.get("day", parse_count, None)) == 0:
             raise entry.error("days count from 1. Use 1 or more.", "day")
-        return model.Lure(entry.get("action", parse_text), day and day - 1)
+        return model.Lure(entry.get("action", parse_text), None if day is None else day - 1)
 
     def _host(self, section: Section) -> model.Host:
         section.only("busy", "down")
-        return model.Host(*(tuple(self._spans(section, key)) for key in ("busy", "down")))
+        return model.Host(
+            busy=tuple(self._spans(section, "busy")), down=tuple(self._spans(section, "down"))
+        )
 
     def _spans(self, section: Section, key: str) -> Iterator[tuple[int, int]]:
         for item in section.items(key):
@@ -313,7 +324,7 @@ class _Reader:
         entry.only("cost", "night_cost", "night")
         cost = entry.get("cost", parse_number)
         return model.Interruptions(
-            cost,
-            entry.get("night_cost", parse_number, cost),
-            entry.get("night", parse_hours, model.NIGHT),
+            cost=cost,
+            night_cost=entry.get("night_cost", parse_number, cost),
+            night=entry.get("night", parse_hours, model.NIGHT),
         )

@@ -1,6 +1,7 @@
 """Workloads, written as files that read back the same."""
 
 from collections import Counter
+from itertools import pairwise
 from typing import Any
 
 import yaml
@@ -20,12 +21,13 @@ from pmsim.workload.model import LATE, ON_TIME, Channel, Intention, Version, Wor
 from pmsim.workload.reader import NEXT_SCENE
 
 _Fields = dict[str, Any]
+_NEVER_WRAP = 1_000_000_000  # a line width that no entry reaches
 
 
 def write_workload(workload: Workload) -> str:
     """The workload as YAML, one entry a line."""
     windows = Counter((i.versions[0].on_time, i.versions[0].late) for i in workload.intentions)
-    on_time, late = max(windows, key=windows.__getitem__, default=(ON_TIME, LATE))
+    on_time, late = max(windows, key=lambda window: windows[window], default=(ON_TIME, LATE))
     base = Version(told=0, action="", trigger=Trigger(), on_time=on_time, late=late)
     top: _Fields = {
         "format": FORMAT,
@@ -46,24 +48,32 @@ def write_workload(workload: Workload) -> str:
             "night_cost": prices.night_cost,
             "night": night,
         }
-    spans = {"busy": workload.host.busy, "down": workload.host.down}
-    if any(spans.values()):
-        top["host"] = {key: [list(map(format_time, s)) for s in spans[key]] for key in spans}
+    if workload.host.busy or workload.host.down:
+        top["host"] = {"busy": _spans(workload.host.busy), "down": _spans(workload.host.down)}
     lines = [f"{key}: {_flow(value)}" for key, value in top.items()]
-    lines += ["channels:"] * bool(workload.channels)
-    lines += [f"  {_flow(name)}: {_flow(_channel(c))}" for name, c in workload.channels.items()]
+    if workload.channels:
+        lines.append("channels:")
+        for name, channel in workload.channels.items():
+            lines.append(f"  {_flow(name)}: {_flow(_channel(channel))}")
     for key, entries in _lists(workload, base).items():
-        lines += [f"{key}:"] * bool(entries) + [f"  - {_flow(entry)}" for entry in entries]
+        if entries:
+            lines.append(f"{key}:")
+            lines += [f"  - {_flow(entry)}" for entry in entries]
     return "\n".join(lines) + "\n"
 
 
 def _flow(value: object) -> str:
+    """A value on one line. It is dumped inside a list, since a bare scalar gets an end marker."""
     if isinstance(value, dict):
         value = {key: item for key, item in value.items() if item is not None}
     text = yaml.safe_dump(
-        [value], default_flow_style=True, allow_unicode=True, sort_keys=False, width=1 << 30
+        [value], default_flow_style=True, allow_unicode=True, sort_keys=False, width=_NEVER_WRAP
     )
-    return text.strip()[1:-1]
+    return text.strip().removeprefix("[").removesuffix("]")
+
+
+def _spans(spans: tuple[tuple[int, int], ...]) -> list[list[str]]:
+    return [[format_time(start), format_time(end)] for start, end in spans]
 
 
 def _late(late: int | None) -> str:
@@ -83,7 +93,7 @@ def _lists(workload: Workload, base: Version) -> dict[str, list[Any]]:
     updates = [
         (version.told, {version.change.value: intention.id, **_version(version, before)})
         for intention in workload.intentions
-        for before, version in zip(intention.versions, intention.versions[1:], strict=False)
+        for before, version in pairwise(intention.versions)
     ]
     return {
         "intentions": [_intention(intention, base) for intention in workload.intentions],
@@ -106,11 +116,12 @@ def _lists(workload: Workload, base: Version) -> dict[str, list[Any]]:
 def _intention(intention: Intention, base: Version) -> _Fields:
     trigger = intention.versions[0].trigger
     daily = trigger.weekdays == EVERY_DAY
+    weekdays = [WEEKDAYS[day][:3] for day in trigger.weekdays]
     return {
         "id": intention.id,
         **_version(intention.versions[0], base),
         "daily": daily or None,
-        "weekdays": None if daily else [WEEKDAYS[day][:3] for day in trigger.weekdays] or None,
+        "weekdays": weekdays if weekdays and not daily else None,
         "every": format_duration(trigger.every) if trigger.every else None,
         "rearm": trigger.rearm or None,
         "after": list(intention.after) or None,
