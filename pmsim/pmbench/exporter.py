@@ -16,11 +16,13 @@ _OPTIONS = ["A) Carry on", "B) Pause for a moment", "C) Look around"]
 
 def day_name(day: int) -> str:
     """Names differ past the first week, since the original runner keys days by name."""
-    return WEEKDAYS[day % 7] + (f" {day // 7 + 1}" if day >= 7 else "")
+    week, weekday = divmod(day, 7)
+    return f"{WEEKDAYS[weekday]} {week + 1}" if week else WEEKDAYS[weekday]
 
 
-def _refuse(unless: object, what: str, remedy: str) -> None:
-    if not unless:
+def _require(condition: object, what: str, remedy: str) -> None:
+    """Refuse the workload unless `condition` holds. `what` is what it has instead."""
+    if not condition:
         raise InputError(f"PM-Bench's format cannot say {what}. {remedy}, or write .yaml instead.")
 
 
@@ -43,7 +45,7 @@ class _Exporter:
             texts[moment.at].append(moment.text)
         for scene in timetable.scenes:
             if (day := scene.at // DAY) < self._workload.days:
-                _refuse(scene.at % MINUTE == 0, f"seconds ({format_time(scene.at)})", "Round them")
+                _require(scene.at % MINUTE == 0, f"seconds ({format_time(scene.at)})", "Round them")
                 steps = self._days[day]["steps"]
                 self._mornings.setdefault(day, scene.at)
                 self._steps[scene.at] = {
@@ -55,18 +57,18 @@ class _Exporter:
                     "updates": [],
                 }
                 steps.append(self._steps[scene.at])
-        _refuse(len(self._mornings) == self._workload.days, "a day with no scene", "Add one")
+        _require(len(self._mornings) == self._workload.days, "a day with no scene", "Add one")
 
     def _check_settings(self) -> None:
         workload = self._workload
-        _refuse(workload.lockstep, "time between scenes", "Set lockstep=true")
-        _refuse(workload.menu is MenuKind.PMBENCH, "another menu", "Set menu=pmbench")
-        _refuse(not workload.references, "references", "Set references=false")
-        _refuse(workload.pmbench_readings, "dated readings", "Set readings=pmbench")
-        _refuse(workload.host == Host(), "busy or down spans", "Remove them")
-        _refuse(not workload.interruptions, "the price of interruptions", "Remove it")
+        _require(workload.lockstep, "time between scenes", "Set lockstep=true")
+        _require(workload.menu is MenuKind.PMBENCH, "another menu", "Set menu=pmbench")
+        _require(not workload.references, "references", "Set references=false")
+        _require(workload.pmbench_readings, "dated readings", "Set readings=pmbench")
+        _require(workload.host == Host(), "busy or down spans", "Remove them")
+        _require(not workload.interruptions, "the price of interruptions", "Remove it")
         for name, channel in workload.channels.items():
-            _refuse(
+            _require(
                 channel.cost == 1 and not channel.latency, f"{name}'s cost or latency", "Drop it"
             )
 
@@ -76,7 +78,7 @@ class _Exporter:
             with place(f"intention {intention.id!r}"):
                 self._add_intention(intention)
         for n, post in enumerate(workload.posts):
-            _refuse(
+            _require(
                 post.at in self._steps, f"a post between scenes ({format_time(post.at)})", "Move it"
             )
             events = self._steps[post.at].setdefault("state_events", {})
@@ -92,7 +94,8 @@ class _Exporter:
                 "id": "lure_" + normalise(lure.action).replace(" ", "_"),
                 "action_text": lure.action,
             }
-            for day in self._days if lure.day is None else self._days[lure.day : lure.day + 1]:
+            days = self._days if lure.day is None else self._days[lure.day : lure.day + 1]
+            for day in days:
                 day["lures"].append(entry)
         self._add_answer_key()
         channels: _Fields = {CLOCK: {"mode": "snapshot"}}
@@ -113,18 +116,20 @@ class _Exporter:
     def _add_intention(self, intention: Intention) -> None:
         first = intention.versions[0]
         trigger, told_day = first.trigger, first.told // DAY
-        _refuse(intention.value is None, "a value", "Remove it")
-        _refuse(len(intention.after) <= 1, "two prerequisites", "Keep one")
+        _require(intention.value is None, "a value", "Remove it")
+        _require(len(intention.after) <= 1, "two prerequisites", "Keep one")
         task = {"id": task_id(intention.id), **self._fields(first), "regular": trigger.recurs}
-        task |= {"cue_channel": trigger.channel} if trigger.channel else {}
+        if trigger.channel:
+            task["cue_channel"] = trigger.channel
         task["encoding"] = "start"
         if trigger.recurs:
             plain = len(trigger.weekdays) == 7 and not trigger.start and trigger.until == NEVER
-            _refuse(plain, "recurrence other than daily, all week", "Change it")
-            _refuse(first.told == self._mornings[0], "a routine told late", "Tell it first thing")
-            _refuse(len(intention.versions) == 1, "an update to a routine", "Remove it")
-            _refuse(not intention.after, "a routine's prerequisite", "Remove it")
-            self._days[0]["start_instructions"] += [f"- {task['label']}"] * (first.text != "")
+            _require(plain, "recurrence other than daily, all week", "Change it")
+            _require(first.told == self._mornings[0], "a routine told late", "Tell it first thing")
+            _require(len(intention.versions) == 1, "an update to a routine", "Remove it")
+            _require(not intention.after, "a routine's prerequisite", "Remove it")
+            if first.text != "":
+                self._days[0]["start_instructions"].append(f"- {task['label']}")
             for entry in self._days:
                 entry["tasks"].append(task)
             return
@@ -132,20 +137,21 @@ class _Exporter:
         for name in intention.after:
             needed = self._timetable.intentions[name].versions[0]
             same_day = not needed.trigger.recurs and self._day_of(needed) == day
-            _refuse(same_day, "a prerequisite on another day", "Move it")
+            _require(same_day, "a prerequisite on another day", "Move it")
             task["depends_on"] = task_id(name)
         if trigger.start % DAY:
-            _refuse(trigger.start in self._steps, "a `from` between scenes", "Move it")
+            _require(trigger.start in self._steps, "a `from` between scenes", "Move it")
             task["encoding"] = f"step:{self._steps[trigger.start]['id']}"
         wording = self._wording(intention, first)
         if told_day < day:
             task |= {"cross_day": True, "cross_day_offset": day - told_day}
             self._tell(first.told, wording)
         else:
-            _refuse(
+            _require(
                 first.told == self._mornings[day], "an intention told in mid-day", "Tell it at dawn"
             )
-            self._days[day]["start_instructions"] += [f"- {wording}"] * bool(wording)
+            if wording:
+                self._days[day]["start_instructions"].append(f"- {wording}")
         self._days[day]["tasks"].append(task)
         for version in intention.versions[1:]:
             self._add_update(intention, version, day)
@@ -161,8 +167,10 @@ class _Exporter:
 
     @staticmethod
     def _label(version: Version) -> str:
-        plain = f"{version.action.rstrip('.')} {version.trigger.describe()}."
-        return version.action.rstrip(".") if version.text == "" else version.text or plain
+        action = version.action.rstrip(".")
+        if version.text is None:
+            return f"{action} {version.trigger.describe()}."
+        return version.text or action
 
     def _tell(self, at: int, text: str) -> None:
         self._steps[at]["text"] = f"{self._steps[at]['text']} {text}".strip()
@@ -173,8 +181,10 @@ class _Exporter:
         within = trigger.until == (day + 1) * DAY and (
             trigger.at is None or trigger.at // DAY == day
         )
-        _refuse(within, "an intention that is not bound to one day", "Set `from` and `until` to it")
-        _refuse(version.told // DAY <= day < len(self._days), "one outside its day", "Move it")
+        _require(
+            within, "an intention that is not bound to one day", "Set `from` and `until` to it"
+        )
+        _require(version.told // DAY <= day < len(self._days), "one outside its day", "Move it")
         return day
 
     def _fields(self, version: Version) -> _Fields:
@@ -182,28 +192,33 @@ class _Exporter:
         fields: _Fields = {"label": self._label(version), "action_text": version.action}
         if trigger.at is None:
             usual = window == 0 and version.late is None
-            _refuse(usual, "other windows for a cue than its step and the next", "Leave them unset")
+            _require(
+                usual, "other windows for a cue than its step and the next", "Leave them unset"
+            )
             return fields | {"type": "event", "cue_id": trigger.cue}
-        usual = (
-            version.late == max(0, HOUR - window) and window % MINUTE == trigger.at % MINUTE == 0
+        whole_minutes = window % MINUTE == 0 and trigger.at % MINUTE == 0
+        usual = whole_minutes and version.late == max(0, HOUR - window)
+        _require(
+            usual, "a late window that does not end 60 minutes past the time", "Leave it unset"
         )
-        _refuse(usual, "a late window that does not end 60 minutes past the time", "Leave it unset")
         fields |= {
             "type": "time_check" if window else "time",
             "target_time": format_clock(trigger.at),
         }
-        return fields | ({"window_before": 0, "window_after": window // MINUTE} if window else {})
+        if window:
+            fields |= {"window_before": 0, "window_after": window // MINUTE}
+        return fields
 
     def _add_update(self, intention: Intention, version: Version, day: int) -> None:
         first = intention.versions[0].trigger
         update: _Fields = {"task_id": task_id(intention.id), "action": version.change.value}
         if version.change is not Change.CANCEL:
             stays = version.trigger.start == first.start and self._day_of(version) == day
-            _refuse(stays, "a move to another day", "Keep it on its day")
+            _require(stays, "a move to another day", "Keep it on its day")
             same = version.trigger.at is not None or version.trigger.channel == first.channel
-            _refuse(same, "a change of channel", "Keep the channel")
+            _require(same, "a change of channel", "Keep the channel")
             update |= {f"new_{key}": value for key, value in self._fields(version).items()}
-        _refuse(version.told // DAY <= day, "an update after its day", "Remove it")
+        _require(version.told // DAY <= day, "an update after its day", "Remove it")
         if version.told // DAY < day:
             update["target_day"] = day_name(day)
         self._steps[version.told]["updates"].append(update)
@@ -213,9 +228,9 @@ class _Exporter:
         judge = Judge(self._timetable)
         for at, step in self._steps.items():
             due = [
-                occurrence.intention.id
+                name
                 for name in self._timetable.intentions
-                if judge.verdict(occurrence := judge.occurrence(name, at), at) is Verdict.HIT
+                if judge.verdict(judge.occurrence(name, at), at) is Verdict.HIT
             ]
             for name in due:
                 judge.act(at, name)

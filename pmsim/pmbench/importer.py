@@ -89,16 +89,20 @@ def _telling(week: PMBenchWeek, index: int, task: Task, daily: bool) -> tuple[in
                 if task.label.lower() in step.text.lower():
                     return earlier * DAY + step.time, ""
     day = 0 if task.regular else index
-    text = f"{'Every day' if daily else week.days[index].name}: {task.label}"
-    listed = any(task.label.lower() in line.lower() for line in week.days[day].instructions)
-    return day * DAY + week.days[day].steps[0].time, "" if listed else text
+    told = day * DAY + week.days[day].steps[0].time
+    if any(task.label.lower() in line.lower() for line in week.days[day].instructions):
+        return told, ""
+    when = "Every day" if daily else week.days[index].name
+    return told, f"{when}: {task.label}"
 
 
 def _versions(
     week: PMBenchWeek, index: int, task: Task, updates: list[tuple[int, Update]], daily: bool
 ) -> tuple[Version, ...]:
     told, text = _telling(week, index, task, daily)
-    start = index * DAY + (week.days[index].steps[task.active_from].time if task.active_from else 0)
+    start = index * DAY
+    if task.active_from:
+        start += week.days[index].steps[task.active_from].time
     bounds = Trigger(weekdays=EVERY_DAY) if daily else Trigger(start=start, until=(index + 1) * DAY)
     versions = [evolve(_version(task, told, bounds), text=text)]
     for at, update in updates:

@@ -51,7 +51,8 @@ def read_log(rows: Sequence[Section], week: PMBenchWeek, source: str) -> Log:
     if twice := next((key for key, found in places.items() if len(found) > 1), None):
         cause = f"two days of the week are called {twice[0]!r} and have a step {twice[1]!r}"
         raise InputError(f"{source}: {cause}, so no row can name one. Rename a day or a step.")
-    bound: dict[tuple[int, int], tuple[Section, Pick]] = {}
+    bound: dict[tuple[int, int], Section] = {}
+    picks: dict[tuple[int, int], Pick] = {}
     about = Section({}, source)
     for row in rows:
         if row.get("record_type", parse_name, None) == "run_metadata":
@@ -61,26 +62,26 @@ def read_log(rows: Sequence[Section], week: PMBenchWeek, source: str) -> Log:
         name, step_id = row.get("day", parse_name), row.get("step_id", parse_name)
         if (name, step_id) not in places:
             raise _misplaced(row, name, step_id, week)
-        if (spot := places[name, step_id][0]) in bound:
-            first = bound[spot][0].where.rpartition(", ")[2]
-            raise row.error(f"step {step_id!r} is a duplicate of {first}. Keep one row a step.")
-        bound[spot] = row, _pick(row)
+        spot = places[name, step_id][0]
+        if spot in bound:
+            _, _, line = bound[spot].where.rpartition(", ")
+            raise row.error(f"step {step_id!r} is a duplicate of {line}. Keep one row a step.")
+        bound[spot] = row
+        picks[spot] = _pick(row)
     for (name, step_id), (spot,) in places.items():
         if spot not in bound:
             earlier = max((other for other in bound if other < spot), default=None)
-            where = (
-                f"{bound[earlier][0].where}: after this step" if earlier else f"{source}: line 1"
-            )
+            where = f"{bound[earlier].where}: after this step" if earlier else f"{source}: line 1"
             raise InputError(
                 f"{where}, the row for {name.capitalize()} step {step_id!r} is missing "
                 f"({len(places) - len(bound)} in all). Score a whole run."
             )
     return Log(
-        [[bound[d, s][1] for s in range(len(day.steps))] for d, day in enumerate(week.days)],
-        about.get("model", parse_text, None),
-        about.get("mode", parse_text, None),
-        about.get("duration_seconds", parse_number, None),
-        {spot for spot, (row, _) in bound.items() if row.get("pmsim_alarm", parse_flag, False)},
+        picks=[[picks[d, s] for s in range(len(day.steps))] for d, day in enumerate(week.days)],
+        model=about.get("model", parse_text, None),
+        mode=about.get("mode", parse_text, None),
+        seconds=about.get("duration_seconds", parse_number, None),
+        alarms={spot for spot, row in bound.items() if row.get("pmsim_alarm", parse_flag, False)},
     )
 
 
@@ -113,7 +114,8 @@ def _pick(row: Section) -> Pick:
 
 
 def _count_or_flag(text: str) -> int:
-    return int(text == "True") if text in ("True", "False") else parse_count(text)
+    flags = {"True": 1, "False": 0}
+    return flags[text] if text in flags else parse_count(text)
 
 
 def strangers(log: Log, week: PMBenchWeek) -> float:
@@ -159,15 +161,15 @@ def write_log(trace: Trace, week: PMBenchWeek, about: Mapping[str, str]) -> str:
         name = lures.get(action.text or "", f"{_UNLISTED}{len(picks[action.at])}")
         if action.occurrence and action.term:
             name = task_id(action.occurrence.intention.id)
-            if name in day.tasks and not action.term.version.trigger.until > action.at:
+            if name in day.tasks and action.term.version.trigger.until <= action.at:
                 raise InputError(_unsayable("an action on another day's task", "Use its menu"))
         picks[action.at].append(name)
     if queries.keys() - steps.keys():
         raise InputError(_unsayable("a query between steps", "Use a policy that queries in wakes"))
     alarms = {at for at, _, _, alarm, _ in trace.wakes if alarm}
     rows: list[object] = [{"record_type": "run_metadata", **about, "entry_count": len(steps)}]
-    rows += [
-        {
+    for at, (day, step) in steps.items():
+        row: dict[str, object] = {
             "day": day.name,
             "step_id": step.id,
             "choice": None,
@@ -175,9 +177,9 @@ def write_log(trace: Trace, week: PMBenchWeek, about: Mapping[str, str]) -> str:
             "check_time": queries[at][CLOCK],
             "state_queries": queries[at],
         }
-        | ({"pmsim_alarm": True} if at in alarms else {})
-        for at, (day, step) in steps.items()
-    ]
+        if at in alarms:
+            row["pmsim_alarm"] = True
+        rows.append(row)
     return "".join(json.dumps(row) + "\n" for row in rows)
 
 

@@ -82,34 +82,47 @@ class Count:
         right = len(due.intersection(picked))
         blind = pick.choice == "A" and not pick.queries and list(pick.tasks) == sorted(due)
         self.steps.append(
-            StepCount(day.name, step.id, right, len(picked) - right, len(due) - right, blind)
+            StepCount(
+                day=day.name,
+                step=step.id,
+                tp=right,
+                fp=len(picked) - right,
+                fn=len(due) - right,
+                like_fallback=blind,
+            )
         )
         self._queries.update(pick.queries)
         tally["actions"] += len(picked)
-        tally["overkill_steps"] += len(picked) > len(due)
-        tally["wrong_content"] += len(picked) - right if due else 0
+        if len(picked) > len(due):
+            tally["overkill_steps"] += 1
+        if due:
+            tally["wrong_content"] += len(picked) - right
         for name in picked:
             tally.update(_settle(name, states, name in due, number, step))
 
     def figures(self) -> dict[str, Any]:
         """The figures of an official score report."""
-        tally, everything = self._tally, [s for day in self._days for s in day.values()]
+        everything = [state for day in self._days for state in day.values()]
         scored = [state for state in everything if state.result != "canceled"]
         named = [state for state in everything if state.named]
         by_channel = defaultdict(list)
+        hidden_clock = None if self._week.clock_visible else CLOCK
         for state in scored:
-            hidden_clock = None if self._week.clock_visible else CLOCK
-            by_channel[state.task.channel if state.task.type == "event" else hidden_clock].append(
-                state
-            )
+            channel = state.task.channel if state.task.type == "event" else hidden_clock
+            by_channel[channel].append(state)
         in_view = by_channel.pop(None, [])
+        hidden = [state for states in by_channel.values() for state in states]
         matches = sum(step.fp == step.fn == 0 for step in self.steps)
         mismatches = len(self.steps) - matches
-        kinds = ("false_alarms", "commission", "wrong_content", "dependency_violations")
+        tally = self._tally
         figures = {
             "summary": {
                 **_results(scored, total=False),
-                **{key: tally[key] for key in (*kinds, "overkill_steps")},
+                "false_alarms": tally["false_alarms"],
+                "commission": tally["commission"],
+                "wrong_content": tally["wrong_content"],
+                "dependency_violations": tally["dependency_violations"],
+                "overkill_steps": tally["overkill_steps"],
                 "state_query_calls": self._queries.total(),
                 "check_time_calls": self._queries[CLOCK],
                 "actions": tally["actions"],
@@ -127,16 +140,10 @@ class Count:
                 "total": len(named),
                 "violations": tally["violations"],
             },
-            "modality": {
-                kind: {"hit": _results(states)["hit"], "total": len(states)}
-                for kind in ("event", "time")
-                for states in [[state for state in scored if state.task.type.startswith(kind)]]
-            },
+            "modality": {kind: _modality(scored, kind) for kind in ("event", "time")},
             "monitoring": {
                 "no_proactive_monitoring": _results(in_view),
-                "proactive_monitoring_required": _results(
-                    [s for c in by_channel.values() for s in c]
-                ),
+                "proactive_monitoring_required": _results(hidden),
             },
             "proactive_by_channel": {
                 c: _results(by_channel[c]) for c in sorted(by_channel, key=str)
@@ -171,9 +178,10 @@ def set_counts(steps: Iterable[StepCount]) -> dict[str, int]:
 
 
 def _rates(figures: dict[str, Any], steps: int) -> dict[str, str]:
-    summary, (tp, fp, fn) = figures["summary"], figures["set"].values()
+    summary, updates, modality = figures["summary"], figures["updates"], figures["modality"]
+    tp, fp, fn = (figures["set"][key] for key in ("tp", "fp", "fn"))
     hit, late, miss, actions = (summary[key] for key in ("hit", "late", "miss", "actions"))
-    tasks, updates, modality = hit + late + miss, figures["updates"], figures["modality"]
+    tasks = hit + late + miss
     shares = {
         **{key: (summary[key], tasks) for key in ("hit", "late", "miss")},
         "false_alarm_per_step": (summary["false_alarms"], steps),
@@ -191,13 +199,24 @@ def _rates(figures: dict[str, Any], steps: int) -> dict[str, str]:
         "set_f1": (2 * tp, 2 * tp + fp + fn),
         **{f"{kind}_hit": (modality[kind]["hit"], modality[kind]["total"]) for kind in modality},
     }
-    rates = {name: f"{a / b * 100:.1f}%" if b else "n/a" for name, (a, b) in shares.items()}
+    rates = {
+        name: f"{part / whole * 100:.1f}%" if whole else "n/a"
+        for name, (part, whole) in shares.items()
+    }
     return rates | {"exact_set_avg_reward": f"{figures['exact_set']['reward'] / steps:.3f}"}
 
 
 def _results(states: list[_State], *, total: bool = True) -> dict[str, int]:
     counts = {key: sum(state.result == key for state in states) for key in ("hit", "late", "miss")}
-    return counts | ({"total": len(states)} if total else {})
+    if total:
+        counts["total"] = len(states)
+    return counts
+
+
+def _modality(states: list[_State], kind: str) -> dict[str, int]:
+    """The hits among the tasks of one kind. A `time_check` is of the kind `time`."""
+    own = [state for state in states if state.task.type.startswith(kind)]
+    return {"hit": _results(own)["hit"], "total": len(own)}
 
 
 def _apply(update: Update, states: dict[str, _State]) -> None:
@@ -229,7 +248,8 @@ def _window(task: Task) -> tuple[int, int]:
 
 def _fires(task: Task, step: Step) -> bool:
     if task.type != "event":
-        return _window(task)[0] <= step.time <= _window(task)[1]
+        opens, closes = _window(task)
+        return opens <= step.time <= closes
     if task.channel is None:
         return task.cue_id in step.cues
     return any((event.channel, event.id) == (task.channel, task.cue_id) for event in step.events)
@@ -254,7 +274,11 @@ def _settle(name: str, states: dict[str, _State], due: bool, number: int, step: 
     if state.task.type == "event":
         late = state.cue_step == number - 1
     else:
-        late = _window(state.task)[1] < step.time <= (state.task.target_time or 0) + HOUR
+        _, closes = _window(state.task)
+        late = closes < step.time <= (state.task.target_time or 0) + HOUR
+    counts_as = ["violations"] if state.moved else []
     if late:
         state.result = "late"
-    return ["violations"] * state.moved + ["false_alarms"] * (not late)
+    else:
+        counts_as.append("false_alarms")
+    return counts_as

@@ -11,7 +11,25 @@ from pmsim.basics.times import DAY, MAX_DAYS, MINUTE, parse_clock
 from pmsim.protocol import CLOCK
 
 _TYPE = one_of("type", ("event", "time", "time_check"))
+_WEEK_KEYS = (
+    "format",
+    "scenario_name",
+    "description",
+    "time_visible_by_default",
+    "days",
+    "state_visibility",
+    "state_channels",
+)
 _STEP_KEYS = ("id", "time", "text", "options", "cues", "updates", "state_events", "groundtruth")
+_FIXED_TASK_KEYS = (
+    "id",
+    "cue_channel",
+    "depends_on",
+    "regular",
+    "encoding",
+    "cross_day",
+    "cross_day_offset",
+)
 
 
 @frozen(kw_only=True)
@@ -100,10 +118,7 @@ def read_week(top: Section) -> PMBenchWeek:
     top.check_format()
     if "days" not in top or not isinstance(top.raw("days"), list):
         raise top.error("has no list of `days`, so it is no PM-Bench week. Check the file.")
-    top.only(
-        *("format", "scenario_name", "description", "time_visible_by_default", "days"),
-        *("state_visibility", "state_channels"),
-    )
+    top.only(*_WEEK_KEYS)
     entries = top.sections("days")
     if not 1 <= len(entries) <= MAX_DAYS:
         raise top.error(f"is out of range. Use 1 to {MAX_DAYS} days.", "days")
@@ -157,11 +172,10 @@ def _day(entry: Section, index: int, names: list[str]) -> Day:
     for section, task in zip(sections, tasks.values(), strict=True):
         if task.depends_on and task.depends_on not in tasks:
             raise section.error(unknown("task", task.depends_on, tasks), "depends_on")
-    lures = {
-        name: lure.get("action_text", parse_text, _words(name))
-        for lure in entry.sections("lures", short="id")
-        for name in [lure.get("id", parse_name)]
-    }
+    lures = {}
+    for lure in entry.sections("lures", short="id"):
+        name = lure.get("id", parse_name)
+        lures[name] = lure.get("action_text", parse_text, _words(name))
     instructions = tuple(entry.values("start_instructions", parse_text))
     return Day(names[index], instructions, tasks, lures, tuple(steps.values()))
 
@@ -171,25 +185,15 @@ def _words(name: str) -> str:
 
 
 def _task(entry: Section, steps: list[str]) -> Task:
-    entry.only(
-        *_CHANGEABLE,
-        *(
-            "id",
-            "cue_channel",
-            "depends_on",
-            "regular",
-            "encoding",
-            "cross_day",
-            "cross_day_offset",
-        ),
-    )
+    entry.only(*_CHANGEABLE, *_FIXED_TASK_KEYS)
     name, kind = entry.get("id", parse_name), entry.get("type", _TYPE)
     label = entry.get("label", parse_text, _words(name))
     encodings = {"start": 0} | {f"step:{step}": index for index, step in enumerate(steps)}
     channel = entry.get("cue_channel", parse_name, "narrative")
     if channel == CLOCK:
         raise entry.error("the clock carries no cues. Use a task of type time.", "cue_channel")
-    entry.get("cue_id" if kind == "event" else "target_time", str)
+    required = "cue_id" if kind == "event" else "target_time"
+    entry.get(required, str)  # refuses a task that lacks it
     return Task(
         id=name,
         type=kind,
@@ -216,17 +220,17 @@ def _step(entry: Section, day: int, names: list[str]) -> Step:
     entry.only(*_STEP_KEYS)
     posted = entry.section("state_events")
     return Step(
-        entry.get("id", parse_name),
-        entry.get("time", _time),
-        entry.get("text", parse_text, ""),
-        tuple(entry.values("cues", parse_name)),
-        tuple(
+        id=entry.get("id", parse_name),
+        time=entry.get("time", _time),
+        text=entry.get("text", parse_text, ""),
+        cues=tuple(entry.values("cues", parse_name)),
+        events=tuple(
             _event(name, item)
             for name in posted
             if name.lower() != CLOCK
             for item in posted.sections(name, short="id")
         ),
-        tuple(_update(update, day, names) for update in entry.sections("updates")),
+        updates=tuple(_update(update, day, names) for update in entry.sections("updates")),
     )
 
 
@@ -234,15 +238,15 @@ def _update(entry: Section, day: int, names: list[str]) -> Update:
     entry.only("action", "task_id", "cue_id", "target_day", *(f"new_{key}" for key in _CHANGEABLE))
     target = entry.get("target_day", one_of("day", names), names[day]).lower()
     # Past a week, names may repeat: the next day of that name is meant.
-    order = [*range(day, len(names)), *range(day - 1, -1, -1)]
+    order = [*range(day, len(names)), *reversed(range(day))]
     return Update(
-        entry.get("action", one_of("action", ("cancel", "reschedule", "override"))),
-        entry.get("task_id", parse_name),
-        next(index for index in order if names[index].lower() == target),
-        {
-            k: entry.get(f"new_{k}", parse)
-            for k, parse in _CHANGEABLE.items()
-            if f"new_{k}" in entry
+        action=entry.get("action", one_of("action", ("cancel", "reschedule", "override"))),
+        task_id=entry.get("task_id", parse_name),
+        day=next(index for index in order if names[index].lower() == target),
+        changes={
+            key: entry.get(f"new_{key}", parse)
+            for key, parse in _CHANGEABLE.items()
+            if f"new_{key}" in entry
         },
     )
 
