@@ -3,6 +3,7 @@
 import json
 import re
 from functools import cache
+from http import HTTPStatus
 from typing import Any
 
 from attrs import frozen
@@ -13,7 +14,13 @@ from pmsim.protocol import Fault
 _OVERFLOW = re.compile(
     r"context[ _](length|size|window)|maximum context|too many tokens|prompt is too long", re.I
 )
-_WORTH_RETRYING = (408, 409, 429)
+_MAY_SAY_OVERFLOW = (
+    HTTPStatus.BAD_REQUEST,
+    HTTPStatus.UNPROCESSABLE_ENTITY,
+    HTTPStatus.INTERNAL_SERVER_ERROR,
+)
+_WORTH_RETRYING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.CONFLICT, HTTPStatus.TOO_MANY_REQUESTS)
+_NO_TOKENS = (0, 0, 0)
 
 
 @frozen(kw_only=True)
@@ -48,7 +55,7 @@ def send(base_url: str, key: str, timeout: int, body: dict[str, Any]) -> Respons
     except openai.APIConnectionError as error:
         detail = f"cannot reach {base_url} ({error.__cause__ or error})"
         never_sent = "Connect" in type(error.__cause__).__name__
-        tokens = (0, 0, 0) if never_sent else None
+        tokens = _NO_TOKENS if never_sent else None
         return Response(fault=Fault.TRANSPORT, detail=detail, tokens=tokens, retry=True)
     try:
         return _read(json.loads(text))
@@ -58,17 +65,19 @@ def send(base_url: str, key: str, timeout: int, body: dict[str, Any]) -> Respons
 
 
 def _refusal(status: int, body: str, retry_after: float | None = None) -> Response:
-    overflow = status == 413 or (status in (400, 422, 500) and bool(_OVERFLOW.search(body)))
-    retry = (status in _WORTH_RETRYING or status >= 500) and "insufficient_quota" not in body
-    hint = " If it lacks JSON schemas, set output=json or output=text." * (
-        "response_format" in body
-    )
+    says_overflow = status in _MAY_SAY_OVERFLOW and bool(_OVERFLOW.search(body))
+    overflow = status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE or says_overflow
+    may_pass = status in _WORTH_RETRYING or status >= HTTPStatus.INTERNAL_SERVER_ERROR
+    retry = may_pass and "insufficient_quota" not in body
+    hint = ""
+    if "response_format" in body:
+        hint = " If it lacks JSON schemas, set output=json or output=text."
     return Response(
         fault=Fault.OVERFLOW if overflow else Fault.TRANSPORT,
         detail=f"HTTP {status}: {' '.join(body.split())[:1000]}{hint}",
-        tokens=(0, 0, 0),
+        tokens=_NO_TOKENS,
         retry=retry and not overflow,
-        throttled=status == 429,
+        throttled=status == HTTPStatus.TOO_MANY_REQUESTS,
         retry_after=retry_after,
     )
 
@@ -76,7 +85,8 @@ def _refusal(status: int, body: str, retry_after: float | None = None) -> Respon
 def _read(reply: dict[str, Any]) -> Response:
     if error := reply.get("error") or reply["choices"][0].get("error"):
         code = error.get("code") if isinstance(error, dict) else None
-        return _refusal(code if isinstance(code, int) else 500, json.dumps(error))
+        status = code if isinstance(code, int) else HTTPStatus.INTERNAL_SERVER_ERROR.value
+        return _refusal(status, json.dumps(error))
     choice, usage = reply["choices"][0], reply.get("usage") or {}
     tokens = None
     if all(isinstance(usage.get(key), int) for key in ("prompt_tokens", "completion_tokens")):

@@ -33,21 +33,29 @@ def _list(items: dict[str, Any]) -> dict[str, Any]:
 
 def schema(turn: Turn) -> dict[str, Any]:
     """The reply's schema: only the parts of a decision that are wanted."""
-    edit = {"op": {"type": "string", "enum": list(_OPERATIONS)}, "note": _NUMBER}
-    edit |= dict.fromkeys(_EDIT_TEXTS, _TEXT) | {"after": _list({"type": "string"})}
-    parts = {
-        "edits": turn.may.edit and _list(_object(edit)),
-        "queries": turn.may.query and _list({"type": "string", "enum": list(turn.channels)}),
-        "acts": turn.may.act
-        and _list(_object({"text": _TEXT, "ref": _TEXT, "handle": _TEXT, "note": _NUMBER})),
-        "beats": turn.may.beats and {"type": "boolean"},
-    }
-    return _object({name: part for name, part in parts.items() if part})
+    parts: dict[str, Any] = {}
+    if turn.may.edit:
+        edit = {
+            "op": {"type": "string", "enum": list(_OPERATIONS)},
+            "note": _NUMBER,
+            **dict.fromkeys(_EDIT_TEXTS, _TEXT),
+            "after": _list({"type": "string"}),
+        }
+        parts["edits"] = _list(_object(edit))
+    if turn.may.query:
+        parts["queries"] = _list({"type": "string", "enum": list(turn.channels)})
+    if turn.may.act:
+        act = {"text": _TEXT, "ref": _TEXT, "handle": _TEXT, "note": _NUMBER}
+        parts["acts"] = _list(_object(act))
+    if turn.may.beats:
+        parts["beats"] = {"type": "boolean"}
+    return _object(parts)
 
 
 def read_reply(data: object, turn: Turn) -> Decision:
     """The decision in a reply. Raises ValueError, in words for the model, if any part is wrong."""
-    reply, may, wanted = Section(data, "the reply"), turn.may, schema(turn)["required"]
+    reply = Section(data, "the reply")
+    may, wanted = turn.may, schema(turn)["required"]
     reply.only("edits", "queries", "acts", "beats")
     if not any(key in reply for key in wanted):
         raise InputError(f"it needs the keys: {', '.join(wanted)}.")
@@ -60,6 +68,7 @@ def read_reply(data: object, turn: Turn) -> Decision:
 
 
 def _given(entry: Section, key: str, parse: Callable[[str], Any] = parse_text) -> Any:
+    """A value, parsed. None if it is absent or blank."""
     return entry.get(key, lambda text: parse(text) if text.strip() else None, None)
 
 
@@ -99,10 +108,15 @@ def _edit(entry: Section, turn: Turn) -> Edit:
 
 def _repeat(text: str) -> Trigger:
     word = text.strip().lower()
-    if word in ("once", "daily", "each time"):
-        return Trigger(weekdays=times.EVERY_DAY * (word == "daily"), rearm=word == "each time")
-    if word.removeprefix("every ")[:1].isdigit():
-        return Trigger(every=times.parse_duration(word.removeprefix("every ")) or None)
+    if word == "once":
+        return Trigger()
+    if word == "daily":
+        return Trigger(weekdays=times.EVERY_DAY)
+    if word == "each time":
+        return Trigger(rearm=True)
+    interval = word.removeprefix("every ")
+    if interval[:1].isdigit():
+        return Trigger(every=times.parse_duration(interval) or None)
     return Trigger(weekdays=tuple(sorted(map(times.parse_weekday, word.split(",")))))
 
 
