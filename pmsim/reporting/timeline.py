@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -15,8 +16,10 @@ from pmsim.workload.occurrences import Occurrence
 
 MOST_DAYS = 7
 _MOST_LANES = 30
-_TRACKS = ("scenes", "posts", "wakes", "queries", "lures")
-_MARKS = {
+_MOST_LABELLED_ACTIONS = 1000
+_LEAST_BAR = 0.08  # hours added to an on-time window, so that one of no length still shows
+_TRACKS = {"scenes": "black", "posts": BLUE, "wakes": GREY, "queries": GREY, "lures": VERMILION}
+_MARKS: dict[str, dict[str, Any]] = {
     "hit": {"marker": "o", "color": GREEN},
     "late": {"marker": "D", "color": ORANGE},
     "other action": {"marker": "x", "color": VERMILION},
@@ -57,42 +60,52 @@ def _draw_day(axes: Axes, trace: Trace, day: int, lanes: list[Occurrence]) -> No
     def hour(time: int) -> float:
         return (time - day * DAY) / HOUR
 
-    tracks = (
-        [scene.at for scene in timetable.scenes],
-        [post.at for post in timetable.workload.posts],
-        [wake[0] for wake in trace.wakes],
-        [at for at, _ in judge.witness.queries],
-        [action.at for action in judge.actions if action.occurrence is None],
-    )
-    for y, (times, colour) in enumerate(
-        zip(tracks, ("black", BLUE, GREY, GREY, VERMILION), strict=True)
-    ):
-        hours = [hour(time) for time in sorted(set(times)) if time // DAY == day]
+    times = {
+        "scenes": [scene.at for scene in timetable.scenes],
+        "posts": [post.at for post in timetable.workload.posts],
+        "wakes": [at for at, *_ in trace.wakes],
+        "queries": [at for at, _ in judge.witness.queries],
+        "lures": [action.at for action in judge.actions if action.occurrence is None],
+    }
+    for y, (track, colour) in enumerate(_TRACKS.items()):
+        hours = [hour(time) for time in sorted(set(times[track])) if time // DAY == day]
         axes.plot(hours, [y] * len(hours), "|", color=colour, markersize=6, markeredgewidth=0.8)
-    marks: dict[str, list[tuple[float, int]]] = defaultdict(list)
-    bars: dict[str, list[tuple[int, float, float]]] = defaultdict(list)
+    # Both are drawn in the order of their keys, so those given here lie under the rest.
+    marks: dict[str, list[tuple[float, int]]] = defaultdict(list, {"update told": [], "miss": []})
+    bars: dict[str, list[tuple[int, float, float]]] = defaultdict(list, {SKY: []})
     for y, lane in enumerate(lanes, len(_TRACKS)):
         # Each run may have a timetable of its own, with occurrences in the same order.
         own = timetable.occurrences[lane.intention.id]
         occurrence = next(one for one in own if one.due == lane.due)
         outcome, last = judge.outcome(occurrence), occurrence.terms[-1]
-        for term in (term for term in occurrence.terms if term.due < NEVER):
-            live = term is last and outcome is not Outcome.VOID
-            bars[SKY] += [(y, hour(term.closes), hour(term.expires))] * live
-            bars[BLUE if live else GREY].append((y, hour(term.due), hour(term.closes) + 0.08))
-        marks["update told"] += [(hour(v.told), y) for v in occurrence.intention.versions[1:]]
-        marks["miss"] += [(hour(last.due), y)] * (outcome is Outcome.MISS)
-        for action in (action for action in judge.actions if action.occurrence is occurrence):
+        for term in occurrence.terms:
+            if term.due >= NEVER:
+                continue
+            on_time = (y, hour(term.due), hour(term.closes) + _LEAST_BAR)
+            if term is last and outcome is not Outcome.VOID:
+                bars[BLUE].append(on_time)
+                bars[SKY].append((y, hour(term.closes), hour(term.expires)))
+            else:
+                bars[GREY].append(on_time)
+        for update in occurrence.intention.versions[1:]:
+            marks["update told"].append((hour(update.told), y))
+        if outcome is Outcome.MISS:
+            marks["miss"].append((hour(last.due), y))
+        for action in judge.actions:
+            if action.occurrence is not occurrence:
+                continue
             done = action.verdict in (Verdict.HIT, Verdict.LATE)
             marks[action.verdict.value if done else "other action"].append((hour(action.at), y))
-            if not done and action.at // DAY == day and len(judge.actions) < 1000:
+            if not done and action.at // DAY == day and len(judge.actions) < _MOST_LABELLED_ACTIONS:
                 axes.text(hour(action.at) + 0.25, y, action.verdict.value, size=5.5, va="center")
     for colour, spans in bars.items():
         if spans:
-            axes.hlines(*zip(*spans, strict=True), color=colour, linewidth=5)
+            ys, starts, ends = zip(*spans, strict=True)
+            axes.hlines(ys, starts, ends, color=colour, linewidth=5)
     for name, points in marks.items():
         if points:
-            axes.plot(*zip(*points, strict=True), linestyle="", markersize=4.5, **_MARKS[name])  # type: ignore[arg-type]
+            xs, ys = zip(*points, strict=True)
+            axes.plot(xs, ys, linestyle="", markersize=4.5, **_MARKS[name])
     names = [*_TRACKS, *(plots.label(lane.terms[-1].version.action, 42) for lane in lanes)]
     axes.set_yticks(range(len(names)), names, size=6.5)
     axes.set_xticks(range(0, 25, 3), [f"{h:02}:00" for h in range(0, 25, 3)], size=6.5)

@@ -10,6 +10,11 @@ from scipy.special import stdtr, stdtrit
 
 Values = NDArray[np.float64]
 RESAMPLES = 2000
+_FEWEST_RESAMPLES = 200
+_MOST_PICKS = 20_000_000  # in one bootstrap: with many seeds there are fewer resamples
+_PICKS_AT_ONCE = 100_000  # bounds the memory that a bootstrap takes
+_NORMAL_95 = 1.96  # half of a normal 95% interval, in standard deviations
+_MOST_SEEDS_REFINED = 10_000  # past this, the t interval is as good as the normal one
 
 
 @frozen
@@ -39,7 +44,7 @@ def p_value(differences: Values) -> float | None:
         return None
     error = float(differences.std(ddof=1)) / sqrt(n)
     if error == 0:
-        return float(not differences.any())
+        return 0.0 if differences.any() else 1.0
     return float(2 * stdtr(n - 1, -abs(differences.mean()) / error))
 
 
@@ -48,14 +53,18 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
     known = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
     adjusted, floor = list(p_values), 0.0
     for rank, (p, index) in enumerate(known):
-        adjusted[index] = floor = min(1.0, max(floor, (len(known) - rank) * p))
+        floor = min(1.0, max(floor, (len(known) - rank) * p))
+        adjusted[index] = floor
     return adjusted
 
 
 def narrowing(first: Values, second: Values) -> float | None:
     """The share by which the paired interval is narrower than an unpaired one would be."""
-    apart = float(first.var(ddof=1) + second.var(ddof=1)) if len(first) > 1 else 0
-    return 1 - sqrt(float((first - second).var(ddof=1)) / apart) if apart else None
+    if len(first) < 2:
+        return None
+    unpaired = float(first.var(ddof=1) + second.var(ddof=1))
+    paired = float((first - second).var(ddof=1))
+    return 1 - sqrt(paired / unpaired) if unpaired else None
 
 
 def half_width(spread: float, seeds: int) -> float | None:
@@ -68,8 +77,8 @@ def seeds_needed(values: Values, precision: float) -> int | None:
     if len(values) < 2:
         return None
     spread = float(values.std(ddof=1))
-    seeds = max(2, ceil((1.96 * spread / precision) ** 2))
-    while seeds < 10_000 and (half_width(spread, seeds) or 0) > precision:
+    seeds = max(2, ceil((_NORMAL_95 * spread / precision) ** 2))
+    while seeds < _MOST_SEEDS_REFINED and (half_width(spread, seeds) or 0) > precision:
         seeds += 1
     return seeds
 
@@ -77,10 +86,13 @@ def seeds_needed(values: Values, precision: float) -> int | None:
 def resampled_means(columns: Values) -> Values:
     """Bootstrap means of a seeds-by-columns array. The same data gives the same resamples."""
     random, n = np.random.default_rng(0), len(columns)
-    count = min(RESAMPLES, max(200, 20_000_000 // n))
-    chunk = max(1, 100_000 // n)
-    picks = (random.integers(n, size=(min(chunk, count - at), n)) for at in range(0, count, chunk))
-    return np.concatenate([columns[rows].mean(axis=1) for rows in picks])
+    count = min(RESAMPLES, max(_FEWEST_RESAMPLES, _MOST_PICKS // n))
+    chunk = max(1, _PICKS_AT_ONCE // n)
+    means = []
+    for done in range(0, count, chunk):
+        picks = random.integers(n, size=(min(chunk, count - done), n))
+        means.append(columns[picks].mean(axis=1))
+    return np.concatenate(means)
 
 
 def micro_f1(counts: Values) -> Estimate:
@@ -88,7 +100,7 @@ def micro_f1(counts: Values) -> Estimate:
     counts = counts[~np.isnan(counts).any(axis=1)]
     if not counts.sum():
         return Estimate(len(counts))
-    weights = np.array([2.0, 1, 1])
+    weights = np.array([2.0, 1, 1])  # Set-F1 is 2 tp / (2 tp + fp + fn)
     whole = float(2 * counts[:, 0].sum() / (counts.sum(axis=0) @ weights))
     if len(counts) < 2:
         return Estimate(1, whole)

@@ -15,21 +15,48 @@ from pmsim.basics.files import Location, printable, write_output
 
 Row = dict[str, Any]
 _LATEX = {
-    **{c: "\\" + c for c in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": "$<$", ">": "$>$", "|": "$|$", "±": r"$\pm$", "[": "{[}", "]": "{]}"},
+    "&": r"\&",
+    "%": r"\%",
+    "$": r"\$",
+    "#": r"\#",
+    "_": r"\_",
+    "{": r"\{",
+    "}": r"\}",
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": "$<$",
+    ">": "$>$",
+    "|": "$|$",
+    "±": r"$\pm$",
+    "[": "{[}",
+    "]": "{]}",
 }
+_SIZE_WITH_CENTS = 9  # the largest whole number that is shown with two decimals
 
 
 def show(value: object, size: float | None = None) -> str:
     """A value in a cell. A number gets as many decimals as suit its `size`."""
     if value is None:
         return "-"
+    if isinstance(value, bool):
+        return str(value).lower()
     if not isinstance(value, float) or abs(value) == inf:
-        return printable(str(value).lower() if isinstance(value, bool) else str(value))
-    size = abs(value) if size is None else size
-    decimals = sum(size < limit for limit in (1000, 10, 1.001)) + 2 * (0 < size < 0.01)
+        return printable(str(value))
+    decimals = _decimals(abs(value) if size is None else size)
     return f"{value:z,.{decimals}f}"
+
+
+def _decimals(size: float) -> int:
+    if 0 < size < 0.01:
+        return 5
+    if size < 1.001:  # a share, even if rounding has put it a little over 1
+        return 3
+    if size < 10:
+        return 2
+    if size < 1000:
+        return 1
+    return 0
 
 
 @frozen
@@ -53,21 +80,24 @@ class Table:
 
     def cells(self) -> list[list[str]]:
         """The printed columns as text, a list for each row."""
-        sizes = {
-            key: max(
-                (abs(v) for row in self.rows if isinstance(v := row.get(key), float) and v < inf),
-                default=0,
-            )
-            for key in self.columns
-        }
+        sizes = {key: self._size(key) for key in self.columns}
         return [[_cell(row, key, sizes[key]) for key in self.columns] for row in self.rows]
 
+    def _size(self, key: str) -> float:
+        """The size of a column's largest number, which sets the decimals of them all."""
+        values = [row.get(key) for row in self.rows]
+        sizes = [abs(value) for value in values if isinstance(value, float) and value < inf]
+        return max(sizes, default=0)
+
     def to_csv(self) -> str:
-        keys = list(dict.fromkeys([*self.columns, *(key for row in self.rows for key in row)]))
+        in_rows = [key for row in self.rows for key in row]
+        keys = list(dict.fromkeys([*self.columns, *in_rows]))
         out = io.StringIO()
         writer = csv.writer(out)
         writer.writerow(map(_inert, [*keys, "method"]))
-        writer.writerows(map(_inert, [*map(row.get, keys), self.method]) for row in self.rows)
+        for row in self.rows:
+            values = [row.get(key) for key in keys]
+            writer.writerow(map(_inert, [*values, self.method]))
         return out.getvalue()
 
     def to_markdown(self) -> str:
@@ -83,19 +113,27 @@ class Table:
     def to_latex(self) -> str:
         """A `table` environment. It needs the booktabs package."""
 
-        def line(cells: Sequence[str]) -> str:
-            return " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in cells)
+        def plain(text: str) -> str:
+            return text.translate(str.maketrans(_LATEX))
 
+        def line(cells: Sequence[str]) -> str:
+            return " & ".join(map(plain, cells)) + r" \\"
+
+        caption = plain(f"{self.title}. {self.method}")
+        alignment = "l" * len(self.columns)
         lines = [
-            *(
-                r"\begin{table}",
-                r"\centering",
-                rf"\caption{{{line([f'{self.title}. {self.method}'])}}}",
-            ),
-            *(rf"\begin{{tabular}}{{{'l' * len(self.columns)}}}", r"\toprule"),
-            *(line(self.columns) + r" \\", r"\midrule"),
-            *(line(row) + r" \\" for row in self.cells()),
-            *(r"\bottomrule", r"\end{tabular}", r"\end{table}", ""),
+            r"\begin{table}",
+            r"\centering",
+            r"\caption{" + caption + "}",
+            r"\begin{tabular}{" + alignment + "}",
+            r"\toprule",
+            line(self.columns),
+            r"\midrule",
+            *map(line, self.cells()),
+            r"\bottomrule",
+            r"\end{tabular}",
+            r"\end{table}",
+            "",
         ]
         return "\n".join(lines)
 
@@ -117,16 +155,20 @@ def _inert(value: object) -> object:
     """Text that a spreadsheet would take for a formula gets a quote in front."""
     if not isinstance(value, str):
         return value
-    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)
+    if value.lstrip().startswith(("=", "+", "-", "@")):
+        return "'" + printable(value)
+    return printable(value)
 
 
 def _cell(row: Row, key: str, size: float) -> str:
     value = row.get(key)
-    size = min(size, 9) if key in ("dollars", "total_cost") else size  # money keeps its cents
+    if key in ("dollars", "total_cost"):
+        size = min(size, _SIZE_WITH_CENTS)
     if key == "p" and value is not None:
         return "<0.001" if value < 0.001 else show(value)
     prefix = "" if key == "difference" else f"{key}_"
-    low, high, text = row.get(f"{prefix}low"), row.get(f"{prefix}high"), show(value, size)
+    low, high = row.get(f"{prefix}low"), row.get(f"{prefix}high")
+    text = show(value, size)
     if low is None or high is None:
         return text
     if key in ("difference", "micro_f1"):
