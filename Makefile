@@ -1,4 +1,4 @@
-.PHONY: demo test lint
+.PHONY: demo test test-slow test-all lint
 
 PYTHON ?= python3
 BIN := .venv/bin
@@ -8,6 +8,12 @@ demo: .venv/.base
 	@echo "The plot is results/demo/sweep.png"
 
 test: .venv/.test
+	$(BIN)/pytest -n auto -m "not slow"
+
+test-slow: .venv/.test
+	$(BIN)/pytest -n auto -m slow
+
+test-all: .venv/.test
 	$(BIN)/pytest -n auto
 
 lint: .venv/.test .venv/.lint

@@ -20,8 +20,10 @@ def run(*command):
     return subprocess.check_output(command, text=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["wheel", "git"])
-def test_an_installed_pmsim_runs_a_sweep_beside_a_users_own_policies_py(way):
+def test_an_installed_pmsim_runs_a_sweep_beside_a_users_own_policies_py(way, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)  # a checkout on it would hide the install
     clutter = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build")
     source = Path(shutil.copytree(ROOT, "source", ignore=clutter)).resolve()
     if way == "wheel":
@@ -31,7 +33,9 @@ def test_an_installed_pmsim_runs_a_sweep_beside_a_users_own_policies_py(way):
         assert {top for top in tops if not top.endswith(".dist-info")} == {"pmsim"}
     else:
         git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.com"]
-        run(*git, "init"), run(*git, "add", "."), run(*git, "commit", "-m", "All")
+        run(*git, "init")
+        run(*git, "add", ".")
+        run(*git, "commit", "-m", "All")
         package = f"git+{source.as_uri()}"
     venv.create("env")
     site = next(Path("env").glob("lib/*/site-packages"))

@@ -8,6 +8,7 @@ HIDDEN = (
 )
 
 
+@pytest.mark.slow
 def test_a_fit_to_two_setups_predicts_a_hidden_mock_under_others():
     paid = pmsim.compare("reactive", "heartbeat", agent=HIDDEN, seeds=40)
     fit = pmsim.calibrate(paid, seeds=20, out="fitted.yaml")

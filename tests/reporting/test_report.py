@@ -54,6 +54,7 @@ def test_the_page_leads_with_the_answer_and_its_plots_are_saved(page):
     assert [len(list(Path("out/report-plots").glob(f"*.{k}"))) for k in ("svg", "png")] == [5, 5]
 
 
+@pytest.mark.slow
 def test_in_a_browser_markup_stays_text_and_nothing_is_fetched(page):
     if not (chromium := shutil.which("chromium")):
         pytest.skip("no browser: install chromium")
@@ -61,8 +62,13 @@ def test_in_a_browser_markup_stays_text_and_nothing_is_fetched(page):
     text, removed = re.subn("<meta http-equiv.*", "", page.read_text(encoding="utf-8"))
     Path("copy.html").write_text(text + INSPECTOR, encoding="utf-8")
     flags = [
-        *("--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"),
-        *("--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir=profile", "--dump-dom"),
+        "--headless",
+        "--no-sandbox",
+        "--disable-gpu",
+        "--disable-background-networking",
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+        "--user-data-dir=profile",
+        "--dump-dom",
     ]
     dom = subprocess.check_output([chromium, *flags, Path("copy.html").resolve()], timeout=120)
     found = json.loads(html.unescape(re.search('data-found="(.*?)"', dom.decode())[1]))
