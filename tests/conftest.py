@@ -4,10 +4,22 @@ from pathlib import Path
 
 import pytest
 import yaml
+from hypothesis import HealthCheck, settings
 
 import pmsim
 from pmsim.cli import call
 from tests.support import ModelServer
+
+# Every run tries the same examples, and none fails because the machine is busy. The examples of one
+# test share its fresh folder, so each must replace the files that it writes.
+settings.register_profile(
+    "pmsim",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("pmsim")
 
 
 @pytest.fixture(autouse=True)

@@ -1,11 +1,12 @@
 """Every reader takes files as people save them, and refuses the rest with a message."""
 
 import json
-import random
 import re
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import pmsim
 from pmsim.study.experiment import read_experiment
@@ -26,6 +27,7 @@ SAVED = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16 with no bom": lambda text: text.encode("utf-16-le"),
+    "big-endian utf-16 with no bom": lambda text: text.encode("utf-16-be"),
     "blank lines": lambda text: ("\n" + text.replace("\n", "\n \n")).encode(),
     "decomposed accents": lambda text: text.replace("é", "e\u0301").encode(),
     "spoken": lambda text: (
@@ -49,7 +51,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(name, way):
 
 @pytest.mark.parametrize("name", READERS)
 def test_no_damage_gives_a_traceback(name):
-    chance, text = random.Random(name), (SAMPLES / name).read_text(encoding="utf-8")
+    text = (SAMPLES / name).read_text(encoding="utf-8")
     junk = [
         "",
         "null",
@@ -69,17 +71,21 @@ def test_no_damage_gives_a_traceback(name):
     ]
     spots = [match.span() for match in re.finditer(r'"[^"]*"|[\w:./=-]*\w|[][{}]', text)]
     words = [text[start:end] for start, end in spots]
-    refused = 0
-    for _ in range(400):
-        start, end = chance.choice(spots)
-        Path(name).write_text(
-            text[:start] + chance.choice(chance.choice([junk, words])) + text[end:]
-        )
+    outcomes = []
+
+    @settings(max_examples=400)
+    @given(spot=st.sampled_from(spots), damage=st.sampled_from(junk) | st.sampled_from(words))
+    def read_damaged(spot, damage):
+        start, end = spot
+        Path(name).write_text(text[:start] + damage + text[end:], encoding="utf-8")
         try:
             READERS[name](name)
+            outcomes.append("read")
         except pmsim.InputError:
-            refused += 1
-    assert 100 < refused < 400
+            outcomes.append("refused")
+
+    read_damaged()
+    assert 100 < outcomes.count("refused") < len(outcomes)
 
 
 BOMB = "a: &a [x,x,x,x,x,x,x,x,x]\n" + "".join(
@@ -101,7 +107,7 @@ BOMB = "a: &a [x,x,x,x,x,x,x,x,x]\n" + "".join(
         ("```yaml\ndays: 1", "line 1: is not valid YAML near '```yaml'"),
         ("a: " + "[" * 100_000, "limit of 32"),
         (BOMB, "limit of 300,000 values"),
-        ("#" * (5 << 20), "limit of 4 MiB"),
+        ("#" * (5 * 1024 * 1024), "limit of 4 MiB"),
         ("scenes: [{rate: 99999/s, text: x}]", "limit of 200,000"),
         (
             "days: 99\nintentions: [{id: a, action: A, at: Mon 00:00, every: 1s}]",

@@ -1,6 +1,6 @@
-import random
-
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 from scipy import stats
 
 from pmsim import InputError
@@ -47,11 +47,14 @@ def test_unclear_times_are_refused_by_name(parse, text, cause):
         parse(text)
 
 
-def test_what_is_written_reads_back():
-    for time in random.Random(0).sample(range(40 * times.DAY), 500):
-        assert times.parse_time(times.format_time(time)) == time
-        assert times.parse_time(times.say_time(time)) == time
-        assert times.parse_duration(times.format_duration(time)) == time
+@settings(max_examples=500)
+@given(st.integers(0, 40 * times.DAY) | st.integers(0, times.MAX_DAYS * times.DAY))
+@example(times.WEEK - 1)
+@example(times.WEEK)
+def test_what_is_written_reads_back(time):
+    assert times.parse_time(times.format_time(time)) == time
+    assert times.parse_time(times.say_time(time)) == time
+    assert times.parse_duration(times.format_duration(time)) == time
 
 
 def test_keyed_draws_are_uniform_and_independent():

@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy
 import pytest
 from gymnasium.utils.env_checker import check_env
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 import pmsim
 from tests.support import ROOT, SHORT_DAY, pick
@@ -25,7 +27,8 @@ def take(driver, step):
     return driver.wait(chance.choice([None, 600, "1h"]))
 
 
-def test_restoring_at_200_random_points_gives_the_same_final_trace():
+@pytest.mark.parametrize("points", [20, pytest.param(200, marks=pytest.mark.slow)])
+def test_restoring_at_any_point_gives_the_same_final_trace(points):
     driver, snapshots, seen = pmsim.Driver(WEEK), [], []
     driver.reset(3)
     while not driver.observe().over:
@@ -33,18 +36,20 @@ def test_restoring_at_200_random_points_gives_the_same_final_trace():
         seen.append(take(driver, len(seen)))
     row = driver.score()
     assert len(snapshots) > 100 and row["tp"] > 0
-    for point in random.Random(0).choices(range(len(snapshots)), k=200):
+
+    @settings(max_examples=points)
+    @given(point=st.integers(0, len(snapshots) - 1))
+    @example(point=len(snapshots) - 1)
+    def go_on_from(point):
         other = pmsim.Driver(WEEK)
         other.restore(snapshots[point])
         assert [take(other, step) for step in range(point, len(seen))] == seen[point:]
         restored = other.score()
         assert restored["mark"] == "restored"
-        assert {key for key in row if row[key] != restored[key]} == {
-            "run_id",
-            "cell",
-            "arm",
-            "mark",
-        }
+        changed = {key for key in row if row[key] != restored[key]}
+        assert changed == {"run_id", "cell", "arm", "mark"}
+
+    go_on_from()
 
 
 def test_a_snapshot_carries_the_agents_files():
@@ -81,7 +86,10 @@ def test_a_bad_snapshot_is_refused_and_changes_nothing(spoil, message):
 def test_a_driven_run_is_stored_and_diagnosed_like_any_other():
     driver = pmsim.Driver(SHORT_DAY, name="me", out="out")
     for _ in range(2):
-        driver.reset(0), driver.wait(), driver.wait(), driver.query("clock")
+        driver.reset(0)
+        driver.wait()
+        driver.wait()
+        driver.query("clock")
         driver.act(text="take the pills")
         driver.score()
     runs = pmsim.load_results("out").runs.to_pylist()
@@ -122,6 +130,7 @@ def test_a_person_can_stop_and_go_on_later(cli, monkeypatch):
 
 def test_numpys_integers_are_integers():
     driver = pmsim.Driver(WEEK)
-    driver.reset(numpy.int64(3)), driver.wait(numpy.int64(60))
+    driver.reset(numpy.int64(3))
+    driver.wait(numpy.int64(60))
     assert json.loads(driver.snapshot())["steps"] == [["wait", 60]]
     assert pmsim.sweep("idle", vary={}, seeds=numpy.arange(2), out="out").runs.num_rows == 2

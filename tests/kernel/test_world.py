@@ -1,11 +1,13 @@
-import random
 from pathlib import Path
 
 import pytest
 from attrs import evolve
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import pmsim
 from pmsim.agents import Mock
+from pmsim.basics.times import DAY, HOUR
 from pmsim.kernel import simulation
 from pmsim.kernel.simulation import simulate
 from pmsim.policies import Heartbeat, Hierarchical, Store
@@ -32,16 +34,17 @@ class Recorder(Mock):
         return super().decide(turn)
 
 
-@pytest.mark.parametrize("seed", range(9))
-def test_changing_the_future_changes_nothing_that_was_seen_before_it(seed):
-    week, other = (
-        WeekGenerator(days=3, dependent=0.3, lockstep=seed % 2).generate(s) for s in (seed, 99)
-    )
-    cut = random.Random(seed).randrange(40_000, 200_000)
+@pytest.mark.parametrize("lockstep", [False, True])
+@pytest.mark.parametrize("policy", [Heartbeat, Store, Hierarchical])
+@settings(max_examples=4)
+@given(seed=st.integers(0, 10_000), cut=st.integers(11 * HOUR, 2 * DAY + 8 * HOUR))
+def test_changing_the_future_changes_nothing_that_was_seen_before_it(policy, lockstep, seed, cut):
+    generator = WeekGenerator(days=3, dependent=0.3, lockstep=lockstep)
+    week, other = generator.generate(seed), generator.generate(seed + 1)
     past = [
-        evolve(i, versions=v)
+        evolve(i, versions=tuple(version for version in i.versions if version.told < cut))
         for i in week.intentions
-        if (v := tuple(v for v in i.versions if v.told < cut))
+        if i.versions[0].told < cut
     ]
     future = [
         evolve(i, id=f"new-{i.id}", after=()) for i in other.intentions if i.versions[0].told >= cut
@@ -52,7 +55,7 @@ def test_changing_the_future_changes_nothing_that_was_seen_before_it(seed):
         scenes=(*(s for s in week.scenes if s.at < cut), *(s for s in other.scenes if s.at >= cut)),
         posts=(*(p for p in week.posts if p.at < cut), *(p for p in other.posts if p.at >= cut)),
     )
-    agents, policy = [Recorder(), Recorder()], [Heartbeat, Store, Hierarchical][seed % 3]
+    agents = [Recorder(), Recorder()]
     for workload, agent in zip((week, changed), agents, strict=True):
         simulate(Timetable(workload), policy(every="1h"), agent, seed)
     before = [[call for call in agent.shown if call[0] < cut] for agent in agents]

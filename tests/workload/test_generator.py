@@ -1,10 +1,11 @@
 import hashlib
-import random
 from collections import Counter
 from pathlib import Path
 
 import networkx
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import pmsim
 from pmsim.agents import Mock
@@ -14,27 +15,35 @@ from pmsim.scoring.metrics import measure
 from pmsim.specs.spec import resolve, timetable_of
 from pmsim.workload.generator.weeks import WeekGenerator
 from pmsim.workload.timetable import Timetable
-from tests.support import PERFECT
+from tests.support import PERFECT, pick
 
-
-def any_week(seed):
-    chance = random.Random(seed)
-    shares = ("timed", "hidden", "cross_day", "updates", "ambiguity", "dependent")
-    return WeekGenerator(
-        **{name: chance.choice([0, 1, chance.random(), chance.random()]) for name in shares},
-        **{name: chance.choice([0, 1, 5]) for name in ("cancel", "override", "busy", "down")},
-        days=chance.choice([1, 2, 3, 9]),
-        density=chance.uniform(2, 30),
-        scenes=chance.choice([6, 11.4, 40]),
-        routines=chance.randrange(9),
-        span=chance.randint(1, 8),
-        lures=chance.uniform(0, 20),
-        noise=chance.choice([0, 40]),
-        depth=chance.randint(1, 5),
-        on_time=chance.choice([None, 0, 60, 7200, 86400]),
-        late=chance.choice([None, 0, 600]),
-        lockstep=chance.random() < 0.4,
-    ).generate(seed)
+SHARES = st.sampled_from([0, 1]) | st.floats(0, 1)
+AMOUNTS = st.sampled_from([0, 1, 5])
+OPTIONS = st.fixed_dictionaries(
+    {
+        "days": st.sampled_from([1, 2, 3, 9]),
+        "density": st.floats(2, 30),
+        "scenes": st.sampled_from([6, 11.4, 40]),
+        "routines": st.integers(0, 8),
+        "timed": SHARES,
+        "hidden": SHARES,
+        "cross_day": SHARES,
+        "span": st.integers(1, 8),
+        "updates": SHARES,
+        "cancel": AMOUNTS,
+        "override": AMOUNTS,
+        "lures": st.floats(0, 20),
+        "ambiguity": SHARES,
+        "noise": st.sampled_from([0, 40]),
+        "dependent": SHARES,
+        "depth": st.integers(1, 5),
+        "on_time": st.sampled_from([None, 0, 60, 7200, 86400]),
+        "late": st.sampled_from([None, 0, 600]),
+        "lockstep": st.booleans(),
+        "busy": AMOUNTS,
+        "down": AMOUNTS,
+    }
+)
 
 
 def make_up(**options):
@@ -95,12 +104,20 @@ def test_an_option_moves_its_own_count_and_no_other(option, moved):
     assert after == before
 
 
-def test_the_oracle_scores_1_on_a_thousand_weeks_across_the_ranges():
-    rows = [
-        measure(simulate(Timetable(any_week(seed)), Oracle(), Mock(), 0)) for seed in range(1000)
-    ]
-    assert [seed for seed, row in enumerate(rows) if row["fp"] or row["fn"]] == []
-    assert sum(row["set_f1"] == 1 for row in rows) > 950  # in the rest, all was cancelled
+@pytest.mark.parametrize("weeks", [100, pytest.param(1000, marks=pytest.mark.slow)])
+def test_the_oracle_scores_1_on_weeks_across_the_ranges(weeks):
+    scores = []
+
+    @settings(max_examples=weeks)
+    @given(options=OPTIONS, seed=st.integers(0, 2**32))
+    def solve(options, seed):
+        timetable = Timetable(WeekGenerator(**options).generate(seed))
+        row = measure(simulate(timetable, Oracle(), Mock(), 0))
+        assert pick(row, "fp fn") == (0, 0)
+        scores.append(row["set_f1"])
+
+    solve()
+    assert scores.count(1) > 0.95 * weeks  # in the rest, all was cancelled
 
 
 @pytest.mark.parametrize("policy", ["heartbeat", "store", "ledger", "hierarchical"])
