@@ -165,7 +165,7 @@ def _timeline(
         ranked = [row["arm"] for row in results.ranking() if row["arm"] != first.arm]
         chosen = [first, named[ranked[0]] if ranked else cells[-1]]
     chosen = [
-        e for c in dict.fromkeys(chosen) if c.outline.workload.id == chosen[0].outline.workload.id
+        c for c in dict.fromkeys(chosen) if c.outline.workload.id == chosen[0].outline.workload.id
     ]
     runs = [run for run in recorded.runs(chosen) if run.row.repeat == 0]
     if seed is not None and not any(run.row.seed == seed for run in runs):
