@@ -77,7 +77,7 @@ def run_example(example, endpoint, shorten):
         patch.setattr("builtins.input", lambda prompt: "quit")
         if shorten:
             patch.setattr("pmsim.study.plan.DEFAULT_SEEDS", 2)
-            patch.setattr("pmsim.api.studies._DRY_SEEDS", 1)
+            patch.setattr("pmsim.api.dry_run._DRY_SEEDS", 1)
         if example.kind == "console":
             run_command(code, shorten)
         elif example.kind == "python":
