@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import nullcontext, suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from attrs import field, frozen
@@ -126,6 +126,7 @@ class _Outside:
     """Whatever played a run from outside, or in a recording."""
 
 
+@lru_cache(maxsize=64)
 def outsider(kind: Kind, label: str) -> Spec:
     """A spec that only names who played, and builds nothing that can play."""
     return Spec(kind, "<outside>", label, given_class=_Outside)

@@ -9,11 +9,12 @@ from contextlib import contextmanager
 from hashlib import file_digest, sha256
 from pathlib import Path
 
+from attrs import evolve
 from filelock import FileLock
 
 from pmsim.basics.errors import InputError, RunError
 from pmsim.basics.files import read_text, write_whole
-from pmsim.storage.manifest import NEW_FOLDER, Manifest, read_manifest, write_manifest
+from pmsim.storage.manifest import NEW_FOLDER, Manifest, list_files, read_manifest, write_manifest
 
 MANIFEST = "manifest.json"
 _MAX_MANIFEST_BYTES = 256 * 1024 * 1024
@@ -31,6 +32,7 @@ class Files:
         self.revision = 0
         """It goes up whenever the list of files changes other than by `add` and `remove`."""
         self._on_disk: bytes | None = None  # the manifest as it was last read or written
+        self._listing: bytes | None = None  # the manifest's files, once they have been written
         self._verified: set[str] = set()
         self._obsolete: list[str] = []
         self._locked = False
@@ -65,11 +67,13 @@ class Files:
         self._on_disk = text.encode()
 
     def adopt(self, manifest: Manifest) -> None:
-        self.manifest = manifest
+        self.manifest, self._listing = manifest, None
         self.revision += 1
 
     def save(self) -> None:
-        data = write_manifest(self.manifest)
+        if self._listing is None:
+            self._listing = list_files(self.manifest.files)
+        data = write_manifest(self.manifest, self._listing)
         if data != self._on_disk:
             write_whole(self.path / MANIFEST, data)
             self._on_disk = data
@@ -107,11 +111,14 @@ class Files:
         write_whole(self.path / name, data, drafts=self.path)
         self.manifest.files[name] = sha256(data).hexdigest()
         self._verified.add(name)
+        if self._listing is not None:
+            self._listing += list_files({name: self.manifest.files[name]})
 
     def remove(self, name: str) -> None:
         """Take a file off the list. It is deleted once the manifest is saved without it."""
         self.manifest.files.pop(name, None)
         self._obsolete.append(name)
+        self._listing = None
 
     def tidy(self) -> None:
         """Forget what was deleted, check the rest, and remove the remains of a crash."""
@@ -141,7 +148,5 @@ class Files:
         """A part that has lost a file is dropped whole, so that its runs are done again."""
         manifest = self.manifest
         lost = {Path(name).name for name in manifest.files if not (self.path / name).exists()}
-        manifest.files = {
-            name: digest for name, digest in manifest.files.items() if Path(name).name not in lost
-        }
-        self.revision += 1
+        kept = {name: sha for name, sha in manifest.files.items() if Path(name).name not in lost}
+        self.adopt(evolve(manifest, files=kept))

@@ -1,7 +1,7 @@
 """The manifest: what the stored rows are the rows of. It holds all that an analysis needs."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from hashlib import sha256
 from importlib.metadata import version
@@ -152,9 +152,22 @@ def read_manifest(text: str, where: str) -> Manifest:
         raise InputError(f"{where}: is damaged ({cause}). Restore it from a copy.") from None
 
 
-def write_manifest(manifest: Manifest) -> bytes:
-    """One value a line. With `indent`, Python would use an encoder that is ten times slower."""
-    return json.dumps(_converter().unstructure(manifest), separators=(",\n", ": ")).encode()
+def write_manifest(manifest: Manifest, listing: bytes | None = None) -> bytes:
+    """The manifest as JSON. `listing` is its files as `list_files` gives them, if that is at hand.
+
+    It is written again for each batch, and its files are the part that grows.
+    """
+    rest = _converter().unstructure(evolve(manifest, files={}))
+    del rest["files"]
+    if listing is None:
+        listing = list_files(manifest.files)
+    head = json.dumps(rest, separators=(",\n", ": ")).removesuffix("}").encode()
+    return b"".join([head, b',\n"files": {\n', listing.removesuffix(b",\n"), b"}}"])
+
+
+def list_files(files: Mapping[str, str]) -> bytes:
+    """The lines for these files. Their names and checksums hold nothing that JSON must escape."""
+    return "".join(f'"{name}": "{digest}",\n' for name, digest in files.items()).encode()
 
 
 @cache
@@ -162,7 +175,7 @@ def _converter() -> Converter:
     converter = Converter()
     brief = make_dict_unstructure_fn(StoredSpec, converter, agents=override(omit_if_default=True))
     converter.register_unstructure_hook(StoredSpec, brief)
-    converter.register_unstructure_hook_func(lambda hint: hint == dict[str, str], dict)
+    converter.register_unstructure_hook_func(lambda hint: hint == Spans, list)
     return converter
 
 
