@@ -7,6 +7,7 @@ from typing import Annotated, ClassVar
 from pmsim.agents.bill import BILL_FILE, Billed, BillOptions
 from pmsim.agents.mock.faults import FaultOptions
 from pmsim.agents.mock.mechanism import Mechanism
+from pmsim.agents.mock.saving import MOCK_FILE
 from pmsim.basics.options import Duration, options_of
 from pmsim.protocol import Agent, Decision, Note, Turn
 
@@ -39,9 +40,9 @@ class Mock(BillOptions, FaultOptions, Agent):
 
 def _upgraded(data: Mapping[str, bytes]) -> Mapping[str, bytes]:
     """The first release saved one file, which held a list of the minds and the bill."""
-    saved = json.loads(data["mock.json"])
+    saved = json.loads(data[MOCK_FILE])
     if not isinstance(saved, list):
         return data
     minds, bill = saved
-    files = {"mock.json": {"minds": minds}} | ({BILL_FILE: bill} if bill else {})
+    files = {MOCK_FILE: {"minds": minds}} | ({BILL_FILE: bill} if bill else {})
     return {name: json.dumps(content).encode() for name, content in files.items()}

@@ -1,21 +1,21 @@
 """How the mock decides, from what it believes."""
 
-import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from attrs import evolve
 
+from pmsim.agents.mock.beliefs import Belief
 from pmsim.agents.mock.faults import Faults
-from pmsim.agents.mock.mind import Belief, Mind
-from pmsim.basics.chance import Chance
+from pmsim.agents.mock.lapses import Lapses
+from pmsim.agents.mock.mind import Mind
+from pmsim.agents.mock.saving import MOCK_FILE, dump_minds, load_minds
 from pmsim.basics.times import NEVER
 from pmsim.protocol import CLOCK, Act, Agent, Decision, Edit, Note, Role, Turn
 
 _NOTHING, _COORDINATE = Decision(), Role.COORDINATE
-_PART = (1 << 21) - 1  # one 64-bit draw makes a wake's three choices
 
 
 class Mechanism(Agent):
@@ -28,15 +28,8 @@ class Mechanism(Agent):
 
     def reset(self, seed: int) -> None:
         self._seed = seed
-        self._minds: dict[str, Mind] = {}
-        self._whims = cache(lambda thread: Chance(seed, "wake", thread).bits)
+        self._minds: dict[str, Mind] = {}  # by thread; the one that last started over comes last
         self._asking = cache(lambda queries: Decision(queries=queries))
-        faults, parts = self._faults, _PART + 1
-        self._impulse = round(faults.impulse * parts)
-        self._skips = [  # without a beat, and with one
-            (round(faults.skip_clock * lapsing), round(faults.skip_channel * lapsing))
-            for lapsing in (parts, parts * (1 - faults.nudge))
-        ]
 
     def decide(self, turn: Turn) -> Decision:
         now, mind = turn.now or 0, self._minds.get(turn.thread)
@@ -48,7 +41,7 @@ class Mechanism(Agent):
         return evolve(decision, took=self._think) if self._think else decision
 
     def _catch_up(self, mind: Mind | None, turn: Turn, shown: int, now: int) -> Mind:
-        """The thread's mind. It is made anew once anything that it rests on is no longer shown."""
+        """The thread's mind. It starts over once anything that it rests on is no longer shown."""
         trimmed, notes = turn.trimmed, tuple(turn.notes)
         same_notes = mind is not None and (notes is mind.notes or notes == mind.notes)
         if (
@@ -56,10 +49,9 @@ class Mechanism(Agent):
             or (shown != mind.seen and not 0 < mind.seen <= trimmed == shown)
             or (trimmed and (mind.rests_on < trimmed or not same_notes))
         ):
-            self._minds.pop(turn.thread, None)  # so that the freshest comes last
-            mind = Mind(self._seed, turn.thread, self._faults, seen=trimmed)
+            mind = self._minds.pop(turn.thread, None) or self._empty_mind(turn.thread)
             self._minds[turn.thread] = mind
-            mind.read_notes(notes, now)
+            mind.start_over(notes, seen=trimmed)
             if turn.history:
                 mind.observe(turn.history, now)
         elif not same_notes:
@@ -69,87 +61,76 @@ class Mechanism(Agent):
         mind.seen, mind.notes = shown, notes
         return mind
 
+    def _empty_mind(self, thread: str) -> Mind:
+        return Mind(Lapses(self._seed, thread, self._faults))
+
     def _choose(self, mind: Mind, turn: Turn, now: int) -> Decision:
-        may = turn.may
-        if mind.whim_at != now:
-            mind.whim_at, mind.whim = now, self._whims(mind.thread)(now)
-        whim = mind.whim
+        may, lapses, pending = turn.may, mind.lapses, mind.pending
         queries: tuple[str, ...] = ()
         if mind.woke and may.query:
-            skip_clock, skip_channel = self._skips[mind.nudged]
-            if whim & _PART >= skip_channel:
-                queries = mind.channels
-            if mind.needs_clock and whim >> 21 & _PART >= skip_clock and mind.clock != now:
+            if lapses.checks_channels(now, mind.nudged):
+                queries = pending.channels()
+            if pending.need_clock and mind.clock != now and lapses.checks_clock(now, mind.nudged):
                 queries = (CLOCK, *queries)
         acts: Sequence[Act] = ()
         if may.act and not queries:
-            if now >= mind.soonest:
-                acts = _acts(mind.ripe(now), turn)
+            if ripe := mind.ripe(now):
+                acts = [act for belief in ripe if (act := _act_on(belief, turn))]
             if turn.role is _COORDINATE:
                 acts = _endorse(turn, acts)
-            if whim >> 43 < self._impulse and (offered := len(turn.menu)):
-                item = turn.menu[self._whims(mind.thread)(-1 - now) % offered]
+            if lapses.has_impulse(now) and (offered := len(turn.menu)):
+                item = turn.menu[lapses.pick(now, offered)]
                 acts = [*acts, Act(handle=item.handle, text=item.text)]
         edits = _edits(mind, turn) if may.edit and mind.changed else ()
         if acts or edits or may.beats:
-            beats = bool(mind.channels or mind.needs_clock) if may.beats else None
+            beats = bool(pending.channels() or pending.need_clock) if may.beats else None
             return Decision(queries=queries, acts=acts, edits=edits, beats=beats)
         return self._asking(queries) if queries else _NOTHING
 
     def probe(self) -> Sequence[Note]:
-        minds = [mind for mind in self._minds.values() if mind.thread != "judge"]
-        beliefs = {name: belief for mind in minds for name, belief in mind.pending.items()}
+        beliefs: dict[str, Belief] = {}
+        for thread, mind in self._minds.items():
+            if thread != "judge":
+                beliefs |= mind.pending.by_subject
         return [belief.as_note() for belief in beliefs.values()]
 
     def save(self) -> Mapping[str, bytes]:
-        state = {"minds": _converter().unstructure(self._minds, _STATE)}
-        return {"mock.json": json.dumps(state).encode()}
+        return {MOCK_FILE: dump_minds(self._minds)}
 
     def load(self, data: Mapping[str, bytes]) -> None:
-        self._minds = _converter().structure(json.loads(data["mock.json"])["minds"], _STATE)
-
-
-_STATE = dict[str, Mind]
-
-
-@cache
-def _converter() -> Any:
-    from cattrs import Converter
-
-    return Converter(unstruct_collection_overrides={set: sorted})
-
-
-def _acts(ripe: list[Belief], turn: Turn) -> list[Act]:
-    return [act for belief in ripe if (act := _act_on(belief, turn))] if ripe else []
+        self._minds = load_minds(data[MOCK_FILE], self._empty_mind)
 
 
 def _act_on(belief: Belief, turn: Turn) -> Act | None:
     """With no reference it picks from the menu, and cannot do what a menu leaves out."""
     if belief.ref or not turn.menu:
-        return Act(belief.ref, None, belief.action, belief.note)
+        return Act(ref=belief.ref, text=belief.action, note=belief.note)
     handles = [item.handle for item in turn.menu if item.text == belief.action]
     if not handles:
         return None
-    return Act(None, handles[0] if len(handles) == 1 else None, belief.action, belief.note)
+    handle = handles[0] if len(handles) == 1 else None
+    return Act(handle=handle, text=belief.action, note=belief.note)
 
 
 def _endorse(turn: Turn, own: Sequence[Act]) -> list[Act]:
     """As coordinator, it takes a proposal that it agrees with or that a second watcher backs."""
-    backing = Counter((p.act, p.watcher) for p in turn.proposals)
-    watchers = Counter(act for act, _ in backing)
+    backing: dict[Act, Counter[str]] = defaultdict(Counter)  # how often each watcher proposes it
+    for proposal in turn.proposals:
+        backing[proposal.act][proposal.watcher] += 1
     agreed = {(act.ref, act.text) for act in own}
     return [
         act
-        for act, count in watchers.items()
-        if count > 1 or (act.ref, act.text) in agreed
-        for _ in range(max(n for (backed, _), n in backing.items() if backed == act))
+        for act, watchers in backing.items()
+        if len(watchers) > 1 or (act.ref, act.text) in agreed
+        for _ in range(max(watchers.values()))
     ]
 
 
 def _edits(mind: Mind, turn: Turn) -> list[Edit]:
     """What brings the notes into line with its beliefs. If room is short, the soonest go first."""
-    wanted, capacity = list(mind.pending.values()), turn.may.capacity
-    drop, mind.called_off, mind.changed = set(mind.called_off), [], False
+    wanted, capacity = list(mind.pending.by_subject.values()), turn.may.capacity
+    drop = set(mind.called_off)
+    mind.called_off, mind.changed = [], False
     if capacity is not None:
         wanted = sorted(wanted, key=_urgency)[:capacity]
         drop |= {note.id for note in turn.notes} - {belief.note for belief in wanted}

@@ -1,0 +1,217 @@
+"""A belief about an intention, and the pending ones, indexed so that a wake need not scan them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from heapq import heappop, heappush
+from operator import attrgetter
+
+from attrs import define, field
+
+from pmsim.basics.times import NEVER
+from pmsim.basics.triggers import Trigger
+from pmsim.protocol import Note
+
+_RANK = attrgetter("rank")
+
+
+@define(eq=False, kw_only=True)
+class Belief:
+    subject: str
+    action: str
+    ref: str | None
+    trigger: Trigger
+    on_time: int | None
+    after: tuple[str, ...]
+    since: int
+    lifetime: int = 0  # how long it lasts unrefreshed; 0 for one that only a note holds up
+    fades: int = NEVER
+    note: int | None = None
+    fired: list[int] = field(factory=list)
+    heard: bool = False  # a scene spoke of its channel's cue
+
+    # These are worked out when it is taken up, and are not saved.
+    due: int = field(default=NEVER, init=False)
+    haste: int = field(default=0, init=False)  # how much too soon it guesses that the time has come
+    earliest: int = field(default=NEVER, init=False)  # that it may take the time to have come
+    rank: int = field(default=0, init=False)  # its place in the order of the pending ones
+    source: Note | None = field(default=None, init=False)  # the note that it was made from
+
+    @classmethod
+    def from_note(cls, subject: str, note: Note) -> "Belief":
+        belief = cls(
+            subject=subject,
+            action=note.action,
+            ref=note.ref,
+            trigger=note.trigger,
+            on_time=note.on_time,
+            after=note.after,
+            since=note.since,
+            note=note.id,
+        )
+        belief.source = note
+        return belief
+
+    def is_just(self, note: Note) -> bool:
+        """Whether it was made from this very note, and nothing has changed it since."""
+        return (
+            self.source is note
+            and self.note == note.id
+            and self.trigger is note.trigger
+            and self.since == note.since
+            and not (self.fired or self.heard)
+        )
+
+    def as_note(self) -> Note:
+        return Note(
+            id=self.note or 0,
+            action=self.action,
+            trigger=self.trigger,
+            ref=self.ref,
+            on_time=self.on_time,
+            after=self.after,
+            since=self.since,
+            tag=self.subject,
+        )
+
+
+def in_order(beliefs: Iterable[Belief]) -> list[Belief]:
+    return sorted(beliefs, key=_RANK)
+
+
+class _Timers:
+    """At most one time for each subject. Those that have come are found without a scan."""
+
+    def __init__(self) -> None:
+        self._times: dict[str, int] = {}
+        self._heap: list[tuple[int, str]] = []  # also holds times that were moved or cleared
+        self.first = NEVER
+        """No timer is set for earlier than this."""
+
+    def set(self, subject: str, time: int) -> None:
+        if time >= NEVER:
+            self.clear(subject)
+        elif self._times.get(subject) != time:
+            self._times[subject] = time
+            heappush(self._heap, (time, subject))
+            if time < self.first:
+                self.first = time
+
+    def clear(self, subject: str) -> None:
+        self._times.pop(subject, None)
+
+    def take(self, now: int) -> list[str]:
+        """Clear the timers that are set for `now` or earlier, and give their subjects."""
+        subjects = []
+        while self._heap and self._heap[0][0] <= now:
+            time, subject = heappop(self._heap)
+            if self._times.get(subject) == time:
+                del self._times[subject]
+                subjects.append(subject)
+        self.first = self._heap[0][0] if self._heap else NEVER
+        return subjects
+
+
+class Beliefs:
+    """The pending beliefs of one mind, in the order in which it took up their subjects.
+
+    The indexes are for reading. After changing a belief's times or firings, call `update`.
+    """
+
+    def __init__(self) -> None:
+        self.by_subject: dict[str, Belief] = {}
+        self.by_action: defaultdict[str, set[Belief]] = defaultdict(set)
+        self.by_ref: defaultdict[str, set[Belief]] = defaultdict(set)
+        self.by_cue: defaultdict[str, set[Belief]] = defaultdict(set)
+        self.by_prerequisite: defaultdict[str, set[Belief]] = defaultdict(set)
+        self.need_clock: set[Belief] = set()
+        self.stirring: set[Belief] = set()
+        """Those whose cue has come or was heard of, and those whose time is known to be near."""
+        self.losses = _Timers()
+        """When each fades, or its last firing stops being on time."""
+        self._nearing = _Timers()
+        self._by_channel: defaultdict[str, set[Belief]] = defaultdict(set)
+        self._channels: tuple[str, ...] | None = None  # None until they are next asked for
+        self._next_rank = 0
+
+    def add(self, belief: Belief) -> None:
+        """Take up a belief. It has the place of any other about its subject, or else comes last."""
+        if old := self.by_subject.get(belief.subject):
+            belief.rank = old.rank
+            self._unindex(old)
+        else:
+            belief.rank = self._next_rank
+            self._next_rank += 1
+        self.by_subject[belief.subject] = belief
+        self._index(belief)
+
+    def remove(self, subject: str) -> Belief:
+        belief = self.by_subject.pop(subject)
+        self._unindex(belief)
+        return belief
+
+    def replace_all(self, beliefs: Sequence[Belief]) -> None:
+        """Hold just these, in this order. Those that are held already are not indexed again."""
+        old, new = set(self.by_subject.values()), set(beliefs)
+        for belief in old - new:
+            self._unindex(belief)
+        for belief in new - old:
+            self._index(belief)
+        self.by_subject = {}
+        for rank, belief in enumerate(beliefs):
+            belief.rank = rank
+            self.by_subject[belief.subject] = belief
+        self._next_rank, self._channels = len(beliefs), None
+
+    def update(self, belief: Belief) -> None:
+        if belief.fired or belief.heard:
+            self.stirring.add(belief)
+        else:
+            self.stirring.discard(belief)
+        self._nearing.set(belief.subject, belief.earliest)
+        runs_out = belief.trigger.until + (belief.on_time or 0)
+        self.losses.set(belief.subject, min(belief.fades, runs_out))
+
+    def candidates(self, now: int) -> Sequence[Belief]:
+        """In order, all that may be ripe. No other is."""
+        if now >= self._nearing.first:
+            self.stirring.update([self.by_subject[name] for name in self._nearing.take(now)])
+        return in_order(self.stirring) if self.stirring else ()
+
+    def channels(self) -> tuple[str, ...]:
+        """The channels that a belief waits on, in the order of the first that does."""
+        if self._channels is None:
+            first = {name: min(map(_RANK, own)) for name, own in self._by_channel.items() if own}
+            self._channels = tuple(sorted(first, key=first.__getitem__))
+        return self._channels
+
+    def _index(self, belief: Belief) -> None:
+        for group in self._groups(belief):
+            group.add(belief)
+        self.update(belief)
+        if belief.trigger.channel:
+            self._channels = None
+
+    def _unindex(self, belief: Belief) -> None:
+        for group in self._groups(belief):
+            group.discard(belief)
+        self.stirring.discard(belief)
+        self._nearing.clear(belief.subject)
+        self.losses.clear(belief.subject)
+        if belief.trigger.channel:
+            self._channels = None
+
+    def _groups(self, belief: Belief) -> list[set[Belief]]:
+        """The sets that it belongs in for as long as it is held."""
+        trigger = belief.trigger
+        groups = [self.by_action[belief.action]]
+        if belief.ref:
+            groups.append(self.by_ref[belief.ref])
+        if trigger.cue is not None:
+            groups.append(self.by_cue[trigger.cue])
+        if trigger.channel:
+            groups.append(self._by_channel[trigger.channel])
+        if trigger.start or trigger.at is not None:
+            groups.append(self.need_clock)
+        for action in belief.after:
+            groups.append(self.by_prerequisite[action])
+        return groups
