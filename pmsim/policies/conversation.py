@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from pmsim.policies.notebook import Notebook
 from pmsim.protocol import (
@@ -22,6 +22,14 @@ from pmsim.protocol import (
 )
 
 MAX_QUERIES = 32
+
+
+@frozen
+class _Start:
+    """When a turn began, and where its observations begin in the thread."""
+
+    at: int
+    index: int
 
 
 class _Window(Sequence[Observation]):
@@ -74,7 +82,7 @@ class Conversation:
         self._notebook = Notebook(capacity)
         self._seen: list[Observation] = []
         self._shown = self._trimmed = 0
-        self._wakes: deque[tuple[int, int]] = deque()  # when, and where in `_seen`
+        self._wakes: deque[_Start] = deque()
         self.wants_beats = False
 
     @property
@@ -85,7 +93,7 @@ class Conversation:
     @property
     def idle(self) -> bool:
         """Whether the agent keeps notes and none is pending."""
-        return self._may.edit and not self._notebook.notes
+        return self._may.edit and not self._notebook.by_number
 
     def turn(self, wake: Wake) -> Steps[list[Act]]:
         """Ask the agent; query, and ask again, while it wants to; act. Returns the acts."""
@@ -119,10 +127,10 @@ class Conversation:
         """Start a turn: let old wakes leave the history, and queue this one to be shown."""
         if self._history is not None:
             now = self._world.now
-            while self._wakes and self._wakes[0][0] <= now - self._history:
+            while self._wakes and self._wakes[0].at <= now - self._history:
                 self._wakes.popleft()
-            self._wakes.append((now, len(self._seen)))
-            self._trimmed = self._wakes[0][1]
+            self._wakes.append(_Start(now, len(self._seen)))
+            self._trimmed = self._wakes[0].index
             self._shown = max(self._shown, self._trimmed)
         self._seen += wake.observations
 

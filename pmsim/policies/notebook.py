@@ -1,7 +1,8 @@
 """Numbered notes, kept by a policy and edited by its agent."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable
+from functools import cached_property
 
 from attrs import evolve
 
@@ -15,49 +16,84 @@ class Notebook:
 
     def __init__(self, capacity: int | None = None) -> None:
         self.capacity = capacity
-        self.notes: tuple[Note, ...] = ()
-        """The pending notes. It is the same object for as long as nothing changes."""
-        self.with_done: tuple[Note, ...] = ()
-        """Those and the last few done, so that an update does not bring one back."""
-        self._by_id: dict[int, Note] = {}
+        self.by_number: dict[int, Note] = {}
+        """The pending notes, lowest number first. It is for reading."""
+        self._by_ref: defaultdict[str | None, set[int]] = defaultdict(set)
+        self._by_action: defaultdict[str | None, set[int]] = defaultdict(set)
         self._done: deque[Note] = deque(maxlen=_DONE_KEPT)
+        self._followers: list[set[int]] = []
         self._issued = 0
+
+    @cached_property
+    def notes(self) -> tuple[Note, ...]:
+        """The pending notes. It is the same object for as long as nothing changes."""
+        return tuple(self.by_number.values())
+
+    @cached_property
+    def with_done(self) -> tuple[Note, ...]:
+        """Those and the last few done, so that an update does not bring one back."""
+        return (*self.by_number.values(), *self._done)
+
+    def follow(self) -> set[int]:
+        """A set that gains the number of each note that is added, changed or dropped."""
+        changed = set(self.by_number)
+        self._followers.append(changed)
+        return changed
 
     def apply(self, edits: Iterable[Edit], now: int) -> None:
         """Drop, patch, then add. An unknown number, or an addition past capacity, is ignored."""
-        notes = self._by_id
         for edit in sorted(edits, key=lambda edit: edit.id is None):
             if edit.id is None:
-                if edit.note and (self.capacity is None or len(notes) < self.capacity):
+                if edit.note and (self.capacity is None or len(self.by_number) < self.capacity):
                     self._issued += 1
-                    since = edit.note.since or now
-                    notes[self._issued] = evolve(edit.note, id=self._issued, since=since)
-            elif edit.note is None or edit.note.done:
-                notes.pop(edit.id, None)
-            elif old := notes.get(edit.id):
-                since = edit.note.since or max(old.since, now)
-                notes[edit.id] = evolve(edit.note, id=edit.id, since=since)
-        self._publish()
+                    self._write(evolve(edit.note, id=self._issued, since=edit.note.since or now))
+            elif old := self.by_number.get(edit.id):
+                if edit.note is None or edit.note.done:
+                    self._drop(old)
+                else:
+                    since = edit.note.since or max(old.since, now)
+                    self._write(evolve(edit.note, id=edit.id, since=since))
 
     def find(self, act: Act) -> Note | None:
         """The note that an act carries out: by number, else reference, else its exact words."""
-        if act.note in self._by_id:
-            return self._by_id[act.note]
-        if act.ref:
-            return next((note for note in self.notes if note.ref == act.ref), None)
-        return next((note for note in self.notes if note.action == act.text), None)
+        if act.note in self.by_number:
+            return self.by_number[act.note]
+        numbers = self._by_ref.get(act.ref) if act.ref else self._by_action.get(act.text)
+        return self.by_number[min(numbers)] if numbers else None
+
+    def with_action(self, action: str) -> list[Note]:
+        """The pending notes that have these exact words, in no particular order."""
+        return [self.by_number[number] for number in self._by_action.get(action, ())]
 
     def mark_done(self, act: Act, fired: int) -> None:
         """Strike out the act's note, or if it recurs, re-arm it for what comes after `fired`."""
         if (note := self.find(act)) is None:
             return
         if note.trigger.recurs:
-            since = note.trigger.resume(note.since, fired)
-            self._by_id[note.id] = evolve(note, since=since)
+            self._write(evolve(note, since=note.trigger.resume(note.since, fired)))
         else:
-            self._done.append(evolve(self._by_id.pop(note.id), done=True))
-        self._publish()
+            self._done.append(evolve(note, done=True))
+            self._drop(note)
 
-    def _publish(self) -> None:
-        self.notes = tuple(self._by_id.values())
-        self.with_done = (*self.notes, *self._done)
+    def _write(self, note: Note) -> None:
+        if old := self.by_number.get(note.id):
+            self._unindex(old)
+        self.by_number[note.id] = note
+        self._by_ref[note.ref].add(note.id)
+        self._by_action[note.action].add(note.id)
+        self._announce(note.id)
+
+    def _drop(self, note: Note) -> None:
+        del self.by_number[note.id]
+        self._unindex(note)
+        self._announce(note.id)
+
+    def _unindex(self, note: Note) -> None:
+        self._by_ref[note.ref].remove(note.id)
+        self._by_action[note.action].remove(note.id)
+
+    def _announce(self, number: int) -> None:
+        for changed in self._followers:
+            changed.add(number)
+        for cached in ("notes", "with_done"):
+            vars(self).pop(cached, None)

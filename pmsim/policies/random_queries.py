@@ -7,6 +7,8 @@ from pmsim.basics.times import DAY, within
 from pmsim.policies.conversation import Conversation
 from pmsim.protocol import Policy, Steps, Wake, World
 
+_TRIES = 100  # to draw a time within the hours
+
 
 class RandomQueries(Policy):
     """Turns at scenes, and a given number of queries of each channel at random times."""
@@ -19,7 +21,7 @@ class RandomQueries(Policy):
         for channel, count in self._counts.items():
             draw = 0
             for _ in range(count):
-                for _ in range(100):  # tries for a time within the hours
+                for _ in range(_TRIES):
                     at, draw = int(world.random("query", channel, draw) * self._end), draw + 1
                     if within(self._hours, at):
                         break

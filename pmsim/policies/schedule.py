@@ -8,6 +8,12 @@ from pmsim.basics.times import DAY, within
 from pmsim.protocol import Beat, Policy, Steps, Wake, World
 
 
+def seconds_a_day(hours: tuple[int, int] | None) -> int:
+    """The length of the active hours. None is all day."""
+    start, end = hours or (0, DAY)
+    return end - start
+
+
 class Scheduled(Policy):
     """The options that every scaffold takes."""
 
@@ -28,7 +34,7 @@ class Scheduled(Policy):
             raise InputError("jitter must be less than every. Lower it.")
         if self.active and (self.every or 0) > DAY:
             raise InputError("beats start afresh each active day. Use every=1d or less.")
-        if self.active and (self.phase or 0) >= self.active[1] - self.active[0]:
+        if self.active and (self.phase or 0) >= seconds_a_day(self.active):
             raise InputError("phase lies beyond the active hours, so no beat would come. Lower it.")
 
 
@@ -51,7 +57,7 @@ class Beats:
         if (every or 0) == self._every:
             return
         self._every, phase = every or 0, self._schedule.phase
-        room = min(self._every, self._active[1] - self._active[0]) if self._active else self._every
+        room = min(self._every, seconds_a_day(self._active)) if self._active else self._every
         self._phase = int(self._share * room) if phase is None else phase
         self.due = self._next(self._world.now + 1 if since is None else since)
 
@@ -89,7 +95,7 @@ class Beats:
             self._skip_until(now)
             return wake
         rest = tuple(seen for seen in wake.observations if not isinstance(seen, Beat))
-        return Wake(rest, wake.scenes, None, wake.alarm, None, wake.restart)
+        return Wake(rest, wake.scenes, alarm=wake.alarm, restart=wake.restart)
 
     def _skip_until(self, time: int, reason: str | None = None) -> None:
         while self.due is not None and self.due <= time:
@@ -118,8 +124,10 @@ class Beats:
         start, end = self._active
         opens = start + (since - start) // DAY * DAY
         while True:
-            rebooted = self._boot is not None and self._boot > opens
-            at = self._after(self._boot or 0 if rebooted else opens + self._phase, since)
+            first = opens + self._phase
+            if self._boot is not None and self._boot > opens:
+                first = self._boot
+            at = self._after(first, since)
             if at < opens + end - start:
                 return at
             opens += DAY

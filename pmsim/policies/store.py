@@ -1,16 +1,17 @@
 """Typed stores: code keeps the notes and does the looking; the agent only reads and judges."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
 from math import sqrt
 from typing import Annotated
 
 from pmsim.basics.options import Amount, Between, Interval
-from pmsim.basics.times import DAY, MINUTE, NEVER, next_midnight
-from pmsim.policies.desk import Desk, is_armed, window
+from pmsim.basics.times import DAY, MINUTE, NEVER
+from pmsim.policies.agenda import Watch
+from pmsim.policies.alarms import Alarms
+from pmsim.policies.desk import Desk
 from pmsim.policies.reactive import SkipIdle
-from pmsim.policies.schedule import Beats, Scheduled
-from pmsim.protocol import CLOCK, Note, Steps, World
+from pmsim.policies.schedule import Beats, Scheduled, seconds_a_day
+from pmsim.protocol import CLOCK, Steps, World
 
 _WAKES_TIMED = 20
 
@@ -23,11 +24,11 @@ class Store(Scheduled):
     def run(self, world: World) -> Steps[None]:
         beats, desk = Beats(world, self), Desk(world)
         while True:
-            wake = yield from beats.wait(idle=self.skip_idle and not desk.book.notes)
+            wake = yield from beats.wait(idle=self.skip_idle and not desk.book.by_number)
             yield from desk.take_notes(wake)
-            timed = any(note.trigger.at is not None for note in desk.book.notes)
             visible = any(seen.kind == "reading" for seen in wake.observations)
-            yield from desk.review(wake, [CLOCK] * (timed and not visible) + list(desk.watched()))
+            clock = [CLOCK] if desk.has_times() and not visible else []
+            yield from desk.review(wake, [*clock, *desk.watched()])
 
 
 class Adaptive(Scheduled):
@@ -41,10 +42,10 @@ class Adaptive(Scheduled):
 
     def run(self, world: World) -> Steps[None]:
         beats, desk = Beats(world, self, running=False), Desk(world)
-        alarms: dict[int, Callable[[], None]] = {}
+        alarms = Alarms(world, desk.book)
         polled: dict[str, int] = {}
         spent: dict[int, float] = {}
-        took = deque([0], _WAKES_TIMED)
+        took = deque([0], maxlen=_WAKES_TIMED)
         while True:
             wake = yield from beats.wait()
             woke = world.now
@@ -67,36 +68,20 @@ class Adaptive(Scheduled):
             gaps = self._gaps(world, desk.watched(), max(took))
             beats.pace(min(gaps.values(), default=None))
             polled = {channel: at for channel, at in polled.items() if channel in gaps}
-            wanted = _alarm_times(desk.book.notes, now)
-            for at in alarms.keys() - wanted:
-                alarms.pop(at)()
-            alarms |= {at: world.alarm(at) for at in sorted(wanted - alarms.keys())}
+            alarms.update(now)
 
-    def _gaps(self, world: World, watched: dict[str, list[Note]], margin: int) -> dict[str, int]:
+    def _gaps(self, world: World, watched: dict[str, Watch], margin: int) -> dict[str, int]:
         """Seconds between polls: the tightest window, stretched for a dear channel or a budget.
 
         `margin` is left free in the window for reading and thinking, up to half of it.
         """
         gaps = {}
-        for channel, notes in watched.items():
-            tightest = min(map(window, notes))
-            dearness = world.channels[channel] / (self.worth * len(notes))
+        for channel, watch in watched.items():
+            tightest = watch.tightest
+            dearness = world.channels[channel] / (self.worth * watch.notes)
             gap = (tightest - min(margin, tightest // 2)) * max(1, sqrt(dearness))
             gaps[channel] = max(gap, self.every or 1, self.jitter + 1)
-        awake = self.active[1] - self.active[0] if self.active else DAY
+        awake = seconds_a_day(self.active)
         daily = sum(world.channels[channel] * awake / gap for channel, gap in gaps.items())
         stretch = max(1, daily / self.budget) if self.budget else 1
         return {channel: min(int(gap * stretch), DAY) for channel, gap in gaps.items()}
-
-
-def _alarm_times(notes: Sequence[Note], now: int) -> set[int]:
-    """Each deadline, and each moment at which a channel that is not watched may need to be."""
-    times = set()
-    for note in notes:
-        trigger = note.trigger
-        if trigger.channel and not is_armed(note, now):
-            begins = max(note.since, trigger.start)
-            times.add(begins if begins > now else next_midnight(now))
-        elif (due := trigger.next_time(max(note.since, now + 1))) is not None and due > now:
-            times.add(due)
-    return times
