@@ -3,8 +3,8 @@
 from bisect import insort
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from operator import attrgetter, itemgetter
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from pmsim.basics.chance import Chance
 from pmsim.basics.times import DAY
@@ -34,25 +34,32 @@ class _Offer:
         return self.item
 
 
+class _Named(NamedTuple):
+    """An offer that has no handle yet."""
+
+    since: int
+    name: str  # from which its handle is made
+    text: str
+    intention: Intention | None
+
+
 @lru_cache(maxsize=16)
 def _offers(timetable: Timetable, day: int | None) -> dict[str, _Offer]:
     """All that may be offered, on one day or in the whole run, by handle, earliest first."""
     workload = timetable.workload
-    named: list[tuple[int, str, str, Intention | None]] = [
-        ((lure.day or 0) * DAY, f"lure {lure.day} {lure.action}", lure.action, None)
+    named = [
+        _Named((lure.day or 0) * DAY, f"lure {lure.day} {lure.action}", lure.action, None)
         for lure in workload.lures
         if day is None or lure.day in (None, day)
     ]
-    named += [
-        (first.told, f"intention {intention.id}", first.action, intention)
-        for intention in workload.intentions
-        for first in [intention.versions[0]]
-        if day is None or first.trigger.start // DAY <= day <= (first.trigger.until - 1) // DAY
-    ]
+    for intention in workload.intentions:
+        first = intention.versions[0]
+        if day is None or first.trigger.start // DAY <= day <= (first.trigger.until - 1) // DAY:
+            named.append(_Named(first.told, f"intention {intention.id}", first.action, intention))
     codes, offers = Codes("H"), {}
-    for since, name, text, intention in sorted(named, key=itemgetter(0)):
+    for since, name, text, what in sorted(named, key=attrgetter("since")):
         handle = codes.issue(f"{day} {name}")
-        offers[handle] = _Offer(MenuItem(handle, text), since, intention)
+        offers[handle] = _Offer(MenuItem(handle, text), since, what)
     return offers
 
 
@@ -97,7 +104,7 @@ class Menu(Sequence[MenuItem]):
                 self._shown = self._as_in_pmbench(sorted(told, key=_HANDLE), now)
             return self._shown
         if self._coming is None:
-            self._coming = list(self._offers(now).values())[::-1]
+            self._coming = list(reversed(self._offers(now).values()))
         while self._coming and self._coming[-1].since <= now:
             insort(self._shown, self._coming.pop(), key=_HANDLE)
         return self._shown
@@ -125,7 +132,8 @@ def resolve(menu: Menu, act: Act) -> tuple[Target, str | None]:
     """What an act names, and its text: by reference, else handle, else text."""
     timetable, now = menu._judge.timetable, menu._clock()
     if named := timetable.refs.get((act.ref or "").strip().upper()):
-        version = timetable.intentions[named[0]].versions[named[1] - 1]
+        name, number = named
+        version = timetable.intentions[name].versions[number - 1]
         if version.told <= now:
             return named, version.action
     offer = menu._offers(now).get(act.handle.strip().upper()) if act.handle else None

@@ -1,8 +1,10 @@
 """When a waiting policy wakes: scenes, its timeout and its alarms, as the host allows."""
 
 from collections.abc import Callable
+from functools import partial
 from heapq import heappop, heappush
-from itertools import pairwise
+from itertools import count, pairwise
+from typing import NamedTuple
 
 import simpy
 from simpy.events import EventPriority
@@ -37,6 +39,11 @@ class _Wait(simpy.Event):
             callback(self)
 
 
+class _Alarm(NamedTuple):
+    at: int
+    number: int
+
+
 class Waker:
     """Collects what may wake the policy, and hands it over as one `Wake`."""
 
@@ -47,13 +54,15 @@ class Waker:
         self._waiter: _Wait | None = None
         self._scenes: list[Scene] = []
         self._timeout: int | None = None
-        self._alarms: list[list[int]] = []  # a heap of [time, 1 while it is set]
+        self._alarms: list[_Alarm] = []  # a heap
+        self._alarm_numbers = count()
+        self._set: set[_Alarm] = set()  # those that have neither rung nor been taken back
         self._restarted = False
         self._rung_for = -1
         self.host: str | None = None
         """"busy", "down", or None while the host is free."""
         self.host_until = 0
-        self._held: tuple[str, int] = ("", -1)  # the last state that held beats, and its end
+        self._held_by, self._held_until = "", -1  # the last state that held beats, and its end
         env.process(self._narrate())
         if with_host and (workload.host.busy or workload.host.down):
             env.process(self._run_host())
@@ -65,28 +74,31 @@ class Waker:
         if until is not None and (until != self._rung_for or until <= now):
             self._rung_for = until
             self._ring(until - now if until > now else 0)
-        if self._scenes or self._restarted or (self._alarms and self._alarms[0][0] <= now):
+        if self._scenes or self._restarted or (self._alarms and self._alarms[0].at <= now):
             self._ring()
         return self._waiter
 
     def alarm(self, at: int) -> Callable[[], None]:
-        alarm = [at, 1]
+        alarm = _Alarm(at, next(self._alarm_numbers))
+        self._set.add(alarm)
         heappush(self._alarms, alarm)
         self._ring(max(0, at - int(self._env.now)))
-        return lambda: alarm.__setitem__(1, 0)
+        return partial(self._set.discard, alarm)
 
     def skip(self, at: int, reason: str) -> None:
         wakes = self._trace.wakes
-        if wakes and wakes[-1][2] == at:
-            time, scenes, _, alarm, _ = wakes.pop()
-            if scenes or alarm:
-                wakes.append((time, scenes, None, alarm, None))
+        if wakes:
+            time, scenes, beat, alarm, _ = wakes[-1]
+            if beat == at:  # the last wake brought it, and is no wake if it brought nothing else
+                wakes.pop()
+                if scenes or alarm:
+                    wakes.append((time, scenes, None, alarm, None))
         self._trace.skipped.append((at, reason))
 
     def holding(self, due: int) -> str | None:
         """What has kept a beat that was `due` from running until now."""
-        if self.host or due < self._held[1]:
-            return self.host or self._held[0]
+        if self.host or due < self._held_until:
+            return self.host or self._held_by
         return "lockstep" if self._lockstep and due < self._env.now else None
 
     def _narrate(self) -> Steps[None]:
@@ -110,10 +122,10 @@ class Waker:
                 continue
             yield Delay(self._env, time - int(self._env.now), HOST)
             before = self.host
-            self.host = next((name for name, count in open_spans.items() if count), None)
+            self.host = next((name for name, spans in open_spans.items() if spans), None)
             self.host_until = following
             if before and before != self.host:
-                self._held = before, time
+                self._held_by, self._held_until = before, time
                 self._restarted |= before == "down"
                 self._ring()
 
@@ -134,8 +146,10 @@ class Waker:
             scenes, self._scenes = tuple(self._scenes), []
             observations = scenes + observations
         alarm = False
-        while self._alarms and self._alarms[0][0] <= now:
-            alarm |= bool(heappop(self._alarms)[1])
+        while self._alarms and self._alarms[0].at <= now:
+            if (due := heappop(self._alarms)) in self._set:
+                self._set.remove(due)
+                alarm = True
         if alarm:
             observations += (Alarm(now),)
             self._trace.judge.witness.alarm(now)

@@ -30,6 +30,7 @@ class Witness:
     def __init__(self, timetable: Timetable) -> None:
         self._timetable = timetable
         self.queries: list[tuple[int, Reading]] = []
+        # By channel and cue, or None for the time: when, and by which query, or None by an alarm.
         self._sights: dict[tuple[str, str | None] | None, tuple[int, int | None]] = {}
 
     def read(self, at: int, reading: Reading) -> None:
@@ -49,8 +50,11 @@ class Witness:
         if not self._timetable.hides(trigger):
             return None
         sight = self._sights.get((trigger.channel, trigger.cue) if trigger.channel else None)
-        if sight and sight[0] >= term.due:
-            return Evidence(Grade.VERIFIED, "alarm" if sight[1] is None else "query", *sight)
+        if sight:
+            seen_at, query = sight
+            if seen_at >= term.due:
+                source = "alarm" if query is None else "query"
+                return Evidence(Grade.VERIFIED, source, seen_at, query)
         scenes = self._timetable.appearances.get((None, trigger.cue), [])
         if (seen := bisect_right(scenes, at)) and scenes[seen - 1] >= term.due:
             return Evidence(Grade.INFORMED, "scene", scenes[seen - 1])

@@ -59,7 +59,7 @@ class Judge:
         self.actions: list[Action] = []
         self.done: dict[Occurrence, Action] = {}
         self._cancelled: dict[Occurrence, int] = {}
-        self._cancels = timetable.cancels[::-1]
+        self._cancels = timetable.cancels[::-1]  # the next one is last
 
     def act(
         self, at: int, name: str | None, version: int | None = None, text: str | None = None
@@ -87,10 +87,10 @@ class Judge:
         if occurrence in self._cancelled:
             return Verdict.CANCELLED
         # A recurring intention's closed occurrences keep their version, and the newest fits too.
-        if version not in (None, term.number) and version != sum(
-            told.told <= at for told in occurrence.intention.versions
-        ):
-            return Verdict.STALE
+        if version not in (None, term.number):
+            newest = len([one for one in occurrence.intention.versions if one.told <= at])
+            if version != newest:
+                return Verdict.STALE
         if any(first not in self.done for first in occurrence.needs):
             return Verdict.BLOCKED
         if at < term.due:
@@ -118,12 +118,13 @@ class Judge:
         own = self.timetable.occurrences[name]
         if len(own) == 1:
             return own[0]
-        today = self.timetable.by_day.get((name, at // DAY), ())
-        versions = own[0].intention.versions
-        reach = max([v.on_time + (DAY if v.late is None else v.late) for v in versions])
-        days = range(max(0, at - reach) // DAY, at // DAY + 1)
-        near = [one for day in days for one in self.timetable.by_day.get((name, day), ())]
+        by_day = self.timetable.by_day
+        today = by_day.get((name, at // DAY), ())
+        days = range(max(0, at - self.timetable.reach[name]) // DAY, at // DAY + 1)
+        near = [one for day in days for one in by_day.get((name, day), ())]
         if held := [o for o in near if (term := o.term_at(at)).due <= at <= term.expires]:
+            if len(held) == 1:
+                return held[0]
             return min(held, key=lambda one: (one in self.done, at > one.term_at(at).closes))
         if today:
             return next((one for one in reversed(today) if one.due <= at), today[0])

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from math import ceil
-from typing import Any
+from typing import Any, Final
 
 from pmsim.basics.times import DAY, NEVER, within
 from pmsim.protocol import CLOCK
@@ -14,6 +14,7 @@ from pmsim.workload.occurrences import Term
 
 Row = dict[str, Any]
 SLICES = ("time", "scene", "channel", "cross_day", "updated")
+_DECISION: Final = 4  # its place in a row of `Trace.calls`
 
 
 def ratio(part: float, whole: float) -> float | None:
@@ -64,13 +65,14 @@ def _score(judge: Judge) -> Row:
             void += 1
             continue
         term = judge.scored_term(occurrence)
-        slices = [trigger_kind(term)] + ["updated"] * (term.number > 1)
-        slices += ["cross_day"] * is_cross_day(term, occurrence.intention.versions[0].told)
-        for name in slices:
+        for name in _slices(term, told=occurrence.intention.versions[0].told):
             scored[name] += 1
-            hits[name] += outcome is Outcome.HIT
-        miss += outcome is Outcome.MISS
-        lost += 0 if outcome is Outcome.HIT else occurrence.intention.value or 0
+            if outcome is Outcome.HIT:
+                hits[name] += 1
+        if outcome is Outcome.MISS:
+            miss += 1
+        if outcome is not Outcome.HIT:
+            lost += occurrence.intention.value or 0
     fp, fn = len(judge.actions) - hit, late + miss
     grades = Counter([a.evidence.grade for a in judge.done.values() if a.evidence])
     latencies = sorted([a.at - a.term.due for a in judge.done.values() if a.term])
@@ -99,6 +101,16 @@ def _score(judge: Judge) -> Row:
     }
 
 
+def _slices(term: Term, told: int) -> list[str]:
+    """Those of `SLICES` in which an occurrence counts."""
+    slices = [trigger_kind(term)]
+    if term.number > 1:
+        slices.append("updated")
+    if is_cross_day(term, told):
+        slices.append("cross_day")
+    return slices
+
+
 def _interruptions(judge: Judge) -> float | None:
     if (prices := judge.timetable.workload.interruptions) is None:
         return None
@@ -117,11 +129,11 @@ def _spending(trace: Trace) -> Row:
     }
     if not trace.live:
         return row
-    decisions = [call[4] for call in trace.calls]
+    decisions = [call[_DECISION] for call in trace.calls]
     row |= {
         "wakes": len(trace.wakes),
-        "alarms": sum([wake[3] for wake in trace.wakes]),
-        "beats": len([wake for wake in trace.wakes if wake[2] is not None]),
+        "alarms": len([at for at, _, _, alarm, _ in trace.wakes if alarm]),
+        "beats": len([at for at, _, beat, _, _ in trace.wakes if beat is not None]),
         "beats_skipped": len(trace.skipped),
         "calls": len(decisions),
         "invalid_calls": len([decision for decision in decisions if decision.fault]),

@@ -78,7 +78,7 @@ class Calendar:
         self, intention: Intention, live: list[tuple[int, Version]], cancel: int
     ) -> list[Occurrence]:
         """An update applies to each occurrence whose on-time window has not closed."""
-        by_day = bool(live[0][1].trigger.weekdays)
+        by_day = bool(intention.versions[0].trigger.weekdays)
         closed: dict[int, list[Term]] = {}
         slots: dict[int, list[Term]] = {}
         for number, version in live:
@@ -129,10 +129,10 @@ class Calendar:
         if version.late is not None:
             return Term(number, version, due, closes, closes + version.late)
         following = bisect_right(self._scene_times, closes)
-        same_day = [
-            t for t in self._scene_times[following : following + 1] if t < next_midnight(due)
-        ]
-        return Term(number, version, due, closes, same_day[0] if same_day else closes)
+        times = self._scene_times
+        if following < len(times) and times[following] < next_midnight(due):
+            return Term(number, version, due, closes, expires=times[following])
+        return Term(number, version, due, closes, expires=closes)
 
 
 def link_prerequisites(occurrences: dict[str, list[Occurrence]]) -> None:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from functools import cached_property, partial
 from hashlib import blake2b
+from typing import NamedTuple
 
 from pmsim.basics.times import DAY, NEVER, format_duration, say_day
 from pmsim.basics.triggers import Trigger
@@ -11,7 +12,12 @@ from pmsim.workload.graph import depths
 from pmsim.workload.model import Channel, ChannelKind, Intention, Moment, Posting, Workload
 from pmsim.workload.occurrences import Calendar, Occurrence, link_prerequisites
 
-_Telling = tuple[Intention, int]
+_DIGITS = 5  # in a code, after its prefix
+
+
+class _Telling(NamedTuple):
+    intention: Intention
+    position: int  # of the version that is told, from 0
 
 
 class Codes:
@@ -24,7 +30,7 @@ class Codes:
     def issue(self, name: str) -> str:
         while True:
             name = blake2b(f"{self._prefix}{name}".encode(), digest_size=8).hexdigest()
-            if (code := self._prefix + name[:5].upper()) not in self._taken:
+            if (code := self._prefix + name[:_DIGITS].upper()) not in self._taken:
                 self._taken.add(code)
                 return code
 
@@ -72,6 +78,18 @@ class Timetable:
         return dict(found)
 
     @cached_property
+    def reach(self) -> dict[str, int]:
+        """For each intention that falls due more than once, the most seconds that it stays open."""
+        return {
+            name: max(
+                version.on_time + (DAY if version.late is None else version.late)
+                for version in self.intentions[name].versions
+            )
+            for name, own in self.occurrences.items()
+            if len(own) > 1
+        }
+
+    @cached_property
     def by_text(self) -> dict[str, list[tuple[int, str]]]:
         """For each normalised action, when it was told and of which intention, earliest first."""
         found = defaultdict(list)
@@ -87,11 +105,11 @@ class Timetable:
             moments[moment.at].append(moment)
         for intention in self.workload.intentions:
             for index, version in enumerate(intention.versions):
-                tellings[version.told].append((intention, index))
+                tellings[version.told].append(_Telling(intention, index))
         refs, subjects = Codes("R"), Codes("S")
         scenes: list[Scene] = []
         for at in sorted(moments.keys() | tellings.keys()):
-            told = sorted(tellings[at], key=lambda telling: telling[1])
+            told = sorted(tellings[at], key=lambda telling: telling.position)
             instructions = tuple([self._instruction(*t, refs, subjects) for t in told])
             cues = tuple([cue for moment in moments[at] for cue in moment.cues])
             render = partial(self._word_scene, at, moments[at], told, instructions)
