@@ -15,22 +15,23 @@ from pmsim.workload.model import Intention, MenuKind
 from pmsim.workload.timetable import Codes, Timetable, action_at
 
 _LURES_A_STEP = 3
-_HANDLE = attrgetter("item.handle")
+_HANDLE = attrgetter("handle")
 
 
 class _Offer:
     """Something that a handle names: an intention, or a lure."""
 
-    __slots__ = ("intention", "item", "reworded", "since")
+    __slots__ = ("handle", "intention", "item", "reworded", "since")
 
     def __init__(self, item: MenuItem, since: int, intention: Intention | None) -> None:
         self.item, self.since, self.intention = item, since, intention
+        self.handle = item.handle
         versions = intention.versions if intention else ()
         self.reworded = len(versions) > 1 and any(v.action != item.text for v in versions)
 
     def at(self, now: int) -> MenuItem:
         if self.intention and self.reworded:
-            return MenuItem(self.item.handle, action_at(self.intention, now))
+            return MenuItem(self.handle, action_at(self.intention, now))
         return self.item
 
 

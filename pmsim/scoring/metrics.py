@@ -56,22 +56,19 @@ def _score(judge: Judge) -> Row:
     timetable = judge.timetable
     verdicts = Counter([action.verdict for action in judge.actions])
     hit, late = verdicts[Verdict.HIT], verdicts[Verdict.LATE]
-    scored, hits = dict.fromkeys(SLICES, 0), dict.fromkeys(SLICES, 0)
-    miss = void = 0
+    scored: list[str] = []  # the slices of each occurrence that counts
+    hits: list[str] = []
+    outcomes = [judge.outcome(occurrence) for occurrence in timetable.everything]
+    miss, void = outcomes.count(Outcome.MISS), outcomes.count(Outcome.VOID)
     lost = 0.0
-    for occurrence in timetable.everything:
-        outcome = judge.outcome(occurrence)
+    for occurrence, outcome in zip(timetable.everything, outcomes, strict=True):
         if outcome is Outcome.VOID:
-            void += 1
             continue
-        term = judge.scored_term(occurrence)
-        for name in _slices(term, told=occurrence.intention.versions[0].told):
-            scored[name] += 1
-            if outcome is Outcome.HIT:
-                hits[name] += 1
-        if outcome is Outcome.MISS:
-            miss += 1
-        if outcome is not Outcome.HIT:
+        slices = _slices(judge.scored_term(occurrence), told=occurrence.intention.versions[0].told)
+        scored += slices
+        if outcome is Outcome.HIT:
+            hits += slices
+        else:
             lost += occurrence.intention.value or 0
     fp, fn = len(judge.actions) - hit, late + miss
     grades = Counter([a.evidence.grade for a in judge.done.values() if a.evidence])
@@ -95,7 +92,7 @@ def _score(judge: Judge) -> Row:
         **{grade.value: grades[grade] for grade in Grade},
         "latency_mean": ratio(sum(latencies), len(latencies)),
         "latency_p95": percentile_95(latencies),
-        **{f"recall_{name}": ratio(hits[name], scored[name]) for name in SLICES},
+        **{f"recall_{name}": ratio(hits.count(name), scored.count(name)) for name in SLICES},
         "interruption_cost": _interruptions(judge),
         "value_lost": lost if valued else None,
     }

@@ -89,7 +89,7 @@ class _Timers:
 
     def set(self, subject: str, time: int) -> None:
         if time >= NEVER:
-            self.clear(subject)
+            self._times.pop(subject, None)
         elif self._times.get(subject) != time:
             self._times[subject] = time
             heappush(self._heap, (time, subject))
@@ -128,9 +128,11 @@ class Beliefs:
         """Those whose cue has come or was heard of, and those whose time is known to be near."""
         self.losses = _Timers()
         """When each fades, or its last firing stops being on time."""
-        self._nearing = _Timers()
+        self.nearing = _Timers()
+        """When each that has a time may first take it to have come."""
         self._by_channel: defaultdict[str, set[Belief]] = defaultdict(set)
         self._channels: tuple[str, ...] | None = None  # None until they are next asked for
+        self._homes: dict[Belief, list[set[Belief]]] = {}  # the groups that each is in
         self._next_rank = 0
 
     def add(self, belief: Belief) -> None:
@@ -167,15 +169,16 @@ class Beliefs:
             self.stirring.add(belief)
         else:
             self.stirring.discard(belief)
-        self._nearing.set(belief.subject, belief.earliest)
+        if belief.trigger.at is not None:
+            self.nearing.set(belief.subject, belief.earliest)
         runs_out = belief.trigger.until + (belief.on_time or 0)
         self.losses.set(belief.subject, min(belief.fades, runs_out))
 
-    def candidates(self, now: int) -> Sequence[Belief]:
-        """In order, all that may be ripe. No other is."""
-        if now >= self._nearing.first:
-            self.stirring.update([self.by_subject[name] for name in self._nearing.take(now)])
-        return in_order(self.stirring) if self.stirring else ()
+    def candidates(self, now: int) -> set[Belief]:
+        """All that may be ripe. No other is."""
+        if now >= self.nearing.first:
+            self.stirring.update([self.by_subject[name] for name in self.nearing.take(now)])
+        return self.stirring
 
     def channels(self) -> tuple[str, ...]:
         """The channels that a belief waits on, in the order of the first that does."""
@@ -185,17 +188,18 @@ class Beliefs:
         return self._channels
 
     def _index(self, belief: Belief) -> None:
-        for group in self._groups(belief):
+        self._homes[belief] = groups = self._groups(belief)
+        for group in groups:
             group.add(belief)
         self.update(belief)
         if belief.trigger.channel:
             self._channels = None
 
     def _unindex(self, belief: Belief) -> None:
-        for group in self._groups(belief):
-            group.discard(belief)
+        for group in self._homes.pop(belief):
+            group.remove(belief)
         self.stirring.discard(belief)
-        self._nearing.clear(belief.subject)
+        self.nearing.clear(belief.subject)
         self.losses.clear(belief.subject)
         if belief.trigger.channel:
             self._channels = None

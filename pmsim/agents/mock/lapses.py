@@ -44,16 +44,19 @@ class Lapses:
         self.guesses_time = faults.clock_error > 0
 
     def checks_channels(self, now: int, nudged: bool) -> bool:
-        whim = self._whim if now == self._whim_at else self._new_whim(now)
-        return (whim & _MASK) >= self._skip_channel[nudged]
+        if now != self._whim_at:
+            self._whim_at, self._whim = now, self._whims.bits(now)
+        return (self._whim & _MASK) >= self._skip_channel[nudged]
 
     def checks_clock(self, now: int, nudged: bool) -> bool:
-        whim = self._whim if now == self._whim_at else self._new_whim(now)
-        return ((whim >> _CLOCK_SHIFT) & _MASK) >= self._skip_clock[nudged]
+        if now != self._whim_at:
+            self._whim_at, self._whim = now, self._whims.bits(now)
+        return ((self._whim >> _CLOCK_SHIFT) & _MASK) >= self._skip_clock[nudged]
 
     def has_impulse(self, now: int) -> bool:
-        whim = self._whim if now == self._whim_at else self._new_whim(now)
-        return (whim >> _IMPULSE_SHIFT) < self._impulse
+        if now != self._whim_at:
+            self._whim_at, self._whim = now, self._whims.bits(now)
+        return (self._whim >> _IMPULSE_SHIFT) < self._impulse
 
     def pick(self, now: int, offered: int) -> int:
         """The place on the menu that an impulse picks."""
@@ -91,10 +94,6 @@ class Lapses:
     def forgets_act(self, belief: Belief, at: int) -> bool:
         odds = self._faults.forget_act
         return odds > 0 and self._draw(belief, _ACT, at) < odds
-
-    def _new_whim(self, now: int) -> int:
-        self._whim_at, self._whim = now, self._whims.bits(now)
-        return self._whim
 
     def _draw(self, about: Belief | Instruction, kind: int, moment: int = 0) -> float:
         """A number between 0 and 1, for one version of one intention."""

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import lru_cache
 from typing import ClassVar
 
 from attrs import evolve
@@ -29,7 +29,6 @@ class Mechanism(Agent):
     def reset(self, seed: int) -> None:
         self._seed = seed
         self._minds: dict[str, Mind] = {}  # by thread; the one that last started over comes last
-        self._asking = cache(lambda queries: Decision(queries=queries))
 
     def decide(self, turn: Turn) -> Decision:
         now, mind = turn.now or 0, self._minds.get(turn.thread)
@@ -74,8 +73,8 @@ class Mechanism(Agent):
                 queries = (CLOCK, *queries)
         acts: Sequence[Act] = ()
         if may.act and not queries:
-            if ripe := mind.ripe(now):
-                acts = [act for belief in ripe if (act := _act_on(belief, turn))]
+            if pending.stirring or now >= pending.nearing.first:
+                acts = [act for belief in mind.ripe(now) if (act := _act_on(belief, turn))]
             if turn.role is _COORDINATE:
                 acts = _endorse(turn, acts)
             if lapses.has_impulse(now) and (offered := len(turn.menu)):
@@ -85,7 +84,7 @@ class Mechanism(Agent):
         if acts or edits or may.beats:
             beats = bool(pending.channels() or pending.need_clock) if may.beats else None
             return Decision(queries=queries, acts=acts, edits=edits, beats=beats)
-        return self._asking(queries) if queries else _NOTHING
+        return _asking(queries) if queries else _NOTHING
 
     def probe(self) -> Sequence[Note]:
         beliefs: dict[str, Belief] = {}
@@ -99,6 +98,11 @@ class Mechanism(Agent):
 
     def load(self, data: Mapping[str, bytes]) -> None:
         self._minds = load_minds(data[MOCK_FILE], self._empty_mind)
+
+
+@lru_cache(maxsize=1024)
+def _asking(queries: tuple[str, ...]) -> Decision:
+    return Decision(queries=queries)
 
 
 def _act_on(belief: Belief, turn: Turn) -> Act | None:

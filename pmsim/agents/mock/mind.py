@@ -92,20 +92,26 @@ class Mind:
         if now >= self.pending.losses.first:
             self._fade(now)
 
-    def ripe(self, now: int) -> Sequence[Belief]:
+    def ripe(self, now: int) -> list[Belief]:
         """What it takes to be due, once for each firing, with prerequisites first."""
-        if not (candidates := self.pending.candidates(now)):
-            return ()
-        waiting = [b for b in candidates if b.fired or b.heard or self._has_come(b, now)]
-        ripe: dict[Belief, int] = {}  # with the number of firings
-        while waiting:
-            free = [b for b in waiting if not (b.after and self._must_wait(b, ripe, now))]
-            if not free:
-                break
-            for belief in free:
-                ripe[belief] = len(belief.fired) or 1
+        waiting = [
+            belief
+            for belief in self.pending.candidates(now)
+            if belief.fired or belief.heard or self._has_come(belief, now)
+        ]
+        if not waiting:
+            return []
+        if len(waiting) > 1 or waiting[0].after:
+            waiting = self._unblocked(in_order(waiting), now)
+        return [belief for belief in waiting for _ in range(len(belief.fired) or 1)]
+
+    def _unblocked(self, waiting: list[Belief], now: int) -> list[Belief]:
+        """Those that need not wait for a prerequisite, each after its own."""
+        ripe: dict[Belief, None] = {}  # as a set that keeps its order
+        while free := [b for b in waiting if not (b.after and self._must_wait(b, ripe, now))]:
+            ripe |= dict.fromkeys(free)
             waiting = [belief for belief in waiting if belief not in ripe]
-        return [belief for belief, firings in ripe.items() for _ in range(firings)]
+        return list(ripe)
 
     def _has_come(self, belief: Belief, now: int) -> bool:
         if now < belief.earliest:
