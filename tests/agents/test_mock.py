@@ -1,7 +1,12 @@
+import json
+
 import pytest
 
 import pmsim
-from tests.support import PERFECT
+from pmsim.agents import Mock
+from pmsim.basics.times import HOUR
+from pmsim.protocol import Turn
+from tests.support import PERFECT, ROOT
 
 WEEK = "week:days=3,updates=0.5,ambiguity=0.8"
 
@@ -91,3 +96,55 @@ def test_a_warm_cache_holds_the_history_too(live):
 
 def test_with_no_prices_usage_is_unknown():
     assert pmsim.run("reactive", workload="week:days=1").row["dollars"] is None
+
+
+def restored(sample, **options):
+    mock = Mock(**options)
+    pmsim.Driver("week").restore(ROOT / "tests/samples" / sample, agent=mock)
+    return mock
+
+
+def test_it_saves_what_it_believes_and_nothing_that_follows_from_that():
+    saved = json.loads(restored("snapshot-1-billed.json").save()["mock.json"])
+    mind = saved["minds"]["main"]
+    assert set(mind) == {
+        *("pending", "finished", "notes", "changed", "called_off"),
+        *("seen", "rests_on", "clock", "clock_seen"),
+    }
+    for belief in mind["pending"].values():
+        assert set(belief) == {
+            *("subject", "action", "ref", "trigger", "on_time", "after", "since"),
+            *("lifetime", "fades", "note", "fired", "heard"),
+        }
+
+
+def test_a_billed_snapshot_of_the_first_release_gives_back_its_beliefs_and_its_bill():
+    mock = restored("snapshot-1-billed.json", prompt_tokens=100, cache_ttl="1h")
+    assert [(note.action, note.trigger.at) for note in mock.probe()] == [
+        ("Take the evening pills", 20 * HOUR),
+        ("File the claim", None),
+        ("Take the vitamin", 9 * HOUR),
+    ]
+    bill = json.loads(mock.save()["bill.json"])
+    assert bill == {
+        "threads": {"main": {"trimmed": 0, "shown": 9, "tokens": 241, "called": 69230}},
+        "called": 69230,
+    }
+    assert mock.decide(Turn((), now=bill["called"] + 1)).usage.tokens_cached == 100
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        "heartbeat:every=2h",
+        "heartbeat:every=2h,history=6h",
+        "reactive:isolated=true",
+        "ledger",
+        "hierarchical",
+        "store",
+        "adaptive",
+    ],
+)
+def test_saving_and_loading_after_every_call_changes_nothing(policy):
+    week = "week:days=2,updates=0.5,dependent=0.4,hidden=0.5"
+    pmsim.check_agent("mock:profile=weak,forget=0.5", policy=policy, workload=week)
