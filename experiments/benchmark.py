@@ -4,6 +4,7 @@ Costs are in baselines, so that they carry over between machines. A baseline is 
 1,000 timeouts in 13 processes.
 """
 
+import gc
 import json
 import shutil
 import subprocess
@@ -11,22 +12,41 @@ import sys
 import tempfile
 import threading
 import time
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from operator import attrgetter
 from pathlib import Path
 from statistics import median
 
 import simpy
+import yaml
+from attrs import frozen
 
 import pmsim
 
 QUICK = "--quick" in sys.argv
 VARY = {"every": ["15m", "30m", "1h", "2h"]}
+LATENCY = 0.01 if QUICK else 0.1  # seconds that the slow model takes for a call
+REMINDERS = Path(__file__).parent.parent / "workloads/my-reminders.yaml"
+POLICIES = [
+    *("reactive", "heartbeat", "ledger", "hierarchical"),
+    *("store", "store:every=30m", "adaptive"),
+    *("oracle", "idle", "spam"),
+]
 
 
-def timed(work):
-    started = time.perf_counter()
+def repeats(count):
+    return range(1 if QUICK else count)
+
+
+def timed(work, clock=time.perf_counter):
+    started = clock()
     work()
-    return time.perf_counter() - started
+    return clock() - started
+
+
+def cpu_time(work):
+    return timed(work, time.process_time)
 
 
 def bare_simpy():
@@ -42,7 +62,7 @@ def bare_simpy():
 
 
 def sweep(seeds, workload="week", jobs=1):
-    seeds = 2 if QUICK else seeds
+    seeds = 1 if QUICK else seeds
     work = lambda: pmsim.sweep("heartbeat", vary=VARY, workload=workload, seeds=seeds, jobs=jobs)  # noqa: E731
     return timed(work) / (4 * seeds)
 
@@ -50,7 +70,7 @@ def sweep(seeds, workload="week", jobs=1):
 def run_cost():
     """Generation, simulation and scoring, on one core. The two timings alternate."""
     sweep(2)
-    rounds = [(median(timed(bare_simpy) for _ in range(100)), sweep(50)) for _ in range(5)]
+    rounds = [(median(timed(bare_simpy) for _ in range(100)), sweep(50)) for _ in repeats(5)]
     baseline, run = (median(column) for column in zip(*rounds, strict=True))
     print(f"baseline {baseline * 1e3:.2f} ms; one run {run * 1e3:.2f} ms", end="")
     print(f" = {median(run / baseline for baseline, run in rounds):.1f} baselines")
@@ -63,13 +83,113 @@ def workers():
 def scaling():
     sweep(2)
     for name, workload in (("days", "week:days=70"), ("intentions", "week:density=118.6")):
-        ratio = median(sweep(5, workload) / sweep(30) for _ in range(3))
+        ratio = median(sweep(5, workload) / sweep(30) for _ in repeats(3))
         print(f"ten times the {name}: {ratio:.1f} times the cost")
+
+
+@frozen
+class Work:
+    """What the mean run took."""
+
+    seconds: float  # of CPU time
+    events: float  # wakes, calls and queries
+    actions: float
+
+
+def work_of(policy, workload, seeds):
+    gc.collect()
+    started = time.process_time()
+    runs = pmsim.sweep(policy, vary={}, workload=workload, seeds=seeds, jobs=1).runs
+    seconds = time.process_time() - started
+
+    def mean(*columns):
+        return sum(sum(runs[column].to_pylist()) for column in columns) / len(seeds)
+
+    return Work(seconds / len(seeds), mean("wakes", "calls", "queries"), mean("tp", "fp"))
+
+
+def renamed(entry, copy):
+    """An entry of a workload file, with its ids, cues and action made those of one copy."""
+    names = ("id", "action", "cue", "reschedule", "override", "cancel")
+    changes = {key: f"{entry[key]}-{copy}" for key in names if key in entry}
+    if "cues" in entry:
+        changes["cues"] = [f"{cue}-{copy}" for cue in entry["cues"]]
+    return entry | changes
+
+
+def write_reminders(folder, copies):
+    """my-reminders.yaml, with that many copies of each intention, update, post and cue."""
+    workload = yaml.safe_load(REMINDERS.read_text())
+    chats = [scene for scene in workload["scenes"] if "cues" not in scene]
+    workload["scenes"] = [scene for scene in workload["scenes"] if "cues" in scene]
+    for key in ("intentions", "updates", "posts", "scenes"):
+        workload[key] = [renamed(entry, copy) for copy in range(copies) for entry in workload[key]]
+    workload["scenes"] += chats
+    path = Path(folder, f"reminders-{copies}.yaml")
+    path.write_text(yaml.safe_dump(workload))
+    return str(path)
+
+
+def growth_of(policy, small, large):
+    """Events, actions, CPU time, and CPU time per event without and with actions, as ratios.
+
+    The small workload gets five times the seeds, so that both timings are long enough to trust.
+    Each is the quickest of three, because other work on the machine can only slow one down.
+    """
+    rounds = [
+        (work_of(policy, small, seeds=repeats(10)), work_of(policy, large, seeds=repeats(2)))
+        for _ in repeats(3)
+    ]
+    before, after = (min(works, key=attrgetter("seconds")) for works in zip(*rounds, strict=True))
+    cpu, events = after.seconds / before.seconds, after.events / before.events
+    actions = after.actions / before.actions if before.actions else 1
+    both = (after.events + after.actions) / (before.events + before.actions)
+    return events, actions, cpu, cpu / events, cpu / both
+
+
+def growth():
+    """How many times each figure grows, with the typical mock. Generation and scoring count."""
+    times, policies = (2, ["reactive", "spam"]) if QUICK else (10, POLICIES)
+    sweep(2)
+    print("| More | Policy | Events | Actions | CPU | CPU per event | CPU per event or action |")
+    print("|---|---|--:|--:|--:|--:|--:|")
+
+    def report(more, policy, small, large):
+        figures = " | ".join(f"{figure:.2f}" for figure in growth_of(policy, small, large))
+        print(f"| {more} | `{policy}` | {figures} |", flush=True)
+
+    for policy in policies:
+        # In 350 days, spam would take eight million actions.
+        days = 1 if QUICK else 7 if policy == "spam" else 35
+        report("days", policy, f"week:days={days}", f"week:days={days * times}")
+    with tempfile.TemporaryDirectory() as folder:
+        few, many = write_reminders(folder, copies=1), write_reminders(folder, copies=times)
+        for policy in policies:
+            report("reminders", policy, few, many)
+
+
+def driver():
+    """The CPU time to play and store a run, early and late in the life of one Driver."""
+    early, late = (range(1, 2), range(3, 4)) if QUICK else (range(20, 30), range(290, 300))
+    with tempfile.TemporaryDirectory() as folder:
+        player = pmsim.Driver("week:days=1", out=folder)
+
+        def play(seed):
+            player.reset(seed)
+            player.score()
+
+        seconds = [cpu_time(partial(play, seed)) for seed in range(late.stop)]
+    first, last = (median(seconds[run] for run in runs) for runs in (early, late))
+    for runs, each in ((early, first), (late, last)):
+        print(f"stored runs {runs.start + 1} to {runs.stop}: {each * 1e3:.1f} ms each")
+    print(f"a late run costs {last / first:.2f} times an early one")
 
 
 def start_up():
     command = [sys.executable, "-m", "pmsim", "--help"]
-    seconds = median(timed(lambda: subprocess.run(command, capture_output=True)) for _ in range(5))
+    seconds = median(
+        timed(lambda: subprocess.run(command, capture_output=True)) for _ in repeats(5)
+    )
     print(f"pmsim --help: {seconds:.2f} s")
 
 
@@ -79,7 +199,7 @@ def memory():
         "import resource, sys; from pmsim.cli import call; call(sys.argv[1:]);"
         "print(max(resource.getrusage(who).ru_maxrss for who in (0, -1)))"
     )
-    for runs in (8, 16) if QUICK else (10_000, 100_000):
+    for runs in (8,) if QUICK else (10_000, 100_000):
         folder = Path(tempfile.mkdtemp())
         flags = f"sweep heartbeat --vary every={','.join(VARY['every'])} --seeds {runs // 4} --out"
         started = time.perf_counter()
@@ -99,7 +219,7 @@ class SlowModel(BaseHTTPRequestHandler):
 
     def do_POST(self):
         self.rfile.read(int(self.headers["Content-Length"]))
-        time.sleep(0.1)
+        time.sleep(LATENCY)
         body = json.dumps({"choices": [{"message": {"content": '{"acts": []}'}}]}).encode()
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
@@ -119,11 +239,11 @@ def concurrency():
     _, one, many = (
         timed(lambda n=n: pmsim.sweep("reactive", seeds=n, **options)) for n in (1, 1, 16)
     )
-    print(f"16 runs at 100 ms a call: {many / one:.2f} times the time of one")
+    print(f"16 runs at {LATENCY * 1e3:.0f} ms a call: {many / one:.2f} times the time of one")
     server.shutdown()
 
 
-PARTS = [run_cost, workers, scaling, start_up, concurrency, memory]
+PARTS = [run_cost, workers, scaling, growth, driver, start_up, concurrency, memory]
 
 if __name__ == "__main__":
     chosen = set(sys.argv[1:]) - {"--quick"}
