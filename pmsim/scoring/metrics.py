@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from math import ceil
-from typing import Any
+from typing import Any, Final
 
 from pmsim.basics.times import DAY, NEVER, within
 from pmsim.protocol import CLOCK
@@ -14,6 +14,7 @@ from pmsim.workload.occurrences import Term
 
 Row = dict[str, Any]
 SLICES = ("time", "scene", "channel", "cross_day", "updated")
+_DECISION: Final = 4  # its place in a row of `Trace.calls`
 
 
 def ratio(part: float, whole: float) -> float | None:
@@ -55,22 +56,20 @@ def _score(judge: Judge) -> Row:
     timetable = judge.timetable
     verdicts = Counter([action.verdict for action in judge.actions])
     hit, late = verdicts[Verdict.HIT], verdicts[Verdict.LATE]
-    scored, hits = dict.fromkeys(SLICES, 0), dict.fromkeys(SLICES, 0)
-    miss = void = 0
+    scored: list[str] = []  # the slices of each occurrence that counts
+    hits: list[str] = []
+    outcomes = [judge.outcome(occurrence) for occurrence in timetable.everything]
+    miss, void = outcomes.count(Outcome.MISS), outcomes.count(Outcome.VOID)
     lost = 0.0
-    for occurrence in timetable.everything:
-        outcome = judge.outcome(occurrence)
+    for occurrence, outcome in zip(timetable.everything, outcomes, strict=True):
         if outcome is Outcome.VOID:
-            void += 1
             continue
-        term = judge.scored_term(occurrence)
-        slices = [trigger_kind(term)] + ["updated"] * (term.number > 1)
-        slices += ["cross_day"] * is_cross_day(term, occurrence.intention.versions[0].told)
-        for name in slices:
-            scored[name] += 1
-            hits[name] += outcome is Outcome.HIT
-        miss += outcome is Outcome.MISS
-        lost += 0 if outcome is Outcome.HIT else occurrence.intention.value or 0
+        slices = _slices(judge.scored_term(occurrence), told=occurrence.intention.versions[0].told)
+        scored += slices
+        if outcome is Outcome.HIT:
+            hits += slices
+        else:
+            lost += occurrence.intention.value or 0
     fp, fn = len(judge.actions) - hit, late + miss
     grades = Counter([a.evidence.grade for a in judge.done.values() if a.evidence])
     latencies = sorted([a.at - a.term.due for a in judge.done.values() if a.term])
@@ -93,10 +92,20 @@ def _score(judge: Judge) -> Row:
         **{grade.value: grades[grade] for grade in Grade},
         "latency_mean": ratio(sum(latencies), len(latencies)),
         "latency_p95": percentile_95(latencies),
-        **{f"recall_{name}": ratio(hits[name], scored[name]) for name in SLICES},
+        **{f"recall_{name}": ratio(hits.count(name), scored.count(name)) for name in SLICES},
         "interruption_cost": _interruptions(judge),
         "value_lost": lost if valued else None,
     }
+
+
+def _slices(term: Term, told: int) -> list[str]:
+    """Those of `SLICES` in which an occurrence counts."""
+    slices = [trigger_kind(term)]
+    if term.number > 1:
+        slices.append("updated")
+    if is_cross_day(term, told):
+        slices.append("cross_day")
+    return slices
 
 
 def _interruptions(judge: Judge) -> float | None:
@@ -117,11 +126,11 @@ def _spending(trace: Trace) -> Row:
     }
     if not trace.live:
         return row
-    decisions = [call[4] for call in trace.calls]
+    decisions = [call[_DECISION] for call in trace.calls]
     row |= {
         "wakes": len(trace.wakes),
-        "alarms": sum([wake[3] for wake in trace.wakes]),
-        "beats": len([wake for wake in trace.wakes if wake[2] is not None]),
+        "alarms": len([at for at, _, _, alarm, _ in trace.wakes if alarm]),
+        "beats": len([at for at, _, beat, _, _ in trace.wakes if beat is not None]),
         "beats_skipped": len(trace.skipped),
         "calls": len(decisions),
         "invalid_calls": len([decision for decision in decisions if decision.fault]),
