@@ -29,9 +29,16 @@ VARY = {"every": ["15m", "30m", "1h", "2h"]}
 LATENCY = 0.01 if QUICK else 0.1  # seconds that the slow model takes for a call
 REMINDERS = Path(__file__).parent.parent / "workloads/my-reminders.yaml"
 POLICIES = [
-    *("reactive", "heartbeat", "ledger", "hierarchical"),
-    *("store", "store:every=30m", "adaptive"),
-    *("oracle", "idle", "spam"),
+    "reactive",
+    "heartbeat",
+    "ledger",
+    "hierarchical",
+    "store",
+    "store:every=30m",
+    "adaptive",
+    "oracle",
+    "idle",
+    "spam",
 ]
 
 

@@ -6,10 +6,10 @@ So a wake costs the same however many notes lie waiting.
 
 from collections import defaultdict
 from collections.abc import Set
-from heapq import heappop, heappush
 
 from attrs import frozen
 
+from pmsim.basics.timers import Timers
 from pmsim.basics.times import MINUTE, NEVER, next_midnight
 from pmsim.policies.notebook import Notebook
 from pmsim.protocol import Note
@@ -42,25 +42,18 @@ class Revisits:
 
     def __init__(self, book: Notebook) -> None:
         self._edited = book.follow()
-        self._times: dict[int, int] = {}
-        self._heap: list[tuple[int, int]] = []  # time and number; also holds times since moved
+        self._timers: Timers[int] = Timers()
 
     def put_off(self, number: int, times: list[int], now: int) -> None:
         """Bring a note up again at the first of the times that is after `now`."""
-        time = min([time for time in times if time > now], default=NEVER)
-        if time < NEVER and self._times.get(number) != time:
-            self._times[number] = time
-            heappush(self._heap, (time, number))
+        self._timers.set(number, min([time for time in times if time > now], default=NEVER))
 
     def take(self, now: int) -> set[int]:
         """The numbers to look at, dropped notes among them. `now` must never go back."""
         numbers = set(self._edited)
         self._edited.clear()
-        while self._heap and self._heap[0][0] <= now:
-            time, number = heappop(self._heap)
-            if self._times.get(number) == time:
-                del self._times[number]
-                numbers.add(number)
+        if now >= self._timers.first:
+            numbers.update(self._timers.take(now))
         return numbers
 
 

@@ -8,6 +8,7 @@ from attrs import evolve, frozen
 
 from pmsim.policies.notebook import Notebook
 from pmsim.protocol import (
+    MAIN,
     Act,
     Decision,
     May,
@@ -59,13 +60,14 @@ class Conversation:
         write_done: Mark a note as done when the agent acts on it.
         optional: Let the agent switch beats on and off. Its last word is in `wants_beats`.
         max_queries: The most queries in a turn. No channel is read twice in one.
+        agent: The policy's option that holds the agent to call. By default it is the run's own.
     """
 
     def __init__(
         self,
         world: World,
         *,
-        thread: str = "main",
+        thread: str = MAIN,
         role: Role = Role.DECIDE,
         history: int | None = None,
         notes: bool = False,
@@ -73,8 +75,10 @@ class Conversation:
         write_done: bool = True,
         optional: bool = False,
         max_queries: int = MAX_QUERIES,
+        agent: str = MAIN,
     ) -> None:
         self._world, self._thread, self._role = world, thread, role
+        self._agent = agent
         self._history, self._write_done, self._max_queries = history, write_done, max_queries
         self._may = May(edit=notes, beats=optional, capacity=capacity)
         self._may_not_query = evolve(self._may, query=False)
@@ -152,7 +156,9 @@ class Conversation:
         may = self._may if may_query else self._may_not_query
         history = _Window(seen, trimmed, shown)
         notes = self._notebook.notes if self._history is None else self._notebook.with_done
-        return Turn(seen[shown:], history, notes, may, trimmed, self._thread, self._role)
+        turn = Turn(seen[shown:], history, notes, may, trimmed, self._thread, self._role)
+        turn.agent = self._agent  # a keyword would slow the hottest call of a run
+        return turn
 
     def _heed(self, decision: Decision) -> None:
         if decision.edits and self._may.edit:

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from heapq import heappop, heappush
 from operator import attrgetter
 
 from attrs import define, field
 
+from pmsim.basics.timers import Timers
 from pmsim.basics.times import NEVER
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import Note
@@ -78,39 +78,6 @@ def in_order(beliefs: Iterable[Belief]) -> list[Belief]:
     return sorted(beliefs, key=_RANK)
 
 
-class _Timers:
-    """At most one time for each subject. Those that have come are found without a scan."""
-
-    def __init__(self) -> None:
-        self._times: dict[str, int] = {}
-        self._heap: list[tuple[int, str]] = []  # also holds times that were moved or cleared
-        self.first = NEVER
-        """No timer is set for earlier than this."""
-
-    def set(self, subject: str, time: int) -> None:
-        if time >= NEVER:
-            self._times.pop(subject, None)
-        elif self._times.get(subject) != time:
-            self._times[subject] = time
-            heappush(self._heap, (time, subject))
-            if time < self.first:
-                self.first = time
-
-    def clear(self, subject: str) -> None:
-        self._times.pop(subject, None)
-
-    def take(self, now: int) -> list[str]:
-        """Clear the timers that are set for `now` or earlier, and give their subjects."""
-        subjects = []
-        while self._heap and self._heap[0][0] <= now:
-            time, subject = heappop(self._heap)
-            if self._times.get(subject) == time:
-                del self._times[subject]
-                subjects.append(subject)
-        self.first = self._heap[0][0] if self._heap else NEVER
-        return subjects
-
-
 class Beliefs:
     """The pending beliefs of one mind, in the order in which it took up their subjects.
 
@@ -126,9 +93,9 @@ class Beliefs:
         self.need_clock: set[Belief] = set()
         self.stirring: set[Belief] = set()
         """Those whose cue has come or was heard of, and those whose time is known to be near."""
-        self.losses = _Timers()
+        self.losses: Timers[str] = Timers()
         """When each fades, or its last firing stops being on time."""
-        self.nearing = _Timers()
+        self.nearing: Timers[str] = Timers()
         """When each that has a time may first take it to have come."""
         self._by_channel: defaultdict[str, set[Belief]] = defaultdict(set)
         self._channels: tuple[str, ...] | None = None  # None until they are next asked for
