@@ -176,20 +176,30 @@ def growth():
 
 
 def driver():
-    """The CPU time to play and store a run, early and late in the life of one Driver."""
-    early, late = (range(1, 2), range(3, 4)) if QUICK else (range(20, 30), range(290, 300))
+    """The CPU time to play and store a run, through a young Driver and an old one in turn."""
+    few, many, timings = (1, 2, 1) if QUICK else (30, 300, 20)
     with tempfile.TemporaryDirectory() as folder:
-        player = pmsim.Driver("week:days=1", out=folder)
+        players = [pmsim.Driver("week:days=1", out=Path(folder, name)) for name in ("few", "many")]
 
-        def play(seed):
+        def play(player, seed):
             player.reset(seed)
             player.score()
 
-        seconds = [cpu_time(partial(play, seed)) for seed in range(late.stop)]
-    first, last = (median(seconds[run] for run in runs) for runs in (early, late))
-    for runs, each in ((early, first), (late, last)):
-        print(f"stored runs {runs.start + 1} to {runs.stop}: {each * 1e3:.1f} ms each")
-    print(f"a late run costs {last / first:.2f} times an early one")
+        for player, runs in zip(players, (few, many), strict=True):
+            for seed in range(runs):
+                play(player, seed)
+        rounds = [
+            [
+                cpu_time(partial(play, player, first + n))
+                for player, first in zip(players, (few, many), strict=True)
+            ]
+            for n in range(timings)
+        ]
+    early, late = (median(column) for column in zip(*rounds, strict=True))
+    print(
+        f"a stored run after {few} others: {early * 1e3:.1f} ms; after {many}: {late * 1e3:.1f} ms"
+    )
+    print(f"a late run costs {late / early:.2f} times an early one")
 
 
 def start_up():

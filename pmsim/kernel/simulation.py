@@ -81,7 +81,18 @@ class Simulation:
             trace.status, trace.error = Status.FAILED, blame(cause)
             if 'yield value "<generator' in str(cause):
                 trace.error = f"the policy yields a generator. Use `yield from` here:{cause}"
+        self._let_go()
         return trace
+
+    def _let_go(self) -> None:
+        """Drop the processes that still wait. Their cycles would keep the whole run in memory.
+
+        Left to the garbage collector, that takes a tenth of a run's time.
+        """
+        for *_, event in self.env._queue:
+            if event.callbacks:
+                event.callbacks.clear()
+        self.env._queue.clear()
 
     @contextmanager
     def _watchdog(self) -> Iterator[None]:

@@ -87,7 +87,7 @@ class SimulatedWorld:
         self.channels: Mapping[str, float] = MappingProxyType(
             {name: channel.cost for name, channel in timetable.channels.items()}
         )
-        self.menu = Menu(trace.judge, seed, partial(getattr, self, "now"))
+        self.menu = Menu(trace.judge, seed, partial(getattr, env, "now"))
         self._mailboxes = {
             name: Mailbox(name, channel, timetable.workload.pmbench_readings)
             for name, channel in timetable.channels.items()
