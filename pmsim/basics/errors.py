@@ -1,6 +1,7 @@
 """The errors that users are meant to read."""
 
 import traceback
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -20,6 +21,14 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """A run could not be finished, or its results could not be stored."""
+
+
+class InputWarning(UserWarning):
+    """Input that is used, but that may not mean what its author meant."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, InputWarning, stacklevel=2)
 
 
 @contextmanager

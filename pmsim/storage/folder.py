@@ -12,14 +12,11 @@ from uuid import uuid4
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from filelock import FileLock
 
 from pmsim.basics.errors import InputError, place
 from pmsim.basics.files import Location
-from pmsim.basics.journal import Exchange
 from pmsim.scoring.trace import Status
 from pmsim.storage.files import MANIFEST, Files
-from pmsim.storage.journals import append_to_journal, read_journal
 from pmsim.storage.manifest import Manifest, Registration
 from pmsim.storage.storage import Storage
 from pmsim.storage.tables import Tables, only_runs, run_ids_in
@@ -98,20 +95,6 @@ class Folder(Storage):
         if f"inputs/{digest}" not in self.manifest.files:
             raise InputError(f"{self.path}: lacks inputs/{digest}. Restore it from a copy.")
         return (self.path / "inputs" / digest).read_bytes().decode()
-
-    def journal(self, run_id: str) -> list[Exchange]:
-        return read_journal(self.path / "journal" / f"{run_id}.jsonl")
-
-    def journalled(self) -> set[str]:
-        return {path.stem for path in self.path.glob("journal/*.jsonl")}
-
-    def record(self, run_id: str, exchange: Exchange) -> None:
-        (self.path / "journal").mkdir(exist_ok=True)
-        append_to_journal(self.path / "journal" / f"{run_id}.jsonl", exchange)
-
-    def _lock_run(self, run_id: str) -> FileLock:
-        """A second writer waits, and then replays what the first has paid for."""
-        return FileLock(self.path / "journal" / f".{run_id}.lock")
 
     def _parts(self, name: str, columns: Sequence[str]) -> Iterator[pa.Table]:
         return (self._read_file(name, part, columns) for part in self._listed())

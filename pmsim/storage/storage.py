@@ -1,15 +1,20 @@
 """Where a study's rows and journals are kept: in memory here, or in a `Folder`."""
 
+import shutil
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
+from tempfile import mkdtemp
 
 import pyarrow as pa
+from filelock import FileLock
 
 from pmsim.basics.errors import InputError, unknown
 from pmsim.basics.journal import Exchange, Journal
+from pmsim.storage.journals import append_to_journal, read_journal
 from pmsim.storage.manifest import Manifest, Registration
 from pmsim.storage.tables import TABLES, Tables, run_ids_in
 
@@ -36,18 +41,6 @@ class Storage(ABC):
         """The text of a file that a spec names."""
 
     @abstractmethod
-    def journal(self, run_id: str) -> list[Exchange]:
-        """A run's model calls so far."""
-
-    @abstractmethod
-    def journalled(self) -> set[str]:
-        """The ids of the runs that have called a model."""
-
-    @abstractmethod
-    def record(self, run_id: str, exchange: Exchange) -> None:
-        """Add a call to a run's journal."""
-
-    @abstractmethod
     def _parts(self, name: str, columns: Sequence[str]) -> Iterable[pa.Table]:
         """The pieces of one table."""
 
@@ -65,14 +58,29 @@ class Storage(ABC):
         """Several steps, with no other writer between them."""
         return nullcontext()
 
+    @cached_property
+    def journal_folder(self) -> Path:
+        """With no folder of its own, it is a temporary one that lasts as long as this object."""
+        if self.path:
+            return self.path / "journal"
+        folder = mkdtemp(prefix="pmsim-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return Path(folder)
+
+    def journal(self, run_id: str) -> list[Exchange]:
+        return read_journal(self.journal_folder / f"{run_id}.jsonl")
+
+    def journalled(self) -> set[str]:
+        return {path.stem for path in self.journal_folder.glob("*.jsonl")}
+
+    def record(self, run_id: str, exchange: Exchange) -> None:
+        self.journal_folder.mkdir(exist_ok=True)
+        append_to_journal(self.journal_folder / f"{run_id}.jsonl", exchange)
+
     @contextmanager
     def journalling(self, run_id: str) -> Iterator[Journal]:
-        """The journal for a run that is starting."""
-        with self._lock_run(run_id):
+        with FileLock(self.journal_folder / f".{run_id}.lock"):
             yield Journal(self.journal(run_id), partial(self.record, run_id))
-
-    def _lock_run(self, run_id: str) -> AbstractContextManager[object]:
-        return nullcontext()
 
 
 class Memory(Storage):
@@ -82,7 +90,6 @@ class Memory(Storage):
         self._batches: list[Tables] = []
         self._run_ids: set[str] = set()
         self._inputs: dict[str, str] = {}
-        self._journals: dict[str, list[Exchange]] = {}
 
     def begin(self, study: Registration) -> None:
         self.manifest = Manifest.empty(study.layout)
@@ -98,15 +105,6 @@ class Memory(Storage):
 
     def input(self, digest: str) -> str:
         return self._inputs[digest]
-
-    def journal(self, run_id: str) -> list[Exchange]:
-        return list(self._journals.get(run_id, ()))
-
-    def journalled(self) -> set[str]:
-        return set(self._journals)
-
-    def record(self, run_id: str, exchange: Exchange) -> None:
-        self._journals.setdefault(run_id, []).append(exchange)
 
     def _parts(self, name: str, columns: Sequence[str]) -> Iterable[pa.Table]:
         return [tables[name].select(columns) for tables in self._batches]

@@ -18,7 +18,7 @@ from pmsim.scoring.trace import Trace
 from pmsim.storage.folder import Folder
 from pmsim.storage.storage import Memory, Storage
 from pmsim.storage.tables import KEPT, Detail, Rows, Tables
-from pmsim.study import cluster, estimate, pools
+from pmsim.study import cluster, estimate, processes, threads
 from pmsim.study.batch import Batch, PlannedRun, add_run, run_batch
 from pmsim.study.caps import capped_budget, deduct_earlier
 from pmsim.study.options import RunOptions
@@ -105,7 +105,7 @@ def _free_batches(
     if address := running.get("scheduler"):
         yield from cluster.on_dask(address, batches, storage, None, total)
     elif workers > 1:
-        yield from pools.on_processes(batches, workers)
+        yield from processes.on_processes(batches, workers)
     else:
         yield from map(run_batch, batches)
 
@@ -124,7 +124,7 @@ def _paid_batches(
     workers = running.get("jobs") or (_PAID_JOBS if study.paid else 1)
     capped = min(budget.dollars, budget.calls) < inf
     guess = estimate.per_seed(study) if capped else estimate.Spending(dollars=0, calls=0)
-    yield from pools.on_threads(batches, workers, storage, budget, guess)
+    yield from threads.on_threads(batches, workers, storage, budget, guess)
 
 
 def _workload_of(cell: Cell) -> str:

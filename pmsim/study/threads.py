@@ -1,63 +1,20 @@
-"""Batches on this machine: processes for runs that compute, threads for runs that wait."""
+"""Runs that wait for a model, on threads of this process."""
 
-import signal
 import sys
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from itertools import groupby, islice
+from itertools import groupby
 from math import inf
-
-from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from pmsim.basics.budget import Budget
 from pmsim.scoring.trace import Status
 from pmsim.storage.storage import Storage
 from pmsim.storage.tables import Tables
-from pmsim.study.batch import Batch, failed_batch, run_batch
+from pmsim.study.batch import Batch, run_batch
 from pmsim.study.estimate import Spending
 
-_IDLE_SECONDS = 10  # after which a worker whose parent was killed ends itself
 _GUESS_MARGIN, _MEASURED_MARGIN = 3, 1.5  # by how much a seed may exceed what is expected of it
 _MOST_STOPS = 3  # runs in a row that a provider may stop before no more are started
-
-
-def _start_worker() -> None:
-    """Ctrl-C and stdout are left to the parent."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    sys.stdout = sys.stderr
-
-
-def on_processes(batches: Iterable[Batch], workers: int) -> Iterator[Tables]:
-    """If a worker dies, what was in flight is tried again alone, in halves, down to one run."""
-    waiting, suspects = iter(batches), list[Batch]()
-    while True:
-        pool = ProcessPoolExecutor(workers, timeout=_IDLE_SECONDS, initializer=_start_worker)
-        flying: dict[Future[Tables], Batch] = {}
-        sent: list[Batch] = []
-        alone = False
-        try:
-            while True:
-                alone = bool(suspects)
-                room = 2 * workers - len(flying)
-                sent = [suspects.pop()] if alone else list(islice(waiting, room))
-                while sent:
-                    flying[pool.submit(run_batch, sent[0])] = sent[0]
-                    del sent[0]
-                if not flying:
-                    return
-                for future in wait(flying, return_when=FIRST_COMPLETED).done:
-                    yield future.result()
-                    del flying[future]
-        except BrokenProcessPool:
-            lost = [*flying.values(), *sent]
-            if alone and len(lost[0].runs) == 1:
-                yield failed_batch(
-                    lost[0], "the run killed its worker process, by a crash or an exit"
-                )
-            else:
-                suspects += lost[0].halves() if alone else lost
-        finally:
-            pool.shutdown(kill_workers=bool(flying))
 
 
 def on_threads(
