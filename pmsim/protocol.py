@@ -252,6 +252,7 @@ class Fault(StrEnum):
     INVALID = "invalid"
     TRUNCATED = "truncated"
     OVERFLOW = "overflow"
+    REFUSED = "refused"
     TRANSPORT = "transport"
     BUDGET = "budget"
 
@@ -271,6 +272,8 @@ class Usage:
     dollars: float | None = None
     seconds: float | None = None
     requests: int | None = None
+    tokens_cache_write: int | None = None  # input tokens that were written to a cache
+    provider_dollars: float | None = None  # what the provider itself says that it cost
 
 
 @frozen(kw_only=True)

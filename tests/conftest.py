@@ -73,6 +73,8 @@ def judged():
 
 
 @pytest.fixture
-def server():
+def server(monkeypatch):
+    monkeypatch.setattr("pmsim.agents.llm.sending.FIRST_PAUSE", 0.001)
+    monkeypatch.setattr("pmsim.agents.llm.sending.QUOTA_LASTS", 0.01)
     with ModelServer() as running:
         yield running

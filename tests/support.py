@@ -54,6 +54,7 @@ class ModelServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.requests, self.keys, self.answer = [], [], nothing
+        self.paths = []
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.agent = f"llm:model=test,base_url={self.url}"
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -72,6 +73,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request)
+        self.server.paths.append(self.path)
         self.server.keys.append(self.headers["Authorization"])
         status, body, headers = self.server.answer(request)
         self.send_response(status)

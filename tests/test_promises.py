@@ -3,6 +3,7 @@
 import inspect
 import runpy
 import shutil
+from pathlib import Path
 
 import attrs
 import pytest
@@ -10,12 +11,16 @@ from pyarrow.parquet import read_table
 
 import pmsim
 from pmsim.agents.accounts import Accounts, charging
-from pmsim.basics.budget import Budget
+from pmsim.agents.llm.endpoint import endpoint_id
+from pmsim.agents.llm.responses import is_sound
+from pmsim.basics.budget import Budget, Spending
 from pmsim.basics.journal import Journal
 from pmsim.basics.options import options_of
 from pmsim.bridges import mcp_server
-from pmsim.storage.journals import read_journal
+from pmsim.storage.journals import Journals, read_calls
+from pmsim.storage.ledgers import LedgerFiles
 from pmsim.storage.tables import TABLES
+from pmsim.study.accounts import spent_on
 from pmsim.study.options import RunOptions
 from tests.support import ROOT, pick
 
@@ -116,15 +121,28 @@ def test_a_snapshot_of_format_1_gives_the_mock_its_memory_back():
     assert [note.action for note in mock.probe()] == ["Take the pills", "Answer the landlord"]
 
 
-def test_a_journal_of_format_1_answers_again_and_counts_against_a_cap():
-    entries, budget = read_journal(SAMPLES / "journal-1.jsonl"), Budget(dollars=1, calls=10)
-    budget.deduct(entries)
-    assert (budget.dollars, budget.calls) == pytest.approx((1 - 0.0021, 9))
-    agent = pmsim.agents.LLM(model="m", base_url="http://127.0.0.1:1/v1")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_journal_of_each_format_answers_again_and_counts_against_a_cap(version):
+    Path("journal").mkdir()
+    shutil.copy(SAMPLES / f"journal-{version}.jsonl", "journal/run.jsonl")
+    url, journals = "http://127.0.0.1:1/v1", Journals(Path(), {}, is_sound)
+    exchanges = list(journals.tail("run", endpoint_id(url)).news())
+    assert spent_on(exchanges[0]) == Spending(dollars=0.0021, calls=1)
+    agent = pmsim.agents.LLM(model="m", base_url=url)
     agent.respond = lambda turn: pmsim.Decision(detail=agent.complete([{"content": "Hello"}]))
-    with charging(Accounts(Budget(0, 0), Journal(entries))):
+    with charging(Accounts(Budget(Spending()), Journal(exchanges))):
         decision = agent.decide(pmsim.Turn(()))
     assert (decision.detail, decision.usage.tokens_in, decision.fault) == ("Hi", 1000, None)
+    last = list(read_calls(Path(), "run"))[-1]["request"]["messages"][0]["content"]
+    assert last == {1: "Hello", 2: "Hello again. And again."}[version]
+
+
+def test_a_ledger_of_format_1_counts_what_was_settled_and_what_was_in_flight():
+    Path("accounts/ledgers").mkdir(parents=True)
+    shutil.copy(SAMPLES / "ledger-1.ledger", "accounts/ledgers")
+    budget = Budget(Spending(dollars=1, calls=10))
+    budget.count(LedgerFiles(Path()).news())
+    assert budget.left == Spending(dollars=1 - 0.25 - 0.5, calls=8)
 
 
 def test_scores_of_logs_are_stored_with_the_columns_of_format_1():

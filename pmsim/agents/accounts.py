@@ -34,6 +34,7 @@ class Accounts:
 
     budget: Budget | None = field(factory=Budget)
     journal: Journal = field(factory=Journal)
+    run_id: str = ""
     usages: list[Usage] = field(factory=list)
     """Of the model calls that no turn has reported yet."""
     stop: Decision | None = None

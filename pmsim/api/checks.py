@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from functools import cache
+from math import inf
 
 from pmsim.agents.accounts import Accounts, charging
 from pmsim.agents.wrapper import Watched, copy_memory
-from pmsim.basics.budget import Budget
+from pmsim.basics.budget import Budget, Spending
 from pmsim.basics.errors import InputError, RunError, blame
-from pmsim.basics.journal import Exchange, Journal
+from pmsim.basics.journal import Exchange, InMemory, Journal, Slot
 from pmsim.protocol import Agent
 from pmsim.specs.names import Name, resolve
 from pmsim.specs.spec import Spec
@@ -24,11 +25,12 @@ class _Trials:
     def __init__(self, policy: Name, workload: Name, budget: Budget) -> None:
         self.policy = resolve("policy", policy).checked()
         self._workload, self._budget = resolve("workload", workload).checked(), budget
-        self._answers: dict[int, list[Exchange]] = {}
+        self._answers: dict[int, dict[Slot, Exchange]] = {}
 
     def live(self, build: Callable[[], Agent], seed: int) -> list[object]:
         """All that happened in a run, apart from how long it really took."""
-        accounts = Accounts(self._budget, Journal(self._answers.get(seed, ())))
+        answers = InMemory(self._answers.setdefault(seed, {}))
+        accounts = Accounts(self._budget, Journal(keeper=answers))
         try:
             with charging(accounts):
                 timetable = timetable_of(self._workload, seed)
@@ -37,7 +39,6 @@ class _Trials:
             raise RunError(f"it does not start: {blame(error)}") from error
         if not trace.status.finished:
             raise RunError(f"the run with seed {seed} does not finish: {trace.error}")
-        self._answers.setdefault(seed, accounts.journal.exchanges)
         return [*WakeRow.of(trace, ""), *QueryRow.of(trace, ""), *ActionRow.of(trace, "")]
 
 
@@ -69,7 +70,9 @@ def check_agent(
     prices = _prices(spec)
     # A cap on a model that is known to have no prices has nothing to limit.
     capped = max_dollars is not None and (not prices or any(p is not None for p in prices))
-    trials = _Trials(policy, workload, Budget(max_dollars or 0) if capped else Budget())
+    trials = _Trials(
+        policy, workload, Budget(Spending(max_dollars or 0, calls=inf)) if capped else Budget()
+    )
     if max_dollars is None:
         for own in (spec, trials.policy):
             _refuse_uncapped(own, "Give max_dollars.")

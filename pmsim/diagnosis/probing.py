@@ -4,14 +4,15 @@ from collections.abc import Callable, Container, Sequence
 from contextlib import nullcontext
 
 from pmsim.agents.wrapper import Watched, copy_memory
-from pmsim.basics.budget import Budget
+from pmsim.basics.budget import Budget, Spending
 from pmsim.basics.errors import InputError
-from pmsim.basics.journal import Journal
+from pmsim.basics.journal import InMemory, Journal
 from pmsim.diagnosis.causes import Examiner
 from pmsim.diagnosis.recorded import Recorded, Run
 from pmsim.protocol import Agent, Note
 from pmsim.scoring.metrics import measure
 from pmsim.scoring.trace import Trace
+from pmsim.study.accounts import journals_of
 from pmsim.study.runner import Runner
 
 _CHECKED = ("tp", "fp", "fn", "queries", "calls")
@@ -64,9 +65,16 @@ def examine(recorded: Recorded, run: Run) -> tuple[Trace, Examiner]:
 def _relive(
     recorded: Recorded, run: Run, watch: Callable[[Agent], Agent] = lambda agent: agent
 ) -> Trace:
-    """No model is called: the run has nothing to spend, and only its journal to answer it."""
+    """No model is called: the run has nothing to spend, and only journals to answer it.
 
-    def journal(run_id: str) -> nullcontext[Journal]:
-        return nullcontext(Journal(recorded.storage.journal(run_id)))
+    Its own journal is taken as it stands, with any faults that were once taken for answers.
+    """
+    journals = journals_of(recorded.storage, is_sound=lambda exchange: True)
 
-    return Runner(Budget(calls=0), journal, watch).run(run.cell, *run.key)
+    def journal(run_id: str, seed: int, repeat: int) -> nullcontext[Journal]:
+        # The rules are a part of a run's id, so the stored id may not be the one that it has now.
+        is_own = run_id == run.cell.run_id(seed, repeat)
+        past = journals.past(run.row.run_id if is_own else run_id, seed, repeat)
+        return nullcontext(Journal(past, InMemory(journals.answers(seed, repeat))))
+
+    return Runner(Budget(Spending()), journal, watch).run(run.cell, *run.key)

@@ -13,6 +13,14 @@ from pmsim.scoring.trace import Trace
 from pmsim.workload.occurrences import Term
 
 Row = dict[str, Any]
+_SUMMED = (
+    "tokens_in",
+    "tokens_cached",
+    "tokens_cache_write",
+    "tokens_out",
+    "dollars",
+    "provider_dollars",
+)
 SLICES = ("time", "scene", "channel", "cross_day", "updated")
 _DECISION: Final = 4  # its place in a row of `Trace.calls`
 
@@ -136,7 +144,7 @@ def _spending(trace: Trace) -> Row:
         "invalid_calls": len([decision for decision in decisions if decision.fault]),
     }
     usages = [decision.usage for decision in decisions if decision.usage]
-    for key in ("tokens_in", "tokens_cached", "tokens_out", "dollars"):
+    for key in _SUMMED:
         amounts = [getattr(usage, key) for usage in usages]
         known = usages and len(usages) == len(decisions) and None not in amounts
         row[key] = sum(amounts) if known else None

@@ -165,7 +165,7 @@ class CallRow:
     acts: Annotated[int, "How many acts it asked for"]
     edits: Annotated[int, "How many edits it asked for"]
     proposed: Annotated[str | None, "A watcher's proposals, as JSON pairs of id and version"]
-    fault: Annotated[str | None, "invalid, truncated, overflow, transport or budget"]
+    fault: Annotated[str | None, "invalid, truncated, overflow, refused, transport or budget"]
     detail: Annotated[str | None, "What went wrong"]
     tokens_in: Annotated[int | None, Int64, "Input tokens, cached ones included"]
     tokens_cached: Annotated[int | None, Int64, "Input tokens read from a cache"]
@@ -175,6 +175,8 @@ class CallRow:
     requests: Annotated[int | None, "Requests sent, with retries and repairs"]
     took: Annotated[int, "Simulated seconds of thought"]
     agent: Annotated[str, "main for the run's agent, or the policy's option that holds it"] = MAIN
+    tokens_cache_write: Annotated[int | None, Int64, "Input tokens written to a cache"] = None
+    provider_dollars: Annotated[float | None, "The cost as the provider itself gave it"] = None
 
     @classmethod
     def of(cls, trace: Trace, run_id: str) -> Iterator[Self]:

@@ -93,6 +93,9 @@ class _Figures:
     )
     recall_updated: Annotated[float | None, "Recall of rescheduled and overridden ones"] = None
 
+    tokens_cache_write: Annotated[int | None, Int64, "Input tokens written to a cache"] = None
+    provider_dollars: Annotated[float | None, "The cost as the provider itself gave it"] = None
+
 
 @frozen(kw_only=True, slots=False)
 class RunRow(_Figures, _Labels):

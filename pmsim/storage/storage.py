@@ -3,18 +3,15 @@
 import shutil
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cached_property, partial
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 from pathlib import Path
 from tempfile import mkdtemp
 
 import pyarrow as pa
-from filelock import FileLock
 
 from pmsim.basics.errors import InputError, unknown
-from pmsim.basics.journal import Exchange, Journal
-from pmsim.storage.journals import append_to_journal, read_journal
 from pmsim.storage.manifest import Manifest, Registration
 from pmsim.storage.tables import TABLES, Tables, run_ids_in
 
@@ -59,28 +56,13 @@ class Storage(ABC):
         return nullcontext()
 
     @cached_property
-    def journal_folder(self) -> Path:
-        """With no folder of its own, it is a temporary one that lasts as long as this object."""
+    def root(self) -> Path:
+        """Where journals and ledgers go. With no folder, that is a temporary one."""
         if self.path:
-            return self.path / "journal"
+            return self.path
         folder = mkdtemp(prefix="pmsim-")
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         return Path(folder)
-
-    def journal(self, run_id: str) -> list[Exchange]:
-        return read_journal(self.journal_folder / f"{run_id}.jsonl")
-
-    def journalled(self) -> set[str]:
-        return {path.stem for path in self.journal_folder.glob("*.jsonl")}
-
-    def record(self, run_id: str, exchange: Exchange) -> None:
-        self.journal_folder.mkdir(exist_ok=True)
-        append_to_journal(self.journal_folder / f"{run_id}.jsonl", exchange)
-
-    @contextmanager
-    def journalling(self, run_id: str) -> Iterator[Journal]:
-        with FileLock(self.journal_folder / f".{run_id}.lock"):
-            yield Journal(self.journal(run_id), partial(self.record, run_id))
 
 
 class Memory(Storage):

@@ -12,7 +12,7 @@ from pmsim.specs.timetables import timetable_of
 from pmsim.storage.runs import RunRow
 from pmsim.storage.tables import Layout, Rows, Tables
 from pmsim.study.plan import Cell
-from pmsim.study.runner import Journals, Runner, failure, unkept
+from pmsim.study.runner import OpenJournal, Runner, failure, unkept
 
 _YOUNG_OBJECTS = 50_000  # with the default 700, the collector takes an eighth of a run's time
 
@@ -45,7 +45,7 @@ class Batch:
             yield from {run.id, run.cell.unmatched.run_id(run.seed, run.repeat)}
 
 
-def run_batch(batch: Batch, budget: Budget | None = None, journals: Journals = unkept) -> Tables:
+def run_batch(batch: Batch, budget: Budget | None = None, journals: OpenJournal = unkept) -> Tables:
     """Run a batch. A run that fails gives a row that says so, and the rest go on."""
     rows, runner = Rows(batch.layout), Runner(budget, journals)
     thresholds = gc.get_threshold()

@@ -3,14 +3,14 @@
 import json
 from typing import ClassVar
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from pmsim.agents import LLM, Mock
 from pmsim.agents.bill import CHARACTERS_A_TOKEN, TOKENS_A_PRICE
 from pmsim.agents.llm.agent import prompt
 from pmsim.agents.llm.replies import schema
 from pmsim.agents.wrapper import Wrapper
-from pmsim.basics.budget import Budget
+from pmsim.basics.budget import Budget, Spending
 from pmsim.basics.options import FileText, options_of
 from pmsim.protocol import Decision, Turn, Usage
 from pmsim.specs.spec import Spec
@@ -19,18 +19,6 @@ from pmsim.study.batch import Batch, PlannedRun, run_batch
 from pmsim.study.plan import Cell, Study
 
 _REPLY_TOKENS, _QUERY_TOKENS, _ACT_TOKENS, _EDIT_TOKENS = 15, 4, 35, 80
-
-
-@frozen
-class Spending:
-    dollars: float
-    calls: float
-
-    def times(self, factor: float) -> "Spending":
-        return Spending(self.dollars * factor, self.calls * factor)
-
-    def fits(self, budget: Budget) -> bool:
-        return self.dollars <= budget.dollars and self.calls <= budget.calls
 
 
 class StandIn(Wrapper):
@@ -88,7 +76,7 @@ def per_seed(study: Study) -> Spending:
         for cell in stood_in(trial)
         if cell.covers(seed, 0)
     ]
-    rows = run_batch(Batch(runs, Layout("runs")), Budget(calls=0))["runs"].to_pylist()
+    rows = run_batch(Batch(runs, Layout("runs")), Budget(Spending()))["runs"].to_pylist()
     one_repeat = Spending(
         dollars=sum(row["dollars"] or 0 for row in rows),
         calls=sum(row["calls"] or 0 for row in rows),

@@ -1,17 +1,19 @@
 """Running a study: which runs are missing, in what batches, and where they go."""
 
 import re
+import signal
 import sys
+import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, redirect_stdout
 from itertools import groupby
-from math import inf
+from operator import attrgetter
 
 from attrs import evolve
 from loky import cpu_count
 
 from pmsim.agents.accounts import NeedsAccounts
-from pmsim.basics.budget import Budget
+from pmsim.basics.budget import UNLIMITED, Spending
 from pmsim.basics.errors import InputError
 from pmsim.basics.files import Location
 from pmsim.scoring.trace import Trace
@@ -19,8 +21,8 @@ from pmsim.storage.folder import Folder
 from pmsim.storage.storage import Memory, Storage
 from pmsim.storage.tables import KEPT, Detail, Rows, Tables
 from pmsim.study import cluster, estimate, processes, threads
+from pmsim.study.accounts import StudyAccounts, caps_of, open_accounts, share_of
 from pmsim.study.batch import Batch, PlannedRun, add_run, run_batch
-from pmsim.study.caps import capped_budget, deduct_earlier
 from pmsim.study.options import RunOptions
 from pmsim.study.plan import Cell, Study
 from pmsim.study.stored import registration
@@ -46,17 +48,17 @@ def execute(study: Study, running: RunOptions) -> tuple[Storage, Study]:
     if detail not in KEPT:
         raise InputError(f"--detail {detail}: is unknown. Use {', '.join(KEPT)}.")
     own, shards = _shard(study, running.get("shard"))
-    budget = capped_budget(study, running, shards)
+    cap = caps_of(study, running)
     storage = storage_at(running.get("out"))
     storage.begin(registration(study, detail))
     if not study.paid:
         try:
-            _run_missing(own, storage, running, budget=None)
+            _run_missing(own, storage, running, accounts=None)
             return storage, own
         except NeedsAccounts:
             pass  # a plug-in calls a model, and had not said so
-    deduct_earlier(budget, storage, study, own, shards)
-    _run_missing(own, storage, running, budget)
+    with open_accounts(storage, cap, share_of(cap, study, own, shards)) as accounts:
+        _run_missing(own, storage, running, accounts)
     return storage, own
 
 
@@ -71,16 +73,17 @@ def keep(storage: Storage, study: Study, traces: Iterable[tuple[PlannedRun, Trac
 
 
 def _run_missing(
-    study: Study, storage: Storage, running: RunOptions, budget: Budget | None
+    study: Study, storage: Storage, running: RunOptions, accounts: StudyAccounts | None
 ) -> None:
     finished = storage.finished()
     if not (total := sum(run_id not in finished for run_id in study.run_ids())):
         return
-    if budget:
-        batches = _paid_batches(study, storage, running, budget, total)
+    if accounts:
+        batches = _paid_batches(study, storage, running, accounts)
     else:
         batches = _free_batches(study, storage, running, total)
     with (
+        _sigterm_as_ctrl_c(),
         _progress(total, running.get("progress", False)) as advance,
         redirect_stdout(sys.stderr),  # what a plug-in prints would spoil the tables and the JSON
         closing(batches),
@@ -103,7 +106,7 @@ def _free_batches(
         for runs in _gathered(_missing(study, list(cells), storage), size)
     )
     if address := running.get("scheduler"):
-        yield from cluster.on_dask(address, batches, storage, None, total)
+        yield from cluster.on_dask(address, batches)
     elif workers > 1:
         yield from processes.on_processes(batches, workers)
     else:
@@ -111,20 +114,21 @@ def _free_batches(
 
 
 def _paid_batches(
-    study: Study, storage: Storage, running: RunOptions, budget: Budget, total: int
+    study: Study, storage: Storage, running: RunOptions, accounts: StudyAccounts
 ) -> Generator[Tables, None, None]:
     """Runs that wait for a model go to threads, one by one, with one seed's before the next's."""
     layout = storage.manifest.layout
     seeds = _missing(study, _in_order(study), storage)
-    batches = (Batch([run], layout) for runs in seeds for run in runs)
     if address := running.get("scheduler"):
-        yield from cluster.on_dask(address, batches, storage, budget, total)
+        # The runs of a seed and repeat share their answers, so they go to one worker.
+        repeats = (list(own) for runs in seeds for _, own in groupby(runs, attrgetter("repeat")))
+        yield from cluster.paid_on_dask(address, [Batch(r, layout) for r in repeats], accounts)
         return
     # A plug-in that has not said that it calls a model may not expect to be run on threads.
     workers = running.get("jobs") or (_PAID_JOBS if study.paid else 1)
-    capped = min(budget.dollars, budget.calls) < inf
-    guess = estimate.per_seed(study) if capped else estimate.Spending(dollars=0, calls=0)
-    yield from threads.on_threads(batches, workers, storage, budget, guess)
+    guess = Spending() if accounts.budget.cap == UNLIMITED else estimate.per_seed(study)
+    batches = (Batch([run], layout) for runs in seeds for run in runs)
+    yield from threads.on_threads(batches, workers, accounts, guess)
 
 
 def _workload_of(cell: Cell) -> str:
@@ -170,6 +174,20 @@ def _shard(study: Study, shard: str | None) -> tuple[Study, int]:
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise InputError(f"--shard {shard}: is not understood. Write I/N, with I from 1 to N.")
     return evolve(study, seeds=study.seeds[int(match[1]) - 1 :: int(match[2])]), int(match[2])
+
+
+@contextmanager
+def _sigterm_as_ctrl_c() -> Iterator[None]:
+    """So that a scheduler's time limit, like Ctrl-C, waits for the calls in flight."""
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    if not on_main_thread or signal.getsignal(signal.SIGTERM) is not signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 @contextmanager

@@ -21,10 +21,11 @@ from pmsim.policies.schedule import Scheduled
 from pmsim.specs.names import with_options
 from pmsim.specs.spec import Spec
 from pmsim.specs.timetables import timetable_of
+from pmsim.storage.journals import run_id_of
 from pmsim.storage.runs import known_metric
 from pmsim.storage.tables import TABLES
 
-RULES = 1
+RULES = 2
 """Part of every run's id. Raise it when a correction changes what a run gives."""
 MAX_VARIED, MAX_CELLS, MAX_RUNS = 64, 5_000, 20_000_000
 DEFAULT_SEEDS = 100
@@ -78,7 +79,7 @@ class Cell:
         return fingerprint(RULES, identities, bool(self.arm.matched), self.mark, self.origin)
 
     def run_id(self, seed: int, repeat: int) -> str:
-        return fingerprint(self.id, seed, repeat)
+        return run_id_of(self.id, seed, repeat)
 
     def option(self, key: str) -> tuple[Spec, str]:
         """The spec and the option that a key such as `agent.forget` stands for."""

@@ -22,11 +22,11 @@ from pmsim.study.plan import Cell
 from pmsim.workload.model import Host
 from pmsim.workload.timetable import Timetable
 
-Journals = Callable[[str], AbstractContextManager[Journal]]
-"""Opens the journal of the run with this id."""
+OpenJournal = Callable[[str, int, int], AbstractContextManager[Journal]]
+"""Opens the journal of the run with this id, seed and repeat."""
 
 
-def unkept(run_id: str) -> AbstractContextManager[Journal]:
+def unkept(run_id: str, seed: int, repeat: int) -> AbstractContextManager[Journal]:
     return nullcontext(Journal())
 
 
@@ -40,7 +40,7 @@ class Runner:
     def __init__(
         self,
         budget: Budget | None = None,
-        journals: Journals = unkept,
+        journals: OpenJournal = unkept,
         watch: Callable[[Agent], Agent] = lambda agent: agent,
     ) -> None:
         self._budget, self._journals, self._watch = budget, journals, watch
@@ -56,9 +56,10 @@ class Runner:
             model = self.run(cell.unmatched, seed, repeat)
             if not model.status.finished:
                 return failure(timetable, model.error, model.status)
+        run_id = cell.run_id(seed, repeat)
         try:
-            with self._journals(cell.run_id(seed, repeat)) as journal:
-                trace = self._simulate(cell, seed, repeat, Accounts(self._budget, journal))
+            with self._journals(run_id, seed, repeat) as journal:
+                trace = self._simulate(cell, seed, repeat, Accounts(self._budget, journal, run_id))
         except Exception as error:
             return failure(timetable, blame(error))
         if trace.status.finished:

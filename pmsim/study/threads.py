@@ -4,21 +4,19 @@ import sys
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import groupby
-from math import inf
 
-from pmsim.basics.budget import Budget
+from pmsim.basics.budget import Spending
 from pmsim.scoring.trace import Status
-from pmsim.storage.storage import Storage
 from pmsim.storage.tables import Tables
+from pmsim.study.accounts import StudyAccounts
 from pmsim.study.batch import Batch, run_batch
-from pmsim.study.estimate import Spending
 
 _GUESS_MARGIN, _MEASURED_MARGIN = 3, 1.5  # by how much a seed may exceed what is expected of it
 _MOST_STOPS = 3  # runs in a row that a provider may stop before no more are started
 
 
 def on_threads(
-    batches: Iterable[Batch], workers: int, storage: Storage, budget: Budget, guess: Spending
+    batches: Iterable[Batch], workers: int, accounts: StudyAccounts, guess: Spending
 ) -> Iterator[Tables]:
     """Under a cap, a seed starts beside others only if there is room for all of them to finish.
 
@@ -26,20 +24,23 @@ def on_threads(
     """
     seeds = (list(own) for _, own in groupby(batches, key=lambda batch: batch.runs[0].seed))
     flying: dict[Future[Tables], int] = {}  # with the number of its seed, in order of starting
-    at_start, need = Spending(budget.dollars, budget.calls), guess.times(_GUESS_MARGIN)
+    budget = accounts.budget
+    at_start, need = budget.left, guess.times(_GUESS_MARGIN)
     started = stops = 0
     with ThreadPoolExecutor(workers) as pool:
         try:
             while True:
                 while len(flying) < workers and not budget.refused and stops < _MOST_STOPS:
                     beside = len(set(flying.values()))
-                    if beside and not need.times(beside + 1).fits(budget):
+                    if beside and not need.times(beside + 1).fits(budget.left):
                         break
                     if (own := next(seeds, None)) is None:
                         break
                     started += 1
                     for batch in own:
-                        flying[pool.submit(run_batch, batch, budget, storage.journalling)] = started
+                        flying[pool.submit(run_batch, batch, budget, accounts.journals.open)] = (
+                            started
+                        )
                 if not flying:
                     return
                 for future in wait(flying, return_when=FIRST_COMPLETED).done:
@@ -49,16 +50,9 @@ def on_threads(
                     stops = stops + 1 if stopped else 0
                     yield tables
                 if ended := started - len(set(flying.values())):
-                    need = _spent(at_start, budget).times(_MEASURED_MARGIN / ended)
+                    spent = at_start.finite() - budget.left.finite()
+                    need = spent.times(_MEASURED_MARGIN / ended)
         finally:
             budget.stop("the study was interrupted. Run it again to go on.")
             if flying:
                 print("Waiting to keep the calls in flight. Ctrl-C drops them.", file=sys.stderr)
-
-
-def _spent(at_start: Spending, budget: Budget) -> Spending:
-    """What has no cap is not counted."""
-    return Spending(
-        dollars=at_start.dollars - budget.dollars if at_start.dollars < inf else 0,
-        calls=at_start.calls - budget.calls if at_start.calls < inf else 0,
-    )

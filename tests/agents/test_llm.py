@@ -117,7 +117,7 @@ def test_one_bad_part_voids_a_reply_and_the_repair_says_why(server):
 @pytest.mark.parametrize(
     ("reply", "fault", "status"),
     [
-        (completion(None), "invalid", "degraded"),
+        (completion("?"), "invalid", "degraded"),
         (completion('{"acts": [{"text": "x"}]}', finish="length"), "truncated", "degraded"),
         ((400, '{"error": {"code": "context_length_exceeded"}}', {}), "overflow", "degraded"),
         (

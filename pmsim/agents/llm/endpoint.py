@@ -1,103 +1,92 @@
-"""One request to an OpenAI-compatible endpoint, and all the ways in which it can come back."""
+"""One request to an OpenAI-compatible endpoint."""
 
-import json
+import asyncio
+import os
 import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from functools import cache
-from http import HTTPStatus
+from threading import Thread
 from typing import Any
+from urllib.parse import urlsplit
 
-from attrs import frozen
+from attrs import evolve, field, frozen
 
+from pmsim.agents.llm.responses import NOTHING_USED, Response, passing, read_completion, read_error
+from pmsim.basics.chance import fingerprint
 from pmsim.basics.errors import require_extra
-from pmsim.protocol import Fault
+from pmsim.basics.journal import Request
+from pmsim.basics.secrets import hide_in_url, hide_pieces, keys_in_url
 
-_OVERFLOW = re.compile(
-    r"context[ _](length|size|window)|maximum context|too many tokens|prompt is too long", re.I
-)
-_MAY_SAY_OVERFLOW = (
-    HTTPStatus.BAD_REQUEST,
-    HTTPStatus.UNPROCESSABLE_ENTITY,
-    HTTPStatus.INTERNAL_SERVER_ERROR,
-)
-_WORTH_RETRYING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.CONFLICT, HTTPStatus.TOO_MANY_REQUESTS)
-_NO_TOKENS = (0, 0, 0)
+_USUAL_PORTS = {"http": 80, "https": 443}
+_SECONDS = re.compile(r"\d{1,9}(\.\d+)?")
 
 
-@frozen(kw_only=True)
-class Response:
-    text: str | None = None
-    fault: Fault | None = None
-    detail: str | None = None
-    tokens: tuple[int, int | None, int] | None = None  # in, cached, out; None if it is unknown
-    retry: bool = False
-    throttled: bool = False
-    retry_after: float | None = None
+def endpoint_id(base_url: str) -> str:
+    """A hash of an endpoint's address that is the same however the address is spelt."""
+    url = urlsplit(hide_in_url(base_url))
+    host = "127.0.0.1" if url.hostname == "localhost" else url.hostname
+    port = url.netloc.rpartition("]")[2].partition(":")[2] or _USUAL_PORTS.get(url.scheme)
+    return fingerprint(url.scheme, host, str(port), [part for part in url.path.split("/") if part])
+
+
+@frozen
+class Endpoint:
+    base_url: str = field(repr=False)
+    key: str = field(repr=False)
+    timeout: int  # seconds from sending to the reply's last byte
+
+    def send(self, body: Request) -> Response:
+        loop = _loop(os.getpid())  # a forked process has lost its parent's threads
+        client = _client(self.base_url, self.key or "none", loop)
+        return asyncio.run_coroutine_threadsafe(self._send(client, body), loop).result()
+
+    async def _send(self, client: Any, body: Request) -> Response:
+        """The SDK's own timeout starts again with each byte, and some servers send a trickle."""
+        openai = require_extra("openai", "llm")
+        try:
+            async with asyncio.timeout(self.timeout):
+                text = await client.post("/chat/completions", body=body, cast_to=str)
+        except openai.APIStatusError as error:
+            wait = _retry_after(error.response.headers)
+            return read_error(error.status_code, self._hide(error.response.text), wait)
+        except TimeoutError:
+            # The server may have done the work, so what it cost is unknown.
+            return passing(f"no answer in {self.timeout} s")
+        except openai.APIConnectionError as error:
+            cause = self._hide(str(error.__cause__ or error))
+            response = passing(f"cannot reach {hide_in_url(self.base_url)} ({cause})")
+            never_sent = "Connect" in type(error.__cause__).__name__
+            return evolve(response, used=NOTHING_USED, unreached=True) if never_sent else response
+        return read_completion(text, self._hide)
+
+    def _hide(self, text: str) -> str:
+        return hide_pieces(text, [self.key, *keys_in_url(self.base_url)])
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that the provider asks us to wait."""
+    if _SECONDS.fullmatch(milliseconds := headers.get("retry-after-ms", "")):
+        return float(milliseconds) / 1000
+    if _SECONDS.fullmatch(wait := headers.get("retry-after", "")):
+        return float(wait)
+    with suppress(ValueError):
+        return max(0, parsedate_to_datetime(wait).timestamp() - time.time())
+    return None
 
 
 @cache
-def _client(base_url: str, key: str, timeout: int) -> Any:
+def _client(base_url: str, key: str, loop: asyncio.AbstractEventLoop) -> Any:
     """The SDK retries nothing itself, so that every request is counted and backs off in step."""
     openai = require_extra("openai", "llm")
-    return openai.OpenAI(base_url=base_url, api_key=key, timeout=timeout, max_retries=0)
+    return openai.AsyncOpenAI(base_url=base_url, api_key=key, timeout=None, max_retries=0)
 
 
-def send(base_url: str, key: str, timeout: int, body: dict[str, Any]) -> Response:
-    openai = require_extra("openai", "llm")
-    try:
-        text = _client(base_url, key, timeout).post("/chat/completions", body=body, cast_to=str)
-    except openai.APIStatusError as error:
-        wait = error.response.headers.get("retry-after", "")
-        seconds = float(wait) if re.fullmatch(r"\d{1,9}(\.\d+)?", wait) else None
-        return _refusal(error.status_code, error.response.text, seconds)
-    except openai.APITimeoutError:
-        # The server may have done the work, so what it cost is unknown.
-        return Response(fault=Fault.TRANSPORT, detail=f"no answer in {timeout} s", retry=True)
-    except openai.APIConnectionError as error:
-        detail = f"cannot reach {base_url} ({error.__cause__ or error})"
-        never_sent = "Connect" in type(error.__cause__).__name__
-        tokens = _NO_TOKENS if never_sent else None
-        return Response(fault=Fault.TRANSPORT, detail=detail, tokens=tokens, retry=True)
-    try:
-        return _read(json.loads(text))
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        detail = f"HTTP 200 with no chat completion in it: {text[:200]}"
-        return Response(fault=Fault.TRANSPORT, detail=detail, retry=True)
-
-
-def _refusal(status: int, body: str, retry_after: float | None = None) -> Response:
-    says_overflow = status in _MAY_SAY_OVERFLOW and bool(_OVERFLOW.search(body))
-    overflow = status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE or says_overflow
-    may_pass = status in _WORTH_RETRYING or status >= HTTPStatus.INTERNAL_SERVER_ERROR
-    retry = may_pass and "insufficient_quota" not in body
-    hint = ""
-    if "response_format" in body:
-        hint = " If it lacks JSON schemas, set output=json or output=text."
-    return Response(
-        fault=Fault.OVERFLOW if overflow else Fault.TRANSPORT,
-        detail=f"HTTP {status}: {' '.join(body.split())[:1000]}{hint}",
-        tokens=_NO_TOKENS,
-        retry=retry and not overflow,
-        throttled=status == HTTPStatus.TOO_MANY_REQUESTS,
-        retry_after=retry_after,
-    )
-
-
-def _read(reply: dict[str, Any]) -> Response:
-    if error := reply.get("error") or reply["choices"][0].get("error"):
-        code = error.get("code") if isinstance(error, dict) else None
-        status = code if isinstance(code, int) else HTTPStatus.INTERNAL_SERVER_ERROR.value
-        return _refusal(status, json.dumps(error))
-    choice, usage = reply["choices"][0], reply.get("usage") or {}
-    tokens = None
-    if all(isinstance(usage.get(key), int) for key in ("prompt_tokens", "completion_tokens")):
-        cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
-        cached = cached if isinstance(cached, int) else None
-        tokens = usage["prompt_tokens"], cached, usage["completion_tokens"]
-    content = choice["message"].get("content")
-    if isinstance(content, list):
-        content = "".join(part.get("text") or "" for part in content)
-    text = content if isinstance(content, str) else ""
-    if choice.get("finish_reason") == "length":
-        detail = "the reply was cut off at max_tokens"
-        return Response(text=text, fault=Fault.TRUNCATED, detail=detail, tokens=tokens)
-    return Response(text=text, tokens=tokens)
+@cache
+def _loop(process: int) -> asyncio.AbstractEventLoop:
+    """Requests run on a loop of their own, where a timeout can cancel one and hang up."""
+    loop = asyncio.new_event_loop()
+    Thread(target=loop.run_forever, name="pmsim-requests", daemon=True).start()
+    return loop

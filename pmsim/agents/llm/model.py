@@ -3,9 +3,10 @@
 import json
 import os
 import re
-import time
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from math import inf
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 from urllib.parse import urlsplit
 
@@ -16,28 +17,40 @@ from pmsim.agents.accounts import (
     NeedsAccounts,
     NoAnswer,
     current_accounts,
-    total,
     total_usage,
 )
-from pmsim.agents.bill import TOKENS_A_PRICE
-from pmsim.agents.llm.endpoint import Response, send
-from pmsim.basics.budget import Budget
-from pmsim.basics.chance import fingerprint
-from pmsim.basics.errors import InputError
-from pmsim.basics.journal import Exchange, Tokens
+from pmsim.agents.llm.endpoint import Endpoint, endpoint_id
+from pmsim.agents.llm.responses import Used
+from pmsim.agents.llm.sending import Prices, Sender
+from pmsim.basics.budget import unwritable
+from pmsim.basics.errors import InputError, warn
+from pmsim.basics.journal import Exchange, Request
 from pmsim.basics.options import Amount, Between, Codec, Interval, RunTime, Share
+from pmsim.basics.secrets import hide_in_url, looks_like_key, mask
 from pmsim.basics.times import format_duration, parse_duration
 from pmsim.protocol import Agent, Decision, Fault, Turn, Usage
 
 T = TypeVar("T")
 OPENAI = "https://api.openai.com/v1"
 _ENDPOINT = re.compile(r"https?://([\w.-]+|\[[\da-f:]+])(:\d{1,5})?(/[^\s?]*)?")
-_LONGEST_PAUSE = 600
 _THINKING = Codec(
     "duration|latency",
     lambda text: "latency" if text.lower() == "latency" else parse_duration(text),
     lambda value: value if isinstance(value, str) else format_duration(value),
 )
+
+
+def _is_a_key(api_key_env: str) -> bool:
+    """A shell turns `api_key_env=$NAME` into the key itself."""
+    if api_key_env in os.environ or api_key_env.startswith(("[key-", "$")):
+        return False
+    is_no_name = not api_key_env.isidentifier()
+    is_held = api_key_env in map(str.strip, os.environ.values())
+    return bool(api_key_env) and (is_no_name or is_held or looks_like_key(api_key_env))
+
+
+_URL = Codec("text", parse=str, show=hide_in_url)
+_VARIABLE = Codec("text", parse=str, show=lambda name: mask(name) if _is_a_key(name) else name)
 
 
 class ModelAgent(Agent):
@@ -46,22 +59,33 @@ class ModelAgent(Agent):
     calls_model: ClassVar[bool] = True
 
     model: Annotated[str, "The model's name at the endpoint"]
-    base_url: Annotated[str, "An OpenAI-compatible endpoint"] = OPENAI
-    api_key_env: Annotated[str, "The variable that holds the key", RunTime] = "OPENAI_API_KEY"
+    base_url: Annotated[str, _URL, "An OpenAI-compatible endpoint"] = OPENAI
+    api_key_env: Annotated[str, _VARIABLE, "The variable that holds the key", RunTime] = (
+        "OPENAI_API_KEY"
+    )
     output: Annotated[
         Literal["schema", "json", "text"], "Ask for a JSON schema, for any JSON, or by prompt alone"
     ] = "schema"
     temperature: Annotated[Amount | None, "Sampling temperature; none to send none"] = 0
     top_p: Annotated[Share | None, "Nucleus sampling; none to send none"] = None
-    reasoning_effort: Annotated[str | None, "For reasoning models; none to send none"] = None
+    reasoning_effort: Annotated[
+        str | None, "Such as low; off to switch thinking off; none to send nothing"
+    ] = None
     max_tokens: Annotated[int, Between(1), "Most tokens in a reply, reasoning included"] = 2048
     repairs: Annotated[int, Between(0, 5), "Second chances for an invalid reply"] = 1
     price_in: Annotated[Amount | None, "Dollars per million input tokens"] = None
     price_cached: Annotated[Amount | None, "The same for cached ones; none for price_in"] = None
+    price_cache_write: Annotated[
+        Amount | None, "The same for those written to a cache; none for price_in"
+    ] = None
     price_out: Annotated[Amount | None, "Dollars per million output tokens"] = None
     think: Annotated[int | str, _THINKING, "Simulated time for a call: fixed, or as measured"] = 0
-    retries: Annotated[int, Between(0, 20), "After 408, 409, 429, 5xx or silence", RunTime] = 4
-    timeout: Annotated[Interval, "Real time to wait for an answer", RunTime] = 120
+    retries: Annotated[
+        int, Between(0, 20), "More tries after a provider's passing fault", RunTime
+    ] = 4
+    timeout: Annotated[
+        Interval, "Real time for a request, up to the reply's last byte", RunTime
+    ] = 120
 
     _built_under: Accounts | None = None
     _usages: Sequence[Usage] = ()  # of this turn's calls
@@ -82,10 +106,16 @@ class ModelAgent(Agent):
         if not _ENDPOINT.fullmatch(self.base_url):
             raise InputError(
                 "base_url must look like http://127.0.0.1:8080/v1, with no key in it. "
-                f"Keys go in ${self.api_key_env}."
+                f"Keys go in ${_VARIABLE.show(self.api_key_env)}."
             )
-        if not re.fullmatch("[ -~]*", os.environ.get(self.api_key_env, "").strip()):
-            raise InputError(f"${self.api_key_env} has a character that no key has. Set it again.")
+        if _is_a_key(self.api_key_env):
+            warn(
+                "api_key_env: seems to hold a key, and not a variable's name. It is used, and is "
+                "not stored. Write the name with no $, as in api_key_env=OPENAI_API_KEY."
+            )
+        if not re.fullmatch("[ -~]*", self._key()):
+            variable = _VARIABLE.show(self.api_key_env)
+            raise InputError(f"${variable} has a character that no key has. Set it again.")
         if (self.price_in is None) != (self.price_out is None):
             raise InputError("one price is missing. Give both price_in and price_out.")
 
@@ -144,6 +174,7 @@ class ModelAgent(Agent):
     def _request(self, chat: list[dict[str, str]], schema: object) -> dict[str, Any]:
         # OpenAI's reasoning models refuse the old name, and some other servers ignore the new.
         at_openai = urlsplit(self.base_url).hostname == urlsplit(OPENAI).hostname
+        thinking_is_off = (self.reasoning_effort or "").lower() == "off"
         formats = {
             "schema": {
                 "type": "json_schema",
@@ -157,84 +188,69 @@ class ModelAgent(Agent):
             "max_completion_tokens" if at_openai else "max_tokens": self.max_tokens,
             "temperature": self.temperature,
             "top_p": self.top_p,
-            "reasoning_effort": self.reasoning_effort,
+            "reasoning_effort": "none" if thinking_is_off else self.reasoning_effort,
             "response_format": formats.get(self.output) if schema else None,
         }
         return {key: value for key, value in body.items() if value is not None}
 
-    def _call(self, request: dict[str, Any]) -> Exchange:
-        """The journal's answer to a request, or else the endpoint's, which is then journalled."""
-        accounts = self._accounts
-        if accounts.budget is None:
+    def _call(self, request: Request) -> Exchange:
+        """An answer that is paid for already, or else the endpoint's. Either is journalled."""
+        accounts, prices = self._accounts, self._prices()
+        if (budget := accounts.budget) is None:
             raise NeedsAccounts
-        if not (exchange := accounts.journal.replay(fingerprint(request))):
-            exchange = self._send(request, accounts.budget)
-            if exchange.requests:
-                accounts.journal.add(exchange)
-        tokens_in, tokens_cached, tokens_out = exchange.tokens
-        usage = Usage(
-            tokens_in=tokens_in,
-            tokens_cached=tokens_cached,
-            tokens_out=tokens_out,
-            dollars=self._price(exchange.tokens),
-            seconds=exchange.seconds,
-            requests=exchange.requests,
+        if prices is None and budget.cap.dollars < inf:
+            budget.stop(f"--max-dollars needs prices. Give {self.model} price_in and price_out.")
+        sender = Sender(
+            endpoint=Endpoint(self.base_url, self._key(), self.timeout),
+            prices=prices,
+            max_tokens=self.max_tokens,
+            retries=self.retries,
+            budget=budget,
+            run_id=accounts.run_id,
         )
+        try:
+            exchange = accounts.journal.answer(
+                endpoint_id(self.base_url), request, partial(sender.send, request)
+            )
+        except OSError as error:
+            budget.stop(unwritable(error))
+            raise self._fail(Fault.BUDGET, unwritable(error)) from None
+        usage = _usage_of(exchange, prices)
         self._usages = (*self._usages, usage)
         accounts.usages.append(usage)
         return exchange
 
-    def _send(self, request: dict[str, Any], budget: Budget) -> Exchange:
-        secret = os.environ.get(self.api_key_env, "").strip()
-        # No tokenizer makes more tokens than bytes, and two bytes a token is still generous.
-        most = self._price((len(json.dumps(request)) // 2, 0, self.max_tokens))
-        if most is None and budget.caps_dollars:
-            budget.stop(f"--max-dollars needs prices. Give {self.model} price_in and price_out.")
-        most = most or 0
-        responses: list[Response] = []
-        charged = seconds = 0.0
-        for attempt in range(self.retries + 1):
-            if not budget.reserve(most):
-                last = Response(fault=Fault.BUDGET, detail=budget.refused)
-                break
-            started, spent = time.monotonic(), most
-            try:
-                last = send(self.base_url, secret or "none", self.timeout, request)
-                spent = most if last.tokens is None else self._price(last.tokens) or 0
-            finally:
-                budget.settle(most, spent)
-            responses.append(last)
-            charged, seconds = charged + spent, time.monotonic() - started
-            pause = 2**attempt / 4 if last.retry_after is None else last.retry_after
-            if not last.retry or attempt == self.retries or pause > _LONGEST_PAUSE:
-                break
-            (budget.back_off if last.throttled else time.sleep)(pause)
+    def _key(self) -> str:
+        if _is_a_key(self.api_key_env):
+            return self.api_key_env
+        return os.environ.get(self.api_key_env.strip("${}"), "").strip()
 
-        def hide(text: str | None) -> str | None:
-            return text.replace(secret, "[key]") if text and len(secret) >= 8 else text
-
-        counts = [response.tokens or (None, None, None) for response in responses]
-        read, cached, written = (total(count[n] for count in counts) for n in range(3))
-        return Exchange(
-            key=fingerprint(request),
-            request=request,
-            reply=hide(last.text),
-            fault=last.fault,
-            detail=hide(last.detail),
-            answered=not (last.fault and last.fault.stops_run),
-            tokens=(read, cached, written),
-            charged=charged,
-            seconds=round(seconds, 3),
-            retries=len(responses) - 1,
+    def _prices(self) -> Prices | None:
+        if self.price_in is None or self.price_out is None:
+            return None
+        cached, cache_write = self.price_cached, self.price_cache_write
+        return Prices(
+            read=self.price_in,
+            cached=self.price_in if cached is None else cached,
+            cache_write=self.price_in if cache_write is None else cache_write,
+            written=self.price_out,
         )
 
-    def _price(self, tokens: Tokens) -> float | None:
-        read, cached, written = tokens
-        if self.price_in is None or self.price_out is None or read is None or written is None:
-            return None
-        saved = 0 if self.price_cached is None else self.price_in - self.price_cached
-        paid = read * self.price_in - (cached or 0) * saved + written * self.price_out
-        return paid / TOKENS_A_PRICE
+
+def _usage_of(exchange: Exchange, prices: Prices | None) -> Usage:
+    """An answer is priced at its run's own prices, whoever paid for it."""
+    read, cached, written = exchange.tokens
+    used = Used(read=read, cached=cached, cache_writes=exchange.cache_writes, written=written)
+    return Usage(
+        tokens_in=read,
+        tokens_cached=cached,
+        tokens_cache_write=exchange.cache_writes,
+        tokens_out=written,
+        dollars=prices.of(used) if prices else None,
+        provider_dollars=exchange.cost,
+        seconds=exchange.seconds,
+        requests=exchange.requests,
+    )
 
 
 def _find_json(text: str) -> Any:

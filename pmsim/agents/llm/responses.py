@@ -1,0 +1,178 @@
+"""What a provider's response means: an answer, a failure of the model, or a fault of its own.
+
+The model's failures are final, and count against its score. The provider's never do. Those that may
+pass are retried, and if they last, the run is left incomplete.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from http import HTTPStatus
+from math import inf
+from typing import Any
+
+from attrs import evolve, frozen
+
+from pmsim.basics.journal import Exchange
+from pmsim.protocol import Fault
+
+_OVERFLOW = re.compile(
+    r"context[ _](length|size|window)|maximum context|too many tokens|(prompt|input) is too long"
+    r"|exceeds the maximum number of tokens|longer than the maximum model length"
+    r"|maximum prompt length",
+    re.I,
+)
+_PER_MINUTE = re.compile(r"per[ _]min|rate[ _]limit|please wait", re.I)
+_SHARED_CONTEXT = re.compile(r"context size has been exceeded|free space in the KV cache", re.I)
+_FILTERED = re.compile(r"content[ _](filter|policy|management)|was flagged|PROHIBITED_", re.I)
+_REFUSING_ENDS = ("content_filter", "refusal", "safety", "sensitive", "recitation")
+_PASSING_ENDS = ("error", "insufficient_system_resource", "network_error", "abort")
+_CUT_ENDS = ("length", "max_tokens", "model_context_window_exceeded")
+
+_MAY_SAY_OVERFLOW = (
+    HTTPStatus.BAD_REQUEST,
+    HTTPStatus.UNPROCESSABLE_ENTITY,
+    HTTPStatus.INTERNAL_SERVER_ERROR,
+)
+_WORTH_RETRYING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.CONFLICT)
+_LONGEST_DETAIL = 1000
+
+Hide = Callable[[str], str]
+"""Takes the keys out of a text. It is applied before the text is cut or reshaped."""
+
+
+@frozen(kw_only=True)
+class Used:
+    """What a request used. None is unknown."""
+
+    read: int | None = None  # all input tokens, the next two among them
+    cached: int | None = None
+    cache_writes: int | None = None
+    written: int | None = None  # all output tokens, thinking among them
+    cost: float | None = None  # in dollars, if the provider says
+
+
+NOTHING_USED = Used(read=0, cached=0, cache_writes=0, written=0, cost=0)
+
+
+@frozen(kw_only=True)
+class Response:
+    text: str | None = None
+    fault: Fault | None = None
+    detail: str | None = None
+    used: Used = Used()
+    may_pass: bool = False
+    throttled: bool = False  # every run should wait, and not only this one
+    unreached: bool = False  # no connection was made
+    retry_after: float | None = None
+
+
+def read_completion(body: str, hide: Hide) -> Response:
+    """What came with the status 200. It may still be an error."""
+    try:
+        return _completion(json.loads(body), hide)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return passing(f"HTTP 200 with no chat completion in it: {_brief(hide(body))}")
+
+
+def passing(detail: str) -> Response:
+    return Response(fault=Fault.TRANSPORT, detail=detail, may_pass=True)
+
+
+def is_sound(exchange: Exchange) -> bool:
+    """False for what a journal of format 1 has as an answer, and was a passing fault."""
+    if exchange.fault is None:
+        return bool((exchange.reply or "").strip())
+    error = re.match(r"HTTP (\d{3}): (.*)", exchange.detail or "", re.S)
+    return not (error and read_error(int(error[1]), error[2]).may_pass)
+
+
+def _brief(text: str) -> str:
+    return " ".join(text.split())[:_LONGEST_DETAIL]
+
+
+def read_error(status: int, body: str, retry_after: float | None = None) -> Response:
+    response = Response(
+        fault=Fault.TRANSPORT,
+        detail=f"HTTP {status}: {_brief(body)}",
+        used=NOTHING_USED,
+        retry_after=retry_after,
+    )
+    too_large = status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE
+    may_be_overflow = too_large or status in _MAY_SAY_OVERFLOW
+    if "insufficient_quota" in body:
+        return response
+    if (
+        status == HTTPStatus.TOO_MANY_REQUESTS
+        or (status == HTTPStatus.PAYMENT_REQUIRED and retry_after is not None)
+        or (may_be_overflow and _PER_MINUTE.search(body))
+    ):
+        return evolve(response, may_pass=True, throttled=True)
+    if status == HTTPStatus.INTERNAL_SERVER_ERROR and _SHARED_CONTEXT.search(body):
+        remedy = "The server's context is shared by the runs. Lower --jobs, or enlarge it."
+        return evolve(response, may_pass=True, detail=f"{response.detail} {remedy}")
+    if too_large or (may_be_overflow and _OVERFLOW.search(body)):
+        return evolve(response, fault=Fault.OVERFLOW)
+    if status in (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN) and _FILTERED.search(body):
+        return evolve(response, fault=Fault.REFUSED)
+    if "response_format" in body:
+        remedy = "If it lacks JSON schemas, set output=json or output=text."
+        response = evolve(response, detail=f"{response.detail} {remedy}")
+    server_failed = status >= HTTPStatus.INTERNAL_SERVER_ERROR
+    return evolve(response, may_pass=server_failed or status in _WORTH_RETRYING)
+
+
+def _completion(reply: dict[str, Any], hide: Hide) -> Response:
+    used, choice = _used(reply.get("usage") or {}), (reply.get("choices") or [{}])[0]
+    if error := reply.get("error") or choice.get("error"):
+        code = str(error.get("code")) if isinstance(error, dict) else ""
+        status = (
+            int(code) if re.fullmatch(r"[45]\d\d", code) else HTTPStatus.INTERNAL_SERVER_ERROR.value
+        )
+        response = read_error(status, hide(json.dumps(error)))
+        return response if used == Used() else evolve(response, used=used)
+
+    message, end = choice.get("message") or {}, str(choice.get("finish_reason")).lower()
+    content = message.get("content") or ""
+    text = hide(content if isinstance(content, str) else _joined(content))
+    refusal = message.get("refusal") or (reply.get("promptFeedback") or {}).get("blockReason")
+    response = Response(text=text, used=used)
+    if refusal or end.startswith(_REFUSING_ENDS):
+        detail = f"the request was refused: {_brief(hide(str(refusal or end)))}"
+        return evolve(response, fault=Fault.REFUSED, detail=detail)
+    if end in _CUT_ENDS:
+        return evolve(response, fault=Fault.TRUNCATED, detail="the reply was cut off at max_tokens")
+    if end in _PASSING_ENDS:
+        return evolve(passing(f"the provider gave up on the reply ({end})"), used=used)
+    if not text.strip():
+        return evolve(passing("the provider sent an empty reply"), used=used)
+    return response
+
+
+def _joined(parts: list[dict[str, Any]]) -> str:
+    return "".join(part.get("text") or "" for part in parts)
+
+
+def _used(usage: dict[str, Any]) -> Used:
+    """Gemini and xAI leave thinking out of `completion_tokens`, and bill it all the same."""
+    both = usage, usage.get("prompt_tokens_details") or {}
+    read, written = _count(both, "prompt_tokens"), _count(both, "completion_tokens")
+    if read is not None and (in_all := _count(both, "total_tokens")) is not None:
+        written = max(written or 0, in_all - read)
+    cost = usage.get("cost")
+    cost = cost.get("total_cost") if isinstance(cost, dict) else cost
+    return Used(
+        read=read,
+        cached=_count(both, "cached_tokens", "prompt_cache_hit_tokens"),
+        cache_writes=_count(both, "cache_write_tokens", "cache_creation_input_tokens"),
+        written=written,
+        cost=float(cost) if isinstance(cost, int | float) and 0 <= cost < inf else None,
+    )
+
+
+def _count(places: Iterable[dict[str, Any]], *names: str) -> int | None:
+    """The largest of these counts that is there. Providers have several names for one."""
+    counts = [place.get(name) for place in places for name in names]
+    return max(
+        (int(n) for n in counts if isinstance(n, int | float) and 0 <= n < inf), default=None
+    )

@@ -1,0 +1,80 @@
+"""A study's accounts: what it may still spend on models, and the answers that it has paid for."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from math import inf
+
+from attrs import frozen
+
+from pmsim.agents.llm.endpoint import endpoint_id
+from pmsim.agents.llm.responses import is_sound
+from pmsim.basics.budget import Budget, Hold, Share, Spending
+from pmsim.basics.errors import InputError, require_extra
+from pmsim.basics.journal import Exchange
+from pmsim.storage.journals import Journals
+from pmsim.storage.ledgers import LedgerFiles
+from pmsim.storage.storage import Storage
+from pmsim.study.options import RunOptions
+from pmsim.study.plan import Study
+
+
+@frozen
+class StudyAccounts:
+    budget: Budget
+    journals: Journals
+
+
+def caps_of(study: Study, running: RunOptions) -> Spending:
+    """The caps, if they suit the study."""
+    dollars, calls = running.get("max_dollars"), running.get("max_calls")
+    if not all(cap is None or cap >= 0 for cap in (dollars, calls)):
+        raise InputError("a cap is negative. Give --max-dollars and --max-calls as 0 or more.")
+    if study.paid:
+        require_extra("openai", "llm")
+        # A plug-in that passes its calls on may keep its prices to itself until it is run.
+        settings = [agent.settings for agent in study.models]
+        priced = [own["price_in"] is not None for own in settings if "price_in" in own]
+        if any(priced) and dollars is None and calls is None:
+            raise InputError(
+                "this study has prices and no cap. Add --max-dollars or --max-calls; "
+                "--dry-run estimates what it needs."
+            )
+        if dollars is not None and not all(priced):
+            raise InputError("--max-dollars needs prices. Give each model price_in and price_out.")
+    return Spending(inf if dollars is None else dollars, inf if calls is None else calls)
+
+
+def share_of(cap: Spending, whole: Study, own: Study, shards: int) -> Share:
+    """A shard answers for its own runs, and for its part of those that are no shard's."""
+    if shards == 1:
+        return Share()
+    weights = dict.fromkeys(whole.run_ids(), 0.0) | dict.fromkeys(own.run_ids(), 1.0)
+    return Share(cap.shared(shards), lambda run_id: weights.get(run_id, 1 / shards))
+
+
+@contextmanager
+def open_accounts(storage: Storage, cap: Spending, share: Share) -> Iterator[StudyAccounts]:
+    """The cap covers all that was ever spent in the storage, by this command or any other."""
+    journals = journals_of(storage)
+    with closing(LedgerFiles(storage.root)) as ledger:
+        budget = Budget(cap, ledger, share)
+        budget.count(ledger.news())
+        budget.count(
+            Hold(id="", run_id=run_id, amount=spent_on(exchange), open=False)
+            for run_id, exchange in journals.everything()
+            if not (exchange.ledger and ledger.has(exchange.ledger))
+        )
+        yield StudyAccounts(budget, journals)
+
+
+def journals_of(storage: Storage, is_sound: Callable[[Exchange], bool] = is_sound) -> Journals:
+    specs, endpoints = storage.manifest.specs, {}
+    for study in storage.manifest.studies:
+        for cell in study.cells:
+            if base_url := specs[cell.agent.id].options.get("base_url"):
+                endpoints[cell.id] = endpoint_id(base_url)
+    return Journals(storage.root, endpoints, is_sound)
+
+
+def spent_on(exchange: Exchange) -> Spending:
+    return Spending() if exchange.reused else Spending(exchange.charged, exchange.requests)
