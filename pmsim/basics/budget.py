@@ -14,6 +14,8 @@ from uuid import uuid4
 
 from attrs import frozen
 
+INTERRUPTED = "the study was interrupted. Run it again to go on."
+WAITING = "Waiting to keep the calls in flight. Ctrl-C drops them."
 _POLL = 0.1  # seconds between looks at what another command has settled
 
 
@@ -149,7 +151,7 @@ class Budget:
                     continue
                 with self.ledger.locked():
                     self.count(self.ledger.news())
-                    need = Spending(dollars + self.excess, calls=1)
+                    need = Spending(dollars + self.excess if dollars else 0, calls=1)
                     if need.fits(self.left):
                         return self._enter(uuid4().hex, run_id, need, is_open=True)
                 if need.fits(at_best := self._left(holds=())):

@@ -9,7 +9,10 @@ _SHORTEST = 8  # a shorter key is a placeholder, such as "none", and may be a co
 _TELLING = 12  # so many characters of a long key are hidden wherever they stand
 _LONG = 16
 _HOLDS_KEY = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.I)
-_ISSUED = re.compile(r"\b(?:sk-|gsk_|xai-|AIza|hf_|pplx-|nvapi-|csk-)(?=[\w-]*\d)[\w-]{14,}")
+_ISSUED = re.compile(
+    r"(?<![\w.-])(?<!//)(?:sk-|gsk_|xai-|AIza|hf_|pplx-|nvapi-|csk-)"  # but no host's name
+    r"(?=[\w-]*\d)(?=[\w-]*[A-Za-z\d]{10})[\w-]{14,}"
+)
 _RANDOM = re.compile(r"(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{20}|[\da-f]{8}(-[\da-f]{4}){3}-", re.I)
 
 

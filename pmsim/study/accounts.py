@@ -1,7 +1,7 @@
 """A study's accounts: what it may still spend on models, and the answers that it has paid for."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from math import inf
 
 from attrs import frozen
@@ -72,7 +72,8 @@ def journals_of(storage: Storage, is_sound: Callable[[Exchange], bool] = is_soun
     for study in storage.manifest.studies:
         for cell in study.cells:
             if base_url := specs[cell.agent.id].options.get("base_url"):
-                endpoints[cell.id] = endpoint_id(base_url)
+                with suppress(ValueError):  # a plug-in's option of that name may be no URL
+                    endpoints[cell.id] = endpoint_id(base_url)
     return Journals(storage.root, endpoints, is_sound)
 
 

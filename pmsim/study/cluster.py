@@ -1,11 +1,13 @@
 """Batches on a Dask cluster. Everything travels with the batch, so no disk is shared."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any
 from uuid import uuid4
 
+from pmsim.basics.budget import WAITING
 from pmsim.basics.errors import InputError, RunError, require_extra
 from pmsim.storage.tables import Tables
 from pmsim.study.accounts import StudyAccounts
@@ -35,15 +37,22 @@ def paid_on_dask(
     with _connect(address) as client:
         lender, waiting = Lender(client, accounts), list(reversed(batches))
         flying, done = dict[Any, PaidBatch](), _as_completed(client)
-        while True:
-            while waiting and not lender.is_spent and (free := _threads(client) - len(flying)) > 0:
-                paid = lender.lend(waiting[-1], among=min(free, len(waiting)))
-                flying[_submit(client, done, paid)] = paid
-                waiting.pop()
-            if not flying:
-                break
-            paid = flying.pop(future := next(done))
-            yield lender.collect(paid, _result(future)) or failed_batch(paid.batch, _WORKER_DIED)
+        try:
+            while flying or (waiting and not lender.is_spent):
+                free = _threads(client) - len(flying)
+                if free > 0 and waiting and not lender.is_spent:
+                    paid = lender.lend(waiting.pop(), among=min(free, len(waiting) + 1))
+                    flying[_submit(client, done, paid)] = paid
+                    continue
+                paid = flying.pop(future := next(done))
+                tables = lender.collect(paid, _result(future))
+                yield tables or failed_batch(paid.batch, _WORKER_DIED)
+        finally:
+            if flying:
+                lender.recall()
+                print(WAITING, file=sys.stderr)
+            for future, paid in flying.items():
+                lender.collect(paid, _result(future))
     if accounts.budget.refused:
         raise RunError(accounts.budget.refused)
 

@@ -1,14 +1,14 @@
 """Paid batches on a cluster. Each is lent a part of the budget, and sends its calls home."""
 
 from contextlib import nullcontext
-from threading import Lock
+from threading import Lock, Thread
 from typing import Any
 from uuid import uuid4
 
 import cattrs
 from attrs import define, field, frozen
 
-from pmsim.basics.budget import Budget, Hold, Spending, Unwritten, unwritable
+from pmsim.basics.budget import INTERRUPTED, Budget, Hold, Spending, Unwritten, unwritable
 from pmsim.basics.errors import RunError, require_extra
 from pmsim.basics.journal import Exchange, InMemory, Journal, Request, Slot
 from pmsim.storage.journal_format import Line, LineWriter
@@ -45,6 +45,11 @@ class PaidBatch:
         if started.is_set():
             return None
         started.set()
+        budget, stopped = (
+            Budget(self.allowance, Unwritten(self.ledger)),
+            distributed.Event(self.topic),
+        )
+        budget.excess = self.excess
         lines: list[tuple[str, Line]] = []
         answers, past = dict(self.answers), {run: list(own) for run, own in self.past.items()}
 
@@ -55,11 +60,11 @@ class PaidBatch:
                 past[run_id].append(exchange)
                 lines.append((run_id, writer.line(exchange, request)))
                 worker.log_event(self.topic, [self.loan, len(lines) - 1, *lines[-1]])
+                if stopped.is_set():
+                    budget.stop(INTERRUPTED)
 
             return nullcontext(Journal(past[run_id], InMemory(answers, send_home)))
 
-        budget = Budget(self.allowance, Unwritten(self.ledger))
-        budget.excess = self.excess
         return Outcome(run_batch(self.batch, budget, journal), lines, budget.excess)
 
 
@@ -80,12 +85,17 @@ class Lender:
         self._topic = f"pmsim-{uuid4().hex}"
         self._loans: dict[str, _Loan] = {}
         self._lock = Lock()
+        self._stopped = require_extra("distributed", "dask").Event(self._topic, client)
         client.subscribe_topic(self._topic, self._on_event)
 
     @property
     def is_spent(self) -> bool:
         left = self._budget.left
         return bool(self._budget.refused) or left.dollars <= 0 or left.calls < 1
+
+    def recall(self) -> None:
+        """Tell the workers to make no more calls."""
+        self._stopped.set()
 
     def lend(self, batch: Batch, among: int) -> PaidBatch:
         seed, repeat = batch.runs[0].seed, batch.runs[0].repeat
@@ -134,3 +144,4 @@ class Lender:
                 append_line(self._journals.enrol(run_id, loan.seed, loan.repeat), line)
             except OSError as error:
                 self._budget.stop(unwritable(error))
+                Thread(target=self.recall).start()  # the client's own loop must not wait for it

@@ -7,7 +7,7 @@ from functools import partial
 
 from attrs import evolve
 
-from pmsim.agents.accounts import Accounted, Accounts, charging
+from pmsim.agents.accounts import Accounted, Accounts, NeedsAccounts, NoAnswer, charging
 from pmsim.basics.budget import Budget
 from pmsim.basics.errors import blame
 from pmsim.basics.journal import Journal
@@ -87,9 +87,17 @@ def simulate_on(
     accounts: Accounts, timetable: Timetable, policy: Policy, agent: Agent, seed: int, repeat: int
 ) -> Trace:
     """Simulate a run inside `charging(accounts)`. A model call that stops it is never hidden."""
-    if accounts.budget is None:
-        return simulate(timetable, policy, agent, seed, repeat)
-    trace = simulate(timetable, policy, agent, seed, repeat, partial(Accounted, accounts=accounts))
+    try:
+        if accounts.budget is None:
+            trace = simulate(timetable, policy, agent, seed, repeat)
+        else:
+            accounted = partial(Accounted, accounts=accounts)
+            trace = simulate(timetable, policy, agent, seed, repeat, accounted)
+    except NoAnswer as error:  # in the agent's reset
+        trace = failure(timetable, str(error))
+    finally:
+        if accounts.needed:
+            raise NeedsAccounts
     if accounts.stop:  # it may be the policy that called the model
         trace.status, trace.error = Status.INCOMPLETE, accounts.stop.detail
     return trace

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import groupby
 
-from pmsim.basics.budget import Spending
+from pmsim.basics.budget import INTERRUPTED, WAITING, Spending
 from pmsim.scoring.trace import Status
 from pmsim.storage.tables import Tables
 from pmsim.study.accounts import StudyAccounts
@@ -53,6 +53,6 @@ def on_threads(
                     spent = at_start.finite() - budget.left.finite()
                     need = spent.times(_MEASURED_MARGIN / ended)
         finally:
-            budget.stop("the study was interrupted. Run it again to go on.")
+            budget.stop(INTERRUPTED)
             if flying:
-                print("Waiting to keep the calls in flight. Ctrl-C drops them.", file=sys.stderr)
+                print(WAITING, file=sys.stderr)

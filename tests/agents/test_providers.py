@@ -16,7 +16,7 @@ import pmsim
 from pmsim.agents.llm import sending
 from pmsim.agents.llm.sending import FIRST_PAUSE, QUOTA_LASTS
 from pmsim.basics.budget import Budget
-from pmsim.basics.secrets import hide_pieces
+from pmsim.basics.secrets import hide_in_url, hide_pieces
 from tests.support import SHORT_DAY, TABLES, completion, nothing, pick
 
 PRICES = ",price_in=2,price_out=10"
@@ -81,6 +81,12 @@ def test_a_providers_own_cost_is_recorded_and_counts_against_the_cap(server):
     assert pick(results.row, "status dollars provider_dollars") == ("incomplete", 0.006, 0.08)
 
 
+def test_a_reply_that_breaks_off_with_no_usage_is_charged_in_full(server):
+    server.answer = lambda request: choice(message={"content": "{"}, error={"code": 502})
+    assert "Raise --max-dollars" in run(server, PRICES, max_dollars=0.05).row["error"]
+    assert len(server.requests) == 2
+
+
 PASSING = {
     "empty": completion(""),
     "null": completion(None),
@@ -91,6 +97,7 @@ PASSING = {
     "groq": error(413, "on tokens per minute (TPM): Limit 6000", code="rate_limit_exceeded"),
     "llama.cpp": error(500, "Context size has been exceeded.", type="server_error"),
     "openrouter": error(402, "Too much is in flight", {"Retry-After": "0"}),
+    "out of memory": error(500, "Out of memory: try a smaller context size"),
     "bedrock": error(400, "Too many tokens, please wait before trying again."),
 }
 
@@ -102,7 +109,10 @@ def test_a_passing_fault_is_retried_and_never_becomes_the_models_score(server, n
     assert pick(stopped.row, "status set_f1") == ("incomplete", None)
     assert (len(server.requests), stopped.table("actions").num_rows) == (5, 0)
     server.answer = lambda r: PASSING[name] if len(server.requests) == 6 else nothing(r)
-    assert pick(run(server, out="out").row, "status invalid_calls") == ("ok", 0)
+    assert pick(run(server, out="out").row, "status invalid_calls tokens_out") in [
+        ("ok", 0, 30),
+        ("ok", 0, 40),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -119,6 +129,7 @@ def test_a_passing_fault_is_retried_and_never_becomes_the_models_score(server, n
         (completion(None, finish="content_filter"), "refused"),
         (choice(finish_reason="content_filter: PROHIBITED_CONTENT"), "refused"),
         (choice(message={"content": None, "refusal": "No."}, finish_reason="stop"), "refused"),
+        (error(200, "Filtered", code="content_filter"), "refused"),
         (error(400, "The response was filtered", code="content_filter"), "refused"),
     ],
 )
@@ -248,3 +259,11 @@ def test_a_key_in_a_plug_ins_option_text_or_error_is_hidden(monkeypatch):
 def test_any_telling_piece_of_a_key_is_hidden_and_the_rest_is_kept(around, start, size):
     text = f"{around}{KEY[start : start + size]}{around}"
     assert hide_pieces(text, [KEY]) == f"{around}[key]{around}"
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["https://xai-proxy0123456789.example.com/v1", "http://[::1]:80/openai/deployments/gpt-4o"],
+)
+def test_an_address_with_no_key_is_shown_as_it_is(url):
+    assert hide_in_url(url) == url

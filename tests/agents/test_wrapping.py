@@ -13,6 +13,8 @@ DIARY = f"{ROOT}/policies/diary.py:Diary"
 DAY = "week:days=1"
 DELEGATES = """
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from threading import Thread
 import pmsim
 
 def model():
@@ -35,6 +37,23 @@ class Threaded(Plain):
     def decide(self, turn):
         with ThreadPoolExecutor() as pool:
             return pool.submit(self.inner.decide, turn).result()
+
+shared = cache(model)
+
+class Shared(pmsim.Agent):
+    def decide(self, turn):
+        inner, answers = shared(), [pmsim.Decision()]
+        thread = Thread(target=lambda: answers.append(inner.decide(turn)))
+        thread.start(), thread.join()
+        return answers[-1]
+
+class Dear(Plain):
+    def decide(self, turn):
+        return pmsim.Decision(acts=self.inner.decide(turn).acts, usage=pmsim.Usage(dollars=1))
+
+class Eager(Plain):
+    def reset(self, seed):
+        model().complete([{{"role": "user", "content": "Ready?"}}])
 
 class Careless(Plain):
     def decide(self, turn):
@@ -63,7 +82,8 @@ def delegates(server):
     Path("mine.py").write_text(DELEGATES.format(url=server.url))
 
 
-@pytest.mark.parametrize("name", ["Plain", "Deep", "Threaded", "Declared"])
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
+@pytest.mark.parametrize("name", ["Plain", "Deep", "Threaded", "Shared", "Declared"])
 def test_a_plug_in_that_delegates_keeps_to_the_cap_and_is_journalled(server, delegates, name):
     options = {"workload": SHORT_DAY, "agent": f"mine.py:{name}", "out": "out"}
     assert pmsim.run("reactive", max_calls=2, **options).row["status"] == "incomplete"
@@ -86,6 +106,17 @@ def test_a_plug_in_cannot_hide_what_it_spent_nor_act_on_a_call_that_was_refused(
     results = pmsim.run("reactive", workload=SHORT_DAY, agent="mine.py:Careless", max_calls=2)
     assert pick(results.row, "status tokens_in") == ("incomplete", 2000)
     assert results.table("actions").num_rows == 2
+
+
+def test_a_plug_in_keeps_its_own_costs_and_cannot_hide_that_its_model_failed(server, delegates):
+    server.answer = lambda request: completion("{", finish="length")
+    row = pmsim.run("reactive", workload=SHORT_DAY, agent="mine.py:Dear").row
+    assert pick(row, "status dollars tokens_in") == ("degraded", 3, 3000)
+
+
+def test_a_cap_that_is_reached_in_reset_leaves_the_run_incomplete(delegates):
+    row = pmsim.run("reactive", workload=SHORT_DAY, agent="mine.py:Eager", max_calls=0).row
+    assert row["status"] == "incomplete"
 
 
 def test_a_dollar_cap_stops_a_hidden_model_that_has_no_prices(server, delegates):

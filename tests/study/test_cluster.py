@@ -11,13 +11,12 @@ import distributed
 import pytest
 
 import pmsim
-from tests.support import SHORT_DAY, free_port, nothing, stored, until, write_policy
+from tests.support import PMSIM, SHORT_DAY, free_port, nothing, stored, until, write_policy
 
 # Without this, Dask looks up a route to a public address to learn its own.
-PINNED = (
-    "import sys, distributed.utils as utils; utils._get_ip = lambda *_, **__: '127.0.0.1';"
-    "from dask.cli import run_cli; sys.argv[0] = 'dask'; run_cli()"
-)
+PIN = "import sys, distributed.utils as utils; utils._get_ip = lambda *_, **__: '127.0.0.1';"
+PINNED = PIN + "from dask.cli import run_cli; sys.argv[0] = 'dask'; run_cli()"
+PINNED_PMSIM = PIN + "from pmsim.cli import main; main()"
 
 
 @pytest.fixture
@@ -86,3 +85,28 @@ def test_a_scheduler_that_is_not_there_gets_a_message(monkeypatch):
     monkeypatch.setattr("distributed.utils._get_ip", lambda *_, **__: "127.0.0.1")
     with pytest.raises(pmsim.InputError, match="Check the address"):
         pmsim.run("reactive", scheduler="nonsense://127.0.0.1:1")
+
+
+@pytest.mark.slow
+def test_sigterm_calls_the_workers_back_and_keeps_their_answers(cluster, server):
+    release = threading.Event()
+    server.answer = lambda request: (release.wait(90), nothing(request))[1]
+    line = f"sweep reactive --workload {SHORT_DAY} --agent {server.agent} --seeds 4 --out out"
+    command = [*PMSIM, *line.split(), "--max-calls", "12"]
+    on_cluster = [
+        sys.executable,
+        "-c",
+        PINNED_PMSIM,
+        *command[len(PMSIM) :],
+        "--scheduler",
+        cluster[0],
+    ]
+    with subprocess.Popen(on_cluster, stderr=subprocess.PIPE, text=True) as child:
+        until(lambda: len(server.requests) == 2)
+        child.terminate()
+        assert any("Waiting to keep" in line for line in child.stderr)
+        release.set()
+        assert child.wait(60) == 1
+    assert len(server.requests) == 2
+    subprocess.run(command, check=True)
+    assert len(server.requests) == 12

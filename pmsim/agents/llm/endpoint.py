@@ -18,7 +18,7 @@ from pmsim.agents.llm.responses import NOTHING_USED, Response, passing, read_com
 from pmsim.basics.chance import fingerprint
 from pmsim.basics.errors import require_extra
 from pmsim.basics.journal import Request
-from pmsim.basics.secrets import hide_in_url, hide_pieces, keys_in_url
+from pmsim.basics.secrets import hide_in_url, hide_pieces, keys_in_url, looks_like_key, mask
 
 _USUAL_PORTS = {"http": 80, "https": 443}
 _SECONDS = re.compile(r"\d{1,9}(\.\d+)?")
@@ -26,10 +26,11 @@ _SECONDS = re.compile(r"\d{1,9}(\.\d+)?")
 
 def endpoint_id(base_url: str) -> str:
     """A hash of an endpoint's address that is the same however the address is spelt."""
-    url = urlsplit(hide_in_url(base_url))
+    url = urlsplit(base_url)
     host = "127.0.0.1" if url.hostname == "localhost" else url.hostname
     port = url.netloc.rpartition("]")[2].partition(":")[2] or _USUAL_PORTS.get(url.scheme)
-    return fingerprint(url.scheme, host, str(port), [part for part in url.path.split("/") if part])
+    path = [mask(part) if looks_like_key(part) else part for part in url.path.split("/") if part]
+    return fingerprint(url.scheme, host, str(port), path)
 
 
 @frozen

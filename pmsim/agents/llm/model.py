@@ -16,6 +16,7 @@ from pmsim.agents.accounts import (
     Accounts,
     NeedsAccounts,
     NoAnswer,
+    accounts_for,
     current_accounts,
     total_usage,
 )
@@ -97,8 +98,7 @@ class ModelAgent(Agent):
 
     @property
     def _accounts(self) -> Accounts:
-        """A thread that a plug-in starts is outside the run, but the agent was built inside."""
-        return current_accounts() or self._built_under or Accounts()
+        return accounts_for(self._built_under)
 
     def check(self) -> None:
         if not hasattr(self, "model"):
@@ -168,7 +168,7 @@ class ModelAgent(Agent):
         failure, accounts = Decision(fault=fault, detail=detail), self._accounts
         if fault.stops_run:
             accounts.stop = accounts.stop or failure
-        self._failure = accounts.stop or failure
+        self._failure = accounts.failure = accounts.stop or failure
         return NoAnswer(failure)
 
     def _request(self, chat: list[dict[str, str]], schema: object) -> dict[str, Any]:
@@ -197,6 +197,7 @@ class ModelAgent(Agent):
         """An answer that is paid for already, or else the endpoint's. Either is journalled."""
         accounts, prices = self._accounts, self._prices()
         if (budget := accounts.budget) is None:
+            accounts.needed = True  # in a plug-in's own thread, the exception may go unseen
             raise NeedsAccounts
         if prices is None and budget.cap.dollars < inf:
             budget.stop(f"--max-dollars needs prices. Give {self.model} price_in and price_out.")
@@ -214,10 +215,12 @@ class ModelAgent(Agent):
             )
         except OSError as error:
             budget.stop(unwritable(error))
+            accounts.usages.append(Usage())  # it may have been sent, at a cost that is not known
             raise self._fail(Fault.BUDGET, unwritable(error)) from None
         usage = _usage_of(exchange, prices)
         self._usages = (*self._usages, usage)
         accounts.usages.append(usage)
+        accounts.failure = None
         return exchange
 
     def _key(self) -> str:

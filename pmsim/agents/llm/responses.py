@@ -22,6 +22,7 @@ _OVERFLOW = re.compile(
     r"|maximum prompt length",
     re.I,
 )
+_TOO_MUCH = re.compile(r"exceed|maximum|too (long|many)|(longer|larger|greater) than", re.I)
 _PER_MINUTE = re.compile(r"per[ _]min|rate[ _]limit|please wait", re.I)
 _SHARED_CONTEXT = re.compile(r"context size has been exceeded|free space in the KV cache", re.I)
 _FILTERED = re.compile(r"content[ _](filter|policy|management)|was flagged|PROHIBITED_", re.I)
@@ -111,14 +112,15 @@ def read_error(status: int, body: str, retry_after: float | None = None) -> Resp
     if status == HTTPStatus.INTERNAL_SERVER_ERROR and _SHARED_CONTEXT.search(body):
         remedy = "The server's context is shared by the runs. Lower --jobs, or enlarge it."
         return evolve(response, may_pass=True, detail=f"{response.detail} {remedy}")
-    if too_large or (may_be_overflow and _OVERFLOW.search(body)):
+    server_failed = status >= HTTPStatus.INTERNAL_SERVER_ERROR
+    only_mentions = server_failed and not _TOO_MUCH.search(body)
+    if too_large or (may_be_overflow and _OVERFLOW.search(body) and not only_mentions):
         return evolve(response, fault=Fault.OVERFLOW)
     if status in (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN) and _FILTERED.search(body):
         return evolve(response, fault=Fault.REFUSED)
     if "response_format" in body:
         remedy = "If it lacks JSON schemas, set output=json or output=text."
         response = evolve(response, detail=f"{response.detail} {remedy}")
-    server_failed = status >= HTTPStatus.INTERNAL_SERVER_ERROR
     return evolve(response, may_pass=server_failed or status in _WORTH_RETRYING)
 
 
@@ -130,7 +132,10 @@ def _completion(reply: dict[str, Any], hide: Hide) -> Response:
             int(code) if re.fullmatch(r"[45]\d\d", code) else HTTPStatus.INTERNAL_SERVER_ERROR.value
         )
         response = read_error(status, hide(json.dumps(error)))
-        return response if used == Used() else evolve(response, used=used)
+        if _FILTERED.search(response.detail or ""):
+            response = evolve(response, fault=Fault.REFUSED, may_pass=False)
+        # If the model had begun to answer, that may be billed.
+        return evolve(response, used=used) if choice or used != Used() else response
 
     message, end = choice.get("message") or {}, str(choice.get("finish_reason")).lower()
     content = message.get("content") or ""

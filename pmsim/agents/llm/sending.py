@@ -76,6 +76,8 @@ class Sender:
             (self.budget.back_off if last.throttled else self.budget.sleep)(pause)
 
         used = [response.used for response in responses]
+        if last.used.read is not None:  # a try that gave no usage does not erase the answer's
+            used = [one for one in used if one.read is not None]
         return Exchange(
             slot=slot,
             reply=last.text,
