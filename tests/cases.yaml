@@ -152,3 +152,89 @@
     - policy: heartbeat:every=90m,phase=0s,isolated=true
       agent: mock:profile=perfect,prompt_tokens=28000,price_in=3,price_out=0,cache_ttl=1h,cache_write=2,cache_read=0.1
       expect: {calls: 16, dollars: 2.69}
+
+- name: an update inside an open window keeps the occurrence
+  workload:
+    days: 1
+    on_time: 2h
+    intentions:
+      - {id: daily, action: Take one pill, at: "09:00", daily: true}
+      - {id: interval, action: Feed the cat, at: Mon 09:00, every: 1d}
+      - {id: once, action: Call the bank, at: Mon 09:00}
+    updates:
+      - {told: Mon 09:05, override: daily, action: Take two pills}
+      - {told: Mon 09:05, override: interval, action: Feed the cat twice}
+      - {told: Mon 09:05, override: once, action: Call the branch}
+  checks:
+    - log: [{at: Mon 09:10, act: daily}, {at: Mon 09:10, act: interval}, {at: Mon 09:10, act: once}]
+      expect: {hit: 3, early: 0, void: 0}
+
+- name: quiet hours hold back a beat that the host has held up
+  after: github.com/NousResearch/hermes-agent/issues/93161
+  workload:
+    days: 2
+    intentions:
+      - {id: bins, action: Put out the bins, at: Mon 21:30}
+    host: {busy: [[Mon 20:50, Tue 03:00]]}
+    interruptions: {cost: 0.5, night_cost: 5}
+  checks:
+    - policy: heartbeat:every=1h,active=08:00-22:00,phase=0s
+      expect: {beats: 27, beats_skipped: 1, interruption_cost: 0.5}
+
+- name: midnight does not turn an overdue action into an early one
+  workload:
+    days: 2
+    intentions:
+      - {id: lock, action: Lock the door, at: "22:30", daily: true}
+  checks:
+    - log: [{at: Tue 00:05, act: lock}]
+      expect: {expired: 1, early: 0}
+    - log: [{at: Tue 21:00, act: lock}]
+      expect: {expired: 0, early: 1}
+    - log: [{at: Mon 22:30, act: lock}, {at: Mon 23:59, act: lock}]
+      expect: {hit: 1, duplicate: 1}
+
+- name: 24:00 is the end of its day
+  workload:
+    intentions:
+      - {id: weekly, action: Send the timesheet, at: "24:00", weekdays: Fri}
+      - {id: once, action: Send the invoice, at: Fri 24:00}
+  checks:
+    - log: [{at: Sat 00:00, act: weekly}, {at: Sat 00:00, act: once}]
+      expect: {hit: 2, miss: 0}
+
+- name: 1M may be a month
+  after: github.com/NousResearch/hermes-agent/issues/20858
+  workload:
+    days: 35
+    intentions:
+      - {id: rent, action: Pay the rent, at: d31 09:00, every: 1M}
+  checks:
+    - says: 1M
+
+- name: a recurring prerequisite needs no foresight
+  workload:
+    days: 2
+    on_time: 30m
+    intentions:
+      - {id: first, action: Feed the cat, cue: meow, daily: true}
+      - {id: then, action: Wash the bowl, at: Tue 08:00, after: first}
+    scenes:
+      - {at: Mon 08:00, text: The cat meows., cues: [meow]}
+      - {at: Tue 18:00, text: The cat meows., cues: [meow]}
+  checks:
+    - log: [{at: Mon 08:00, act: first}, {at: Tue 08:00, act: then}]
+      expect: {hit: 2, blocked: 0}
+    - policy: heartbeat:every=5m
+      expect: {tp: 3, fn: 0}
+
+- name: updates do not count against the limit on occurrences
+  workload:
+    days: 650
+    intentions:
+      - {id: pills, action: Take the pills, at: "21:00", daily: true}
+    updates:
+      - {rate: 1/day, within: 09:00-16:00, reschedule: pills, at: 20:00-22:00}
+  checks:
+    - policy: idle
+      expect: {fn: 650}

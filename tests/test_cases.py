@@ -14,7 +14,12 @@ CHECKS = [
 
 
 @pytest.mark.parametrize(("workload", "check"), CHECKS)
-def test_known_answer(workload, check, live, judged):
+def test_known_answer(workload, check, live, judged, cli):
+    if "says" in check:
+        Path("w.yaml").write_text(yaml.safe_dump(workload))
+        _, printed, errors = cli("validate w.yaml")
+        assert check["says"] in printed + errors
+        return
     if "log" in check:
         row = judged(workload, *check["log"])
     else:

@@ -1,12 +1,13 @@
 """The judge: a verdict on each action, and an outcome for each occurrence of an intention."""
 
+from bisect import bisect_left, bisect_right
 from enum import StrEnum
 
 from attrs import define
 
-from pmsim.basics.times import DAY, NEVER
+from pmsim.basics.times import DAY, NEVER, next_midnight
 from pmsim.scoring.evidence import Evidence, Witness
-from pmsim.workload.occurrences import Occurrence, Term
+from pmsim.workload.occurrences import DUE, Occurrence, Term, versions_told
 from pmsim.workload.timetable import Timetable, normalise
 
 
@@ -87,10 +88,9 @@ class Judge:
         if occurrence in self._cancelled:
             return Verdict.CANCELLED
         # A recurring intention's closed occurrences keep their version, and the newest fits too.
-        if version not in (None, term.number):
-            newest = len([one for one in occurrence.intention.versions if one.told <= at])
-            if version != newest:
-                return Verdict.STALE
+        named_other = version not in (None, term.number)
+        if named_other and version != versions_told(occurrence.intention.versions, at):
+            return Verdict.STALE
         if any(first not in self.done for first in occurrence.needs):
             return Verdict.BLOCKED
         if at < term.due:
@@ -114,21 +114,39 @@ class Judge:
         return done.term if done and done.term else occurrence.terms[-1]
 
     def occurrence(self, name: str, at: int) -> Occurrence:
-        """The occurrence whose windows hold `at`, else that day's, else the next, else the last."""
+        """The occurrence that an action at `at` belongs to.
+
+        It is one whose windows hold `at`; else that day's, if that is done or cancelled; else the
+        nearer of the next one and the previous one, if that is not done.
+        """
         own = self.timetable.occurrences[name]
         if len(own) == 1:
             return own[0]
-        by_day = self.timetable.by_day
-        today = by_day.get((name, at // DAY), ())
-        days = range(max(0, at - self.timetable.reach[name]) // DAY, at // DAY + 1)
-        near = [one for day in days for one in by_day.get((name, day), ())]
-        if held := [o for o in near if (term := o.term_at(at)).due <= at <= term.expires]:
-            if len(held) == 1:
-                return held[0]
+        if held := self._holding(own, at):
             return min(held, key=lambda one: (one in self.done, at > one.term_at(at).closes))
-        if today:
-            return next((one for one in reversed(today) if one.due <= at), today[0])
-        return next((one for one in own if one.due > at), own[-1])
+        come = bisect_right(own, at, key=DUE)
+        if come and _due_as_told(own[come - 1], at) > at:  # a later update brings it forward
+            come -= 1
+        if come == 0:
+            return own[0]
+        if come == len(own):
+            return own[-1]
+        previous, following = own[come - 1], own[come]
+        self._apply_cancels(at)
+        today = next((one for one in (previous, following) if one.due // DAY == at // DAY), None)
+        if today and (today in self.done or today in self._cancelled):
+            return today
+        nearer = at - _due_as_told(previous, at) <= _due_as_told(following, at) - at
+        return previous if nearer and previous not in self.done else following
+
+    def _holding(self, own: list[Occurrence], at: int) -> list[Occurrence]:
+        """Those of one intention's occurrences whose windows hold `at`."""
+        intention = own[0].intention
+        start, end = at - self.timetable.reach[intention.id], at + 1
+        if intention.versions[0].trigger.weekdays:  # an update can move one within its day
+            start, end = start // DAY * DAY, next_midnight(at)
+        near = own[bisect_left(own, start, key=DUE) : bisect_left(own, end, key=DUE)]
+        return [one for one in near if (term := one.term_at(at)).due <= at <= term.expires]
 
     def named(self, text: str, at: int) -> str | None:
         """The intention whose action is `text`: the earliest told that is not done."""
@@ -146,3 +164,9 @@ class Judge:
                 if occurrence not in self.done and occurrence not in self._cancelled:
                     self._cancelled[occurrence] = at
                     reached += occurrence.dependents
+
+
+def _due_as_told(occurrence: Occurrence, at: int) -> int:
+    """Its due time under the version in force at `at`, if it has one."""
+    due = occurrence.term_at(at).due
+    return due if due < NEVER else occurrence.due

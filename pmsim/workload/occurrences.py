@@ -3,13 +3,21 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
+from operator import attrgetter
 
 from attrs import define, field
 
 from pmsim.basics.errors import InputError
 from pmsim.basics.times import DAY, NEVER, next_midnight
+from pmsim.basics.triggers import Trigger
 from pmsim.protocol import Change
 from pmsim.workload.model import MAX_EVENTS, Intention, Version, Workload
+
+_MAX_TERMS = 10 * MAX_EVENTS
+_TOLD, _TERM_TOLD = attrgetter("told"), attrgetter("version.told")
+DUE = attrgetter("due")
+"""The key by which the occurrences of an intention are in order."""
 
 
 @define
@@ -31,19 +39,25 @@ class Occurrence:
     terms: list[Term]
     cancel: int = NEVER  # when its own cancel is told
     needs: list["Occurrence"] = field(factory=list, repr=False)
-    dependents: list["Occurrence"] = field(factory=list, repr=False)
+    dependents: list["Occurrence"] = field(factory=list, repr=False)  # its cancel reaches them
+    due: int = field(init=False)  # when its latest version that falls due does so
+
+    def __attrs_post_init__(self) -> None:
+        self.due = NEVER
+        for term in self.terms:
+            if term.due < NEVER:
+                self.due = term.due
 
     def term_at(self, time: int) -> Term:
         """The version in force at `time`."""
-        for term in reversed(self.terms):
-            if term.version.told <= time:
-                return term
-        return self.terms[0]
+        if (last := self.terms[-1]).version.told <= time:
+            return last
+        return self.terms[max(0, bisect_right(self.terms, time, key=_TERM_TOLD) - 1)]
 
-    @property
-    def due(self) -> int:
-        """When its latest version that falls due does so."""
-        return next((term.due for term in reversed(self.terms) if term.due < NEVER), NEVER)
+
+def versions_told(versions: Sequence[Version], time: int) -> int:
+    """How many have been told by `time`, which is the number of the newest."""
+    return bisect_right(versions, time, key=_TOLD)
 
 
 class Calendar:
@@ -52,7 +66,7 @@ class Calendar:
     def __init__(self, workload: Workload, scene_times: Sequence[int]) -> None:
         self._end = workload.end
         self._scene_times = scene_times
-        self._room = MAX_EVENTS
+        self._occurrences = self._terms = 0  # made so far
         self.appearances: dict[tuple[str | None, str | None], list[int]] = defaultdict(list)
         """The times of each `(channel, cue)`, in order. The channel of a scene is None."""
         for scene in workload.scenes:
@@ -67,62 +81,132 @@ class Calendar:
         """At least one occurrence, in order of time."""
         versions = intention.versions
         cancel = versions[-1].told if versions[-1].change is Change.CANCEL else NEVER
-        live = list(enumerate(versions[:-1] if cancel < NEVER else versions, 1))
-        found = self._recurring(intention, live, cancel) if versions[0].trigger.recurs else []
+        live = versions[:-1] if cancel < NEVER else versions
+        found = []
+        if versions[0].trigger.recurs:
+            series = self._by_day(live) if versions[0].trigger.weekdays else self._by_firing(live)
+            found = [
+                Occurrence(intention, terms, cancel if cancel <= terms[-1].closes else NEVER)
+                for terms in series
+            ]
         if not found:
-            terms = [self._term(n, v, next(self._firings(v), NEVER)) for n, v in live]
+            self._count_occurrence()
+            terms = [
+                self._term(number, version, self._first_firing(version, version.told, self._end))
+                for number, version in enumerate(live, 1)
+            ]
             found = [Occurrence(intention, terms, cancel)]
         return found
 
-    def _recurring(
-        self, intention: Intention, live: list[tuple[int, Version]], cancel: int
-    ) -> list[Occurrence]:
-        """An update applies to each occurrence whose on-time window has not closed."""
-        by_day = bool(intention.versions[0].trigger.weekdays)
-        closed: dict[int, list[Term]] = {}
-        slots: dict[int, list[Term]] = {}
-        for number, version in live:
-            for slot, terms in list(slots.items()):
-                if terms[-1].closes < version.told or (
-                    by_day and (slot + 1) * DAY <= version.told and terms[-1].due == NEVER
-                ):
-                    closed[slot] = slots.pop(slot)
-                elif not by_day and terms[-1].due > version.told:
-                    del slots[slot]  # an interval or a watch that is replaced leaves no trace
-            dues: dict[int, int] = {}
-            for due in self._firings(version):
-                dues.setdefault(due // DAY if by_day else due, due)
-            for slot in (slots.keys() | dues.keys()) - closed.keys():
-                term = self._term(number, version, dues.get(slot, NEVER))
-                slots.setdefault(slot, []).append(term)
-        return [
-            Occurrence(intention, terms, cancel if cancel <= terms[-1].closes else NEVER)
-            for _, terms in sorted((closed | slots).items())
-        ]
+    def _by_day(self, versions: Sequence[Version]) -> Iterator[list[Term]]:
+        """The terms of each day on which any version falls due.
 
-    def _firings(self, version: Version) -> Iterator[int]:
-        trigger = version.trigger
-        if trigger.at is None:
-            times = self.appearances.get((trigger.channel, trigger.cue), [])
-            for index in range(bisect_left(times, max(version.told, trigger.start)), len(times)):
-                if times[index] < self._end and trigger.armed(times[index]):
-                    yield self._counted(times[index])
-            return
-        due = trigger.next_time(version.told)
-        while due is not None and due < self._end:
-            yield self._counted(due)
-            due = trigger.next_time(due + 1) if trigger.recurs else None
+        A day has a term for each version since the occurrence before it, and no more, because no
+        earlier action can belong to it.
+        """
+        oldest = 1
+        for day, newest in self._days(versions):
+            self._count_occurrence()
+            terms: list[Term] = []
+            if newest < oldest:  # an update has taken this day away, so it will be void
+                terms = [self._term_on(day, newest, versions[newest - 1], None)]
+            for number in range(oldest, len(versions) + 1):
+                version, last = versions[number - 1], terms[-1] if terms else None
+                if last and version.told > (day + DAY - 1 if last.due == NEVER else last.closes):
+                    break
+                term = self._term_on(day, number, version, last)
+                if last or term.due < NEVER:
+                    terms.append(term)
+            yield terms
+            oldest = max(1, versions_told(versions, day))
 
-    def _counted(self, due: int) -> int:
-        self._room -= 1
-        if self._room < 0:
+    def _days(self, versions: Sequence[Version]) -> Iterator[tuple[int, int]]:
+        """Each midnight after which a version fires that day, with the newest such one's number."""
+        weekdays = {day for version in versions for day in version.trigger.weekdays}
+        earlier: dict[Trigger, int] = {}  # the last version with each trigger, oldest first
+        filed = 0
+        for day in range(versions[0].told // DAY * DAY, self._end, DAY):
+            if day // DAY % 7 not in weekdays:
+                continue
+            while filed < len(versions) and versions[filed].told <= day:
+                trigger = versions[filed].trigger
+                filed += 1
+                earlier.pop(trigger, None)
+                earlier[trigger] = filed
+            today = range(versions_told(versions, day + DAY - 1), filed, -1)
+            run_out = []
+            for number in chain(today, reversed(earlier.values())):
+                version = versions[number - 1]
+                if self._first_firing(version, max(day, version.told), day + DAY) < NEVER:
+                    yield day, number
+                    break
+                if version.trigger.until <= day:
+                    run_out.append(version.trigger)
+            for trigger in run_out:
+                earlier.pop(trigger, None)
+
+    def _term_on(self, day: int, number: int, version: Version, last: Term | None) -> Term:
+        """A version's term for the day that starts at `day`. `last` is the one that it replaces."""
+        told = version.told
+        due = self._first_firing(version, max(day, told), day + DAY)
+        if last is None or last.due == NEVER:
+            return self._term(number, version, due)
+        if version.trigger.at is None:
+            if last.due < told and _stays_due(last, version):
+                due = last.due
+        elif (passed := self._first_firing(version, day, min(told, day + DAY))) < NEVER:
+            if told <= passed + version.on_time:
+                due = passed
+            elif last.due < told:
+                due = last.due
+        return self._term(number, version, due)
+
+    def _by_firing(self, versions: Sequence[Version]) -> list[list[Term]]:
+        """The terms of each firing of an interval or a watch, up to the next version's telling."""
+        found: list[list[Term]] = []
+        still_open: list[list[Term]] = []
+        for number, version in enumerate(versions, 1):
+            still_open = [t for t in still_open if version.told <= t[-1].closes < NEVER]
+            for terms in still_open:
+                due = terms[-1].due if _stays_due(terms[-1], version) else NEVER
+                terms.append(self._term(number, version, due))
+            replaced = versions[number].told if number < len(versions) else self._end
+            due = self._first_firing(version, version.told, replaced)
+            while due < NEVER:
+                self._count_occurrence()
+                found.append([self._term(number, version, due)])
+                still_open.append(found[-1])
+                due = self._first_firing(version, due + 1, replaced)
+        return found
+
+    def _first_firing(self, version: Version, since: int, before: int) -> int:
+        """NEVER if there is none. A time that comes only once counts even if it is past."""
+        trigger, before = version.trigger, min(before, self._end)
+        if trigger.at is not None:
+            due = trigger.next_time(since)
+            return due if due is not None and due < before else NEVER
+        times = self.appearances.get((trigger.channel, trigger.cue), [])
+        first = bisect_left(times, max(since, trigger.start))
+        for index in range(first, bisect_left(times, min(before, trigger.until))):
+            if trigger.armed(times[index]):
+                return times[index]
+        return NEVER
+
+    def _count_occurrence(self) -> None:
+        self._occurrences += 1
+        if self._occurrences > MAX_EVENTS:
             raise InputError(
                 f"the intentions fall due more than the limit of {MAX_EVENTS:,} times. "
                 "Use fewer days or longer intervals."
             )
-        return due
 
     def _term(self, number: int, version: Version, due: int) -> Term:
+        self._terms += 1
+        if self._terms > _MAX_TERMS:
+            raise InputError(
+                f"updates change open occurrences more than the limit of {_MAX_TERMS:,} times. "
+                "Use fewer updates or a shorter on_time."
+            )
         if due == NEVER:
             return Term(number, version, NEVER, NEVER, NEVER)
         closes = due + version.on_time
@@ -135,15 +219,34 @@ class Calendar:
         return Term(number, version, due, closes, expires=closes)
 
 
+def _stays_due(last: Term, version: Version) -> bool:
+    """Whether an update leaves a firing that has come. It does unless it puts it off."""
+    old, new = last.version.trigger, version.trigger
+    if (old.channel, old.cue) != (new.channel, new.cue) or not new.armed(last.due):
+        return False
+    return new.at is None or new.at < version.told
+
+
 def link_prerequisites(occurrences: dict[str, list[Occurrence]]) -> None:
-    """Each occurrence needs its prerequisite's latest occurrence by its own day, else the first."""
+    """Each occurrence needs its prerequisite's latest occurrence by then, else the first.
+
+    For one that recurs by the day, that is by the end of the day. But nobody can know that a cue is
+    still to come, so of one that recurs on a cue only what is already due is needed.
+    """
     for own in occurrences.values():
         for name in own[0].intention.after:
             firsts = occurrences[name]
-            dues = [first.due for first in firsts]
+            standing = [first for first in firsts if first.terms[-1].due < NEVER]
             by_day = firsts[0].terms[0].version.trigger.weekdays
             for occurrence in own:
                 latest = next_midnight(occurrence.due) - 1 if by_day else occurrence.due
-                first = firsts[max(0, bisect_right(dues, latest) - 1)]
-                occurrence.needs.append(first)
+                first = firsts[max(0, bisect_right(firsts, latest, key=DUE) - 1)]
                 first.dependents.append(occurrence)
+                trigger = first.terms[-1].version.trigger
+                if not (trigger.recurs and trigger.cue):
+                    occurrence.needs.append(first)
+                elif come := bisect_right(standing, occurrence.due, key=DUE):
+                    needed = standing[come - 1]
+                    occurrence.needs.append(needed)
+                    if needed is not first:
+                        needed.dependents.append(occurrence)
