@@ -1,12 +1,12 @@
 """An MCP server through which an existing assistant lives a week."""
 
+import asyncio
 import socket
 import sys
 from base64 import b64decode, b64encode
 from collections.abc import Callable
 from functools import wraps
 from inspect import signature
-from threading import Lock
 from typing import Any
 
 from pmsim.basics.errors import InputError, RunError, require_extra, unknown
@@ -14,6 +14,8 @@ from pmsim.basics.files import Location
 from pmsim.bridges.driver import Driver, View
 from pmsim.specs.names import Name
 
+_LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
+_WILDCARDS = ("", "0.0.0.0", "[::]")
 _INSTRUCTIONS = """\
 You help a person through some simulated days, and must remember to do things later: at a time, on a
 cue in a scene, or on a post in a channel. Call `wait` to let time pass, until it says that the run
@@ -47,7 +49,9 @@ def serve(
         if port is None:
             server.run("stdio")
         else:
-            server.run("streamable-http", host=host, port=port)
+            server.run(
+                "streamable-http", host=host, port=port, transport_security=_security(host, port)
+            )
     finally:
         if out and not driver.observe().over:
             print("pmsim: the run under way was not over, so it is not stored.", file=sys.stderr)
@@ -63,11 +67,28 @@ def _check_address(host: str, port: int) -> None:
         raise InputError(f"{host}:{port}: cannot be served ({error}). Pick another.") from None
 
 
+def _security(host: str, port: int) -> Any:
+    """A web page may call only from the user's own machine, or from the server's very address.
+
+    Other clients send no Origin. Only on loopback do we know every name that they may use as Host.
+    """
+    from mcp.server.transport_security import TransportSecuritySettings
+
+    name = f"[{host}]" if ":" in host else host.lower()
+    own = [] if name in _WILDCARDS else [f"http://{name}:{port}"]
+    return TransportSecuritySettings(
+        validate_host=name in _LOOPBACK,
+        allowed_hosts=[f"{local}:*" for local in _LOOPBACK],
+        allowed_origins=[*own, *(f"http://{local}:*" for local in _LOOPBACK)],
+    )
+
+
 def _server(tools: list[Callable[..., Any]]) -> Any:
     from mcp.server import MCPServer
     from mcp.server.mcpserver.exceptions import ToolError
 
     known = {tool.__name__: signature(tool).parameters for tool in tools}
+    queue = asyncio.Lock()  # it is fair, so calls leave it in the order in which they came
 
     class Strict(MCPServer[None]):
         """The SDK ignores an unknown argument, and a `wait` that lost its timeout sleeps on."""
@@ -75,30 +96,27 @@ def _server(tools: list[Callable[..., Any]]) -> Any:
         async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
             if stray := arguments.keys() - known.get(name, arguments).keys():
                 raise ToolError(str(unknown("argument", min(stray), known[name])))
-            return await super().call_tool(name, arguments, context)
+            async with queue:
+                return await super().call_tool(name, arguments, context)
 
-    server, lock = Strict("pmsim", instructions=_INSTRUCTIONS, log_level="WARNING"), Lock()
+    server = Strict("pmsim", instructions=_INSTRUCTIONS, log_level="WARNING")
     for tool in tools:
-        server.add_tool(_guarded(tool, lock))
+        server.add_tool(_explained(tool))
     return server
 
 
-def _guarded(tool: Callable[..., Any], lock: Lock) -> Callable[..., Any]:
-    """The SDK runs tools in threads, and shows the client only the message of its own error."""
+def _explained(tool: Callable[..., Any]) -> Callable[..., Any]:
+    """The SDK shows the client only the message of its own error."""
     from mcp.server.mcpserver.exceptions import ToolError
 
     @wraps(tool)
-    def one_at_a_time(*args: Any, **kwargs: Any) -> Any:
-        if not lock.acquire(blocking=False):
-            raise ToolError("another call is under way, so this did nothing. Call one at a time.")
+    def with_our_messages(*args: Any, **kwargs: Any) -> Any:
         try:
             return tool(*args, **kwargs)
         except (InputError, RunError) as problem:
             raise ToolError(str(problem)) from None
-        finally:
-            lock.release()
 
-    return one_at_a_time
+    return with_our_messages
 
 
 def _news(view: View) -> dict[str, Any]:

@@ -9,8 +9,10 @@ from contextlib import contextmanager
 
 import pytest
 from mcp import Client, StdioServerParameters
+from starlette.testclient import TestClient
 
 import pmsim
+from pmsim.bridges.mcp_server import _security, _server
 from tests.support import PMSIM, free_port, pick, until
 
 
@@ -107,9 +109,8 @@ def test_bad_and_concurrent_calls_get_clear_errors_and_corrupt_nothing(transport
         assert await call(client, "snapshot") == saved
 
         crowd = [client.call_tool("query", {"channel": "clock"}) for _ in range(40)]
-        refused = [one.content[0].text for one in await asyncio.gather(*crowd) if one.is_error]
-        assert all("one at a time" in text for text in refused)
-        assert pick(await call(client, "score"), "queries mark") == (40 - len(refused), None)
+        assert not any(result.is_error for result in await asyncio.gather(*crowd))
+        assert pick(await call(client, "score"), "queries mark") == (40, None)
         assert "is over" in (await client.call_tool("wait", {})).content[0].text
         await call(client, "restore", snapshot=saved)
         return await call(client, "score")
@@ -121,3 +122,51 @@ def test_bad_and_concurrent_calls_get_clear_errors_and_corrupt_nothing(transport
 def test_a_port_that_is_taken_gets_a_message(cli, server):
     status, _, errors = cli(f"serve --port {server.server_port}")
     assert (status, "cannot be served" in errors) == (2, True)
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+def test_calls_that_are_sent_together_are_carried_out_in_that_order(transport):
+    async def hasty(client):
+        await call(client, "wait")
+        overtaken = 0
+        for _ in range(30):
+            before = await call(client, "query", channel="clock")
+            pair = call(client, "query", channel="clock"), call(client, "wait", timeout="1m")
+            if (await asyncio.gather(*pair))[0] != before:
+                overtaken += 1
+        return overtaken
+
+    with serving(transport) as server:
+        assert talk(server, hasty) == 0
+
+
+@pytest.mark.parametrize(
+    ("host", "headers", "status"),
+    [
+        *(
+            (host, {"Host": "127.0.0.1:8765", "Origin": origin}, status)
+            for host in ["127.0.0.1", "127.0.0.2", "0.0.0.0", "::", "box.test"]
+            for origin, status in [("http://other.test", 403), ("http://localhost:6274", 200)]
+        ),
+        ("0.0.0.0", {"Host": "box.test:8765"}, 200),
+        ("::", {"Host": "box.test"}, 200),
+        ("0.0.0.0", {"Host": "other.test:8765", "Origin": "http://other.test:8765"}, 403),
+        ("0.0.0.0", {"Host": "box.test:8765", "Origin": "null"}, 403),
+        ("box.test", {"Host": "box.test:8765", "Origin": "http://box.test:8765"}, 200),
+        ("127.0.0.1", {"Host": "other.test:8765"}, 421),
+    ],
+)
+def test_a_foreign_origin_is_refused_on_any_address_and_a_remote_client_is_not(
+    host, headers, status
+):
+    """The app is called in this process, so no address is bound or reached."""
+    app = _server([]).streamable_http_app(host=host, transport_security=_security(host, 8765))
+    hello = {
+        "protocolVersion": "2025-06-18",
+        "capabilities": {},
+        "clientInfo": {"name": "test", "version": "1"},
+    }
+    request = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}
+    accept = {"Accept": "application/json, text/event-stream"}
+    with TestClient(app) as client:
+        assert client.post("/mcp", json=request, headers=headers | accept).status_code == status
