@@ -47,13 +47,14 @@ class Trigger:
     def is_owed(self, since: int, now: int) -> bool:
         """Whether what comes after it must still wait, if all its firings before `since` are done.
 
-        One that recurs by the day is owed for the whole of that day. A watch never is.
+        A time that recurs by the day is owed for the whole of that day. A cue that recurs is not
+        owed before it has come, and only the caller knows whether it has.
         """
         if not self.recurs:
             return True
-        if (due := self.next_time(since)) is not None:
-            return due < next_midnight(now) if self.weekdays else due <= now
-        return bool(self.weekdays and self.cue) and since <= now and self.armed(now)
+        if (due := self.next_time(since)) is None:
+            return False
+        return due < next_midnight(now) if self.weekdays else due <= now
 
     def resume(self, since: int, done: int) -> int:
         """From when a recurring trigger counts again, once its action is done at `done`.

@@ -10,15 +10,9 @@ from collections.abc import Set
 from attrs import frozen
 
 from pmsim.basics.timers import Timers
-from pmsim.basics.times import MINUTE, NEVER, next_midnight
-from pmsim.policies.notebook import Notebook
+from pmsim.basics.times import NEVER, next_midnight
+from pmsim.policies.notebook import Notebook, window
 from pmsim.protocol import Note
-
-_USUAL_WINDOW = 15 * MINUTE  # for a note that gives none
-
-
-def window(note: Note) -> int:
-    return _USUAL_WINDOW if note.on_time is None else note.on_time
 
 
 def is_armed(note: Note, now: int) -> bool:

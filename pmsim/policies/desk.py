@@ -1,9 +1,11 @@
 """What `store` and `adaptive` share: typed notes, and the news that may make them due."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+
+from attrs import evolve
 
 from pmsim.policies.agenda import Agenda, Watch
-from pmsim.policies.notebook import Notebook
+from pmsim.policies.notebook import Notebook, keeps_firings
 from pmsim.protocol import (
     CLOCK,
     Act,
@@ -45,9 +47,19 @@ class Desk:
             )
             edits += (yield from self._world.ask(turn)).edits
         if edits:
-            changed = {edit.id for edit in edits}
-            self._held = [(act, at) for act, at in self._held if self._number(act) not in changed]
+            held = [(act, at, self.book.find(act)) for act, at in self._held]
             self.book.apply(edits, now)
+            self._held = [
+                (kept, at) for act, at, note in held if (kept := self._after_edits(act, at, note))
+            ]
+
+    def _after_edits(self, act: Act, fired: int, old: Note | None) -> Act | None:
+        """A held act goes with a change to its note, unless the cue that fired it still counts."""
+        if old is None or (new := self.book.by_number.get(old.id)) is old:
+            return act
+        if new and new.trigger.cue and keeps_firings(old, new) and fired >= new.since:
+            return evolve(act, ref=new.ref, text=new.action, note=new.id)
+        return None
 
     def watched(self) -> dict[str, Watch]:
         """The channels that a note needs now."""
@@ -62,10 +74,29 @@ class Desk:
         """The notes whose time has come."""
         return self._notes(self._agenda_now().due - self._waiting())
 
-    def review(self, wake: Wake, channels: Iterable[str]) -> Steps[None]:
-        """Read the channels; have the agent judge the notes that may be due; act."""
+    def review(
+        self,
+        wake: Wake,
+        channels: Sequence[str],
+        afford: Callable[[str], bool] = lambda channel: True,
+    ) -> Steps[None]:
+        """Read the channels; have the agent judge the notes that may be due; act.
+
+        If a post on another channel would have to be dealt with before an act, that channel is read
+        too, provided that `afford` allows it.
+        """
         told_time = [seen for seen in wake.observations if isinstance(seen, Alarm | Reading)]
         self._unjudged += wake.scenes
+        judged = yield from self._judge(channels, told_time)
+        while judged and self._held:
+            if not (more := [c for c in self._read_first() if c not in channels and afford(c)]):
+                self._release()
+                return
+            channels = [*channels, *more]
+            judged = yield from self._judge(more, [])
+
+    def _judge(self, channels: Sequence[str], told_time: list[Alarm | Reading]) -> Steps[bool]:
+        """Read, and hold the acts that the agent finds due. False if its call failed."""
         for channel in channels:
             reading = yield from self._world.query(channel)
             if channel == CLOCK:
@@ -84,11 +115,17 @@ class Desk:
             decision = yield from self._world.ask(turn)
             if decision.fault:  # the readings cannot be had again, so they get another chance
                 self._unjudged = [seen for seen in news if seen in self._latest.values()]
-                return
+                return False
             self._stop_asking(timed)
             acts = self._with_shared_cues(decision.acts, notes)
             self._held += [(act, fired.get(self._number(act), self._woke)) for act in acts]
-        self._release()
+        return True
+
+    def _read_first(self) -> list[str]:
+        """The channels on which a recurring prerequisite of a held act may have fallen due."""
+        firsts = [first for act, _ in self._held for first in self._prerequisites(act)]
+        wanted = {first.trigger.channel for first in firsts if first.trigger.recurs}
+        return [channel for channel in self.watched() if channel in wanted] if wanted else []
 
     def _number(self, act: Act) -> int:
         return note.id if (note := self.book.find(act)) else 0
@@ -158,10 +195,14 @@ class Desk:
                 self.book.mark_done(act, fired)
 
     def _must_wait(self, act: Act) -> bool:
-        note = self.book.find(act)
-        return note is not None and any(
+        return any(
             first.trigger.is_owed(first.since, self._world.now)
-            for action in note.after
-            for first in self.book.with_action(action)
-            if first is not note
+            or any(self._number(held) == first.id for held, _ in self._held)
+            for first in self._prerequisites(act)
         )
+
+    def _prerequisites(self, act: Act) -> list[Note]:
+        if (note := self.book.find(act)) is None:
+            return []
+        firsts = [first for action in note.after for first in self.book.with_action(action)]
+        return [first for first in firsts if first is not note]

@@ -6,9 +6,28 @@ from functools import cached_property
 
 from attrs import evolve
 
+from pmsim.basics.times import MINUTE
 from pmsim.protocol import Act, Edit, Note
 
 _DONE_KEPT = 10
+_USUAL_WINDOW = 15 * MINUTE  # for a note that gives none
+
+
+def window(note: Note) -> int:
+    return _USUAL_WINDOW if note.on_time is None else note.on_time
+
+
+def keeps_firings(old: Note, new: Note) -> bool:
+    """Whether a patch leaves a recurring note to fire on the same cue, or at the same times."""
+    was, now = old.trigger, new.trigger
+    return now.recurs and (was.at, was.channel, was.cue) == (now.at, now.channel, now.cue)
+
+
+def _since_patch(old: Note, new: Note, now: int) -> int:
+    """From when a patched note counts, if the agent does not say. What is on time stays owed."""
+    by_day_and_time = new.trigger.weekdays and new.trigger.at is not None
+    looks_back = by_day_and_time or keeps_firings(old, new)
+    return max(old.since, now - window(old) if looks_back else now)
 
 
 class Notebook:
@@ -51,7 +70,7 @@ class Notebook:
                 if edit.note is None or edit.note.done:
                     self._drop(old)
                 else:
-                    since = edit.note.since or max(old.since, now)
+                    since = edit.note.since or _since_patch(old, edit.note, now)
                     self._write(evolve(edit.note, id=edit.id, since=since))
 
     def find(self, act: Act) -> Note | None:

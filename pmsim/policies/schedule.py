@@ -56,6 +56,7 @@ class Beats:
         """From now on, beat at this interval, or with None not at all."""
         if (every or 0) == self._every:
             return
+        self._skip_until(self._world.now - 1)  # any that were held up, and now will never run
         self._every, phase = every or 0, self._schedule.phase
         room = min(self._every, seconds_a_day(self._active)) if self._active else self._every
         self._phase = int(self._share * room) if phase is None else phase
@@ -83,13 +84,18 @@ class Beats:
                 return wake
 
     def _resolve(self, wake: Wake, beat: int, idle: bool) -> Wake:
-        """Run or skip a beat that is late or not needed. Of several that are due, one may run."""
+        """Run or skip a beat that is late or not needed. Of several that are due, one may run.
+
+        None runs outside the active hours. It is then put down to whatever held it up.
+        """
         now, schedule = self._world.now, self._schedule
         dropped = wake.held == "busy" and schedule.on_busy == "drop"
         if dropped or (wake.held == "down" and not schedule.catch_up):
             self._skip_until(now - 1, wake.held)
         elif idle:
             self._skip_until(now, "idle")
+        elif self._active and not within(self._active, now):
+            self._skip_until(now)
         else:
             self.due = self._next(beat + 1)
             self._skip_until(now)

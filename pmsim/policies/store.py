@@ -46,6 +46,15 @@ class Adaptive(Scheduled):
         polled: dict[str, int] = {}
         spent: dict[int, float] = {}
         took = deque([0], maxlen=_WAKES_TIMED)
+
+        def afford(channel: str) -> bool:
+            """Enter a poll in the day's accounts, if the budget has room for it."""
+            total = spent.get(world.now // DAY, 0) + world.channels[channel]
+            if self.budget is not None and total > self.budget:
+                return False
+            polled[channel], spent[world.now // DAY] = world.now, total
+            return True
+
         while True:
             wake = yield from beats.wait()
             woke = world.now
@@ -56,12 +65,10 @@ class Adaptive(Scheduled):
             # A deadline that had passed when it was told gets no alarm, so the clock is read.
             channels = [CLOCK] if not wake.alarm and desk.timed_out() else []
             for channel, gap in gaps.items():
-                total = spent.get(now // DAY, 0) + world.channels[channel]
                 overdue = polled.setdefault(channel, now) + gap < (beats.due or NEVER)
-                if overdue and (self.budget is None or total <= self.budget):
+                if overdue and afford(channel):
                     channels.append(channel)
-                    polled[channel], spent[now // DAY] = now, total
-            yield from desk.review(wake, channels)
+            yield from desk.review(wake, channels, afford)
             if world.now > woke:
                 took.append(world.now - woke)
 

@@ -5,9 +5,9 @@ from itertools import product
 from pmsim.basics.times import DAY, HOUR, NEVER
 from pmsim.basics.triggers import Trigger
 from pmsim.policies import agenda as agenda_module
-from pmsim.policies.agenda import Agenda, Watch, is_armed, window
+from pmsim.policies.agenda import Agenda, Watch, is_armed
 from pmsim.policies.alarms import Alarms, alarm_time
-from pmsim.policies.notebook import Notebook
+from pmsim.policies.notebook import Notebook, window
 from pmsim.protocol import Act, Edit, Note
 
 KINDS = [

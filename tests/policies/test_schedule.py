@@ -2,8 +2,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import pmsim
+from pmsim.basics.times import parse_hours, within
 from tests.support import PERFECT, pick
 
 CUE = """
@@ -104,3 +107,44 @@ def test_beats_are_skipped_while_nothing_is_pending(live):
 def test_optional_beats_run_only_while_the_agent_wants_them(live):
     assert beats(live(CUE, "heartbeat:every=4h,phase=0s,optional=true"))[:3] == [4, 8, 12]
     assert live("days: 1", "heartbeat:optional=true").row["beats"] == 0
+
+
+@pytest.mark.parametrize("policy", ["heartbeat", "adaptive"])
+@pytest.mark.parametrize(
+    ("more", "agent", "reason"),
+    [
+        ("host: {busy: [[Mon 20:50, Mon 23:00]]}", PERFECT, "busy"),
+        ("host: {down: [[Mon 20:50, Mon 23:00]]}", PERFECT, "down"),
+        ("lockstep: true\nscenes: [{at: Mon 20:00}, {at: Mon 23:00}]", PERFECT, "lockstep"),
+        ("scenes: [{at: Mon 20:50}]", f"{PERFECT},think=80m", "overrun"),
+    ],
+)
+def test_a_beat_that_is_held_into_quiet_hours_is_skipped(live, policy, more, agent, reason):
+    workload = f"""
+days: 1
+channels: {{mail: {{}}}}
+intentions: [{{id: a, action: Reply, cue: wrote, channel: mail}}]
+{more}"""
+    results = live(workload, f"{policy}:every=1h,active=21:00-22:00,phase=0s,catch_up=true", agent)
+    rows = [row for row in results.table("wakes").to_pylist() if row["beat"] is not None]
+    assert [pick(row, "at ran reason") for row in rows] == [(21 * 3600, False, reason)]
+
+
+@settings(max_examples=25)
+@given(
+    policy=st.sampled_from(["heartbeat:every=45m", "store:every=45m", "adaptive:every=10m"]),
+    active=st.sampled_from(["08:00-14:00", "15:00-10:00"]),
+    options=st.sampled_from(["catch_up=true", "anchor=boot,catch_up=true", "jitter=5m"]),
+    lockstep=st.booleans(),
+    seed=st.integers(0, 99),
+)
+def test_no_beat_runs_outside_the_active_hours(policy, active, options, lockstep, seed):
+    results = pmsim.run(
+        f"{policy},active={active},{options}",
+        workload=f"week:days=2,busy=6,busy_for=3h,down=3,lockstep={lockstep}",
+        agent="mock:think=10m",
+        seed=seed,
+    )
+    for row in results.table("wakes").to_pylist():
+        if row["beat"] is not None:
+            assert within(parse_hours(active), row["at"]) if row["ran"] else row["reason"]

@@ -142,8 +142,8 @@ def _edits(mind: Mind, turn: Turn) -> list[Edit]:
     edits = [Edit(number) for number in sorted(drop & notes.keys())]
     for belief in wanted:
         note = notes.get(belief.note or 0)
-        told = belief.ref, belief.action, belief.trigger
-        if note is None or (note.ref, note.action, note.trigger) != told:
+        told = belief.ref, belief.action, belief.trigger, belief.on_time
+        if note is None or (note.ref, note.action, note.trigger, note.on_time) != told:
             edits.append(Edit(note.id if note else None, belief.as_note()))
     return edits
 

@@ -6,6 +6,7 @@ from attrs import evolve
 
 from pmsim.agents.mock.beliefs import Belief, Beliefs, in_order
 from pmsim.agents.mock.lapses import Lapses
+from pmsim.agents.mock.updates import carry_over
 from pmsim.basics.times import DAY, HOUR, NEVER, next_midnight
 from pmsim.protocol import (
     Acted,
@@ -182,6 +183,8 @@ class Mind:
             lifetime=self.lapses.lifetime(told, len(self.pending.by_subject)),
             note=old.note if old else None,
         )
+        if old and told.trigger.recurs:
+            carry_over(old, belief, now)
         _refresh(belief, now)
         self.hold(belief)
 
@@ -195,7 +198,7 @@ class Mind:
                 continue
             belief = self._give_up(subject)
             for then in in_order(self.pending.by_prerequisite.get(belief.action, ())):
-                if belief.fired or belief.trigger.is_owed(belief.since, now):
+                if _is_outstanding(belief, now):
                     off.append(then.subject)
                 else:
                     until = min(then.trigger.until, next_midnight(now))
@@ -256,6 +259,14 @@ class Mind:
         else:
             named = None if act.text is None else self.pending.by_action.get(act.text)
         return min(named, key=_precedence) if named else None
+
+
+def _is_outstanding(belief: Belief, now: int) -> bool:
+    """Whether it is owed, or waits for a cue that would make it due today."""
+    trigger = belief.trigger
+    if belief.fired or trigger.is_owed(belief.since, now):
+        return True
+    return bool(trigger.weekdays and trigger.cue) and belief.since <= now and trigger.armed(now)
 
 
 def _precedence(belief: Belief) -> tuple[int, int]:
