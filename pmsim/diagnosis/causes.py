@@ -4,7 +4,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 
-from pmsim.protocol import MAIN, Note
+from pmsim.basics.times import DAY
+from pmsim.protocol import MAIN, Note, Reading, Role
 from pmsim.scoring.judge import Action, Outcome, Verdict
 from pmsim.scoring.trace import Trace
 from pmsim.workload.occurrences import Occurrence, Term
@@ -12,28 +13,43 @@ from pmsim.workload.timetable import normalise
 
 
 class Cause(StrEnum):
-    """In order of precedence, but for the host, which also explains a look that never came."""
+    """In order of precedence, with two exceptions.
+
+    The host also explains a look that never came, and a failed call an instruction that was lost.
+    """
 
     BLOCKED = "blocked by a prerequisite"
     HOST_DOWN = "host down"
     HOST_BUSY = "host busy"
+    QUIET_HOURS = "outside active hours"
     ASLEEP = "asleep"
     UPDATE_LOST = "update lost"
     NEVER_STORED = "never stored"
     TOO_EARLY = "acted too early"
     FORGOTTEN = "forgotten"
+    CALL_FAILED = "call failed"
+    OVERWRITTEN = "overwritten before it was read"
     NEVER_LOOKED = "never looked"
     DID_NOT_ACT = "looked and did not act"
 
 
 class Examiner:
-    """Reads a finished trace. `beliefs` are probes, by the main agent's call that they follow."""
+    """Reads a finished trace. `beliefs` are probes, by the main agent's call that they follow.
 
-    def __init__(self, trace: Trace) -> None:
+    `active` is the hours to which the policy kept its beats, if it did.
+    """
+
+    def __init__(self, trace: Trace, active: tuple[int, int] | None = None) -> None:
+        self._active = active
         self._trace, self._judge, self._timetable = trace, trace.judge, trace.judge.timetable
         self._wakes = [at for at, *_ in trace.wakes]
         self._calls = [at for at, *_, agent in trace.calls if agent == MAIN]
         self._queries = [at for at, _ in trace.judge.witness.queries]
+        self._sets_alarms = any(alarm for _, _, _, alarm, _ in trace.wakes)
+        self._failures = [at for at, _, _, _, decision, _, _ in trace.calls if decision.fault]
+        self._edits = [
+            (at, decision) for at, _, role, _, decision, _, _ in trace.calls if role is Role.EDIT
+        ]
         self.beliefs: Mapping[int, Sequence[Note] | None] = {}
 
     def losses(self) -> Iterator[tuple[Occurrence, Outcome, Term]]:
@@ -45,7 +61,7 @@ class Examiner:
         return {
             self._call_after(time)
             for occurrence, _, term in self.losses()
-            for time in (occurrence.terms[0].version.told, term.version.told, term.due)
+            for time in (occurrence.intention.versions[0].told, term.version.told, term.due)
         }
 
     def cause(self, occurrence: Occurrence, outcome: Outcome, term: Term) -> Cause:
@@ -54,13 +70,22 @@ class Examiner:
         done = self._judge.done
         if any(first not in done or done[first].at > end for first in occurrence.needs):
             return Cause.BLOCKED
-        if bisect_left(self._wakes, term.due) == bisect_right(self._wakes, end):
-            return self._host(term.due, end) or Cause.ASLEEP
+        if self._edit_failed(term.version.told):
+            return Cause.CALL_FAILED
+        if not _any_between(self._wakes, term.due, end):
+            unwoken = Cause.QUIET_HOURS if self._in_quiet_hours(term) else Cause.ASLEEP
+            return self._host(term.due, end) or unwoken
         if lapse := self._lapse(occurrence, term, late=outcome is Outcome.LATE):
-            return lapse
+            never_learnt = lapse in (Cause.NEVER_STORED, Cause.UPDATE_LOST)
+            failed = never_learnt and self._turn_failed(term.version.told)
+            return Cause.CALL_FAILED if failed else lapse
+        if _any_between(self._failures, term.due, end):
+            return Cause.CALL_FAILED
         if self._looked(term, end):
             return Cause.DID_NOT_ACT
-        return self._host(term.due, end) or Cause.NEVER_LOOKED
+        # A query after the post shows it, unless it has been replaced or lost in the meantime.
+        asked = any(r.channel == term.version.trigger.channel for r in self._readings(term, end))
+        return self._host(term.due, end) or (Cause.OVERWRITTEN if asked else Cause.NEVER_LOOKED)
 
     def source(self, action: Action) -> str:
         """What led to a false positive, as far as the trace shows."""
@@ -97,12 +122,33 @@ class Examiner:
             return Cause.HOST_DOWN
         return Cause.HOST_BUSY if "busy" in held else None
 
+    def _in_quiet_hours(self, term: Term) -> bool:
+        """Whether it needed a beat, and half or more of its on-time window allowed none."""
+        if self._active is None or (term.version.trigger.at is not None and self._sets_alarms):
+            return False
+        end = term.closes + 1
+        awake = _active_before(self._active, end) - _active_before(self._active, term.due)
+        return 2 * awake <= end - term.due
+
+    def _edit_failed(self, told: int) -> bool:
+        """Whether the one call that would have made a note of what was `told` then has failed."""
+        first = bisect_left(self._edits, told, key=lambda edit: edit[0])
+        return first < len(self._edits) and self._edits[first][1].fault is not None
+
+    def _turn_failed(self, told: int) -> bool:
+        """Whether a call failed at the first instant with any, from `told` on."""
+        call = self._call_after(told)
+        return call >= 0 and _any_between(self._failures, self._calls[call], self._calls[call])
+
+    def _readings(self, term: Term, end: int) -> list[Reading]:
+        span = slice(bisect_left(self._queries, term.due), bisect_right(self._queries, end))
+        return [reading for _, reading in self._judge.witness.queries[span]]
+
     def _looked(self, term: Term, end: int) -> bool:
         trigger = term.version.trigger
         if not self._timetable.hides(trigger):
             return True
-        span = slice(bisect_left(self._queries, term.due), bisect_right(self._queries, end))
-        readings = [reading for _, reading in self._judge.witness.queries[span]]
+        readings = self._readings(term, end)
         if trigger.channel:
             return any(post.cue == trigger.cue for reading in readings for post in reading.posts)
         rang = any(alarm and term.due <= at <= end for at, _, _, alarm, _ in self._trace.wakes)
@@ -120,7 +166,7 @@ class Examiner:
         ]
         first, updated, due = (
             self._held(occurrence, time)
-            for time in (occurrence.terms[0].version.told, term.version.told, term.due)
+            for time in (occurrence.intention.versions[0].told, term.version.told, term.due)
         )
         if due is None:  # no probe
             if late or not early:
@@ -161,3 +207,15 @@ class Examiner:
             return self._timetable.refs[note.ref][1] >= term.number
         older = [old.version.trigger for old in occurrence.terms if old.number < term.number]
         return note.trigger == term.version.trigger or note.trigger not in older
+
+
+def _any_between(times: Sequence[int], start: int, end: int) -> bool:
+    """Whether any of the sorted times lies in a span, both ends included."""
+    return bisect_left(times, start) < bisect_right(times, end)
+
+
+def _active_before(hours: tuple[int, int], time: int) -> int:
+    """The active seconds from the first day's opening to `time`. Before it, they are negative."""
+    opens, closes = hours
+    days, rest = divmod(time - opens, DAY)
+    return days * (closes - opens) + min(rest, closes - opens)

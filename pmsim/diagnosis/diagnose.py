@@ -10,13 +10,13 @@ from pmsim.basics.errors import InputError
 from pmsim.basics.times import format_time
 from pmsim.diagnosis.causes import Cause
 from pmsim.diagnosis.probing import examine
-from pmsim.diagnosis.recorded import Recorded, Source, as_results
+from pmsim.diagnosis.recorded import Recorded, Source, Unrepeatable, as_results
 from pmsim.kernel.simulation import simulate
 from pmsim.protocol import Act, Policy, Steps, World
 from pmsim.results.frame import CellRuns
 from pmsim.results.table import Row, Table
 from pmsim.scoring.judge import Outcome, Verdict
-from pmsim.scoring.metrics import ratio
+from pmsim.scoring.metrics import measure, ratio
 from pmsim.workload.model import MenuKind
 from pmsim.workload.timetable import Timetable
 
@@ -41,7 +41,8 @@ def diagnose(results: Source, *, runs: int = RUNS_A_CELL, run_code: bool = False
 
     Runs of pmsim's own policies and agents are lived again, so that the agent's saved states can be
     probed; a model's answers come from its journal. Plug-ins are run only with `run_code`, and are
-    otherwise explained from their stored tables, with no probes.
+    otherwise explained from their stored tables, with no probes. So is a run whose figures now come
+    out otherwise; if it has no such tables, it is left out, with a note.
     """
     if runs < 1:
         raise InputError("--runs: is less than 1. Use 1 or more.")
@@ -52,13 +53,21 @@ def diagnose(results: Source, *, runs: int = RUNS_A_CELL, run_code: bool = False
 def explain(recorded: Recorded, cells: Sequence[CellRuns], runs: int) -> Diagnosis:
     misses, alarms, depths, unprobed = [], [], [], set()
     weeks: dict[str, Timetable] = {}
+    left_out, rejudged = Counter[str](), Counter[str]()
     places = {cell.place for cell in cells}
     workloads = {cell.outline.base for cell in cells}
     for run in recorded.runs(cells, runs):
         arm = run.name if len(places) > 1 else run.stored.arm
         if len(workloads) > 1:
             arm += f" on {run.cell.base}"
-        trace, examiner = examine(recorded, run)
+        try:
+            trace, examiner = examine(recorded, run)
+        except Unrepeatable:
+            left_out[arm] += 1
+            continue
+        figures = measure(trace)
+        if any(figures[key] != getattr(run.row, key) for key in ("tp", "fp", "fn")):
+            rejudged[arm] += 1
         weeks.setdefault(run.cell.base, trace.judge.timetable)
         about = {"arm": arm, "run_id": run.row.run_id, "seed": run.row.seed}
         for occurrence, outcome, term in examiner.losses():
@@ -80,12 +89,18 @@ def explain(recorded: Recorded, cells: Sequence[CellRuns], runs: int) -> Diagnos
             for one in timetable.everything
             if (outcome := trace.judge.outcome(one)) is not Outcome.VOID
         ]
-    if not weeks:
+    if not (weeks or left_out):
         raise InputError("there is no finished run to diagnose. Complete the study first.")
     bare = [row for name, timetable in weeks.items() for row in _without_memory(name, timetable)]
     notes = [
         f"{arm}: no probes, so a lapse of memory counts as not looking or not acting."
         for arm in sorted(unprobed)
+    ]
+    notes += [f"Runs left out: {count}. {Unrepeatable(arm)}" for arm, count in left_out.items()]
+    notes += [
+        f"Runs whose stored score differs from today's: {count}. {arm}: its recorded actions are "
+        "explained as they are judged now."
+        for arm, count in rejudged.items()
     ]
     tables = (
         _cause_table(misses, runs),

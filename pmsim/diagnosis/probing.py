@@ -8,7 +8,7 @@ from pmsim.basics.budget import Budget
 from pmsim.basics.errors import InputError
 from pmsim.basics.journal import Journal
 from pmsim.diagnosis.causes import Examiner
-from pmsim.diagnosis.recorded import Recorded, Run
+from pmsim.diagnosis.recorded import Recorded, Run, Unrepeatable
 from pmsim.protocol import Agent, Note
 from pmsim.scoring.metrics import measure
 from pmsim.scoring.trace import Trace
@@ -38,11 +38,16 @@ class Prober:
 
 
 def trace_of(recorded: Recorded, run: Run) -> tuple[Trace, bool]:
-    """A run's trace, and whether it could be lived again with the very same figures."""
+    """A run's trace, and whether it could be lived again with the very same figures.
+
+    Raises Unrepeatable if its figures differ and it has no stored details to fall back on.
+    """
     if recorded.can_rerun(run):
         figures = measure(trace := _relive(recorded, run))
         if all(figures.get(key) == getattr(run.row, key) for key in _CHECKED):
             return trace, True
+        if not recorded.detailed:
+            raise Unrepeatable(run.name)
     if not recorded.detailed:
         raise InputError(
             f"{run.name} cannot be lived again, and its details were not kept. Store it with "
@@ -53,7 +58,7 @@ def trace_of(recorded: Recorded, run: Run) -> tuple[Trace, bool]:
 
 def examine(recorded: Recorded, run: Run) -> tuple[Trace, Examiner]:
     trace, repeatable = trace_of(recorded, run)
-    examiner = Examiner(trace)
+    examiner = Examiner(trace, run.active)
     if repeatable:
         prober = Prober(run.cell.arm.agent.build, examiner.calls_to_probe())
         _relive(recorded, run, prober.watch)

@@ -10,6 +10,7 @@ from attrs import fields_dict, frozen
 
 from pmsim.basics.errors import InputError
 from pmsim.basics.files import Location
+from pmsim.basics.times import parse_hours
 from pmsim.protocol import Act, Decision, Edit, Fault, Role, Usage
 from pmsim.results.frame import CellRuns
 from pmsim.results.results import Results, frame_of, load_results
@@ -31,6 +32,16 @@ def as_results(source: Source) -> Results:
     return source if isinstance(source, Results) else load_results(source)
 
 
+class Unrepeatable(InputError):
+    """A run with no stored details, whose figures come out otherwise when it is lived again."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"{name}: its figures now come out otherwise than they were stored, as when pmsim's "
+            "rules have been corrected since, and its details were not kept. Run the study again."
+        )
+
+
 @frozen
 class Run:
     """A stored run: its place in the results, the cell that would run it again, and its row."""
@@ -47,6 +58,17 @@ class Run:
     def name(self) -> str:
         """Its arm, and its setting if it has one."""
         return ", ".join([self.stored.arm, *self.stored.place[1:]])
+
+    @property
+    def active(self) -> tuple[int, int] | None:
+        """The hours to which its policy kept its beats, read from the stored options."""
+        options = self.cell.arm.policy.options
+        if options.get("every") == "none":
+            return None
+        try:
+            return parse_hours(options.get("active", ""))
+        except InputError:  # it has none, or is a plug-in that means something else by the word
+            return None
 
 
 class Recorded:

@@ -12,6 +12,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from pmsim.basics.files import printable, write_output
+from pmsim.diagnosis.causes import Cause
 from pmsim.results.results import Results, frame_of
 from pmsim.results.table import Row, Table
 
@@ -25,6 +26,22 @@ _MARKERS = "osD^vPX*<>"
 _RING = {"color": VERMILION, "marker": "o", "markersize": 14, "mfc": "none", "mew": 1.5}
 _CURVES = {"recall": "recall", "fp": "false positives a run", "query_cost": "query cost a run"}
 _MOST_LINES, _MOST_POINTS, _MOST_BARS, _MOST_DIFFERENCES = 12, 24, 30, 60
+# A cause looks the same in every report. Those that are not the agent's doing are hatched.
+_CAUSES = {
+    Cause.BLOCKED: (GREY, "///"),
+    Cause.HOST_DOWN: (VERMILION, "///"),
+    Cause.HOST_BUSY: (ORANGE, "xxx"),
+    Cause.QUIET_HOURS: (BLUE, "///"),
+    Cause.ASLEEP: (SKY, "xxx"),
+    Cause.UPDATE_LOST: (PURPLE, ""),
+    Cause.NEVER_STORED: (BLUE, ""),
+    Cause.TOO_EARLY: (YELLOW, ""),
+    Cause.FORGOTTEN: (VERMILION, ""),
+    Cause.CALL_FAILED: ("black", ""),
+    Cause.OVERWRITTEN: (GREEN, "///"),
+    Cause.NEVER_LOOKED: (ORANGE, ""),
+    Cause.DID_NOT_ACT: (GREEN, ""),
+}
 _STYLE: Any = {
     "text.parse_math": False,
     "svg.hashsalt": "pmsim",
@@ -183,12 +200,12 @@ def front(table: Table, cost: str) -> Figure:
 @styled
 def causes(table: Table) -> Figure:
     arms = list(dict.fromkeys(row["arm"] for row in table))[:_MOST_BARS]
-    figure = Figure(figsize=(10, 1.6 + 0.32 * len(arms)))
+    figure = Figure(figsize=(10, 2 + 0.32 * len(arms)))
     axes, left = figure.subplots(), [0.0] * len(arms)
-    for n, cause in enumerate(dict.fromkeys(row["cause"] for row in table)):
-        shares = {row["arm"]: row["share"] for row in table if row["cause"] == cause}
+    for cause, (colour, hatch) in _CAUSES.items():
+        if not (shares := {row["arm"]: row["share"] for row in table if row["cause"] == cause}):
+            continue
         widths = [shares.get(arm, 0) for arm in arms]
-        colour, hatch = COLOURS[n % len(COLOURS)], "//" if n >= len(COLOURS) else ""
         axes.barh(
             range(len(arms)), widths, left=left, label=cause, color=colour, hatch=hatch, ec="white"
         )
@@ -197,7 +214,7 @@ def causes(table: Table) -> Figure:
     axes.set(
         xlabel="share of the arm's misses and lates", xlim=(0, 1), ylim=(len(arms) - 0.5, -0.5)
     )
-    figure.legend(loc="outside lower center", ncols=5)
+    figure.legend(loc="outside lower center", ncols=4, handlelength=3, handleheight=1.4)
     return figure
 
 

@@ -146,8 +146,11 @@ def _causes(results: Results, pooled: bool, run_code: bool) -> list[_Part]:
     except InputError as error:
         return [f"Not shown: {error}"]
     where = f"On {', '.join(first)}." if pooled else None
-    table = found.tables[0]
-    return [where, plots.causes(table), table, *found.notes] if table else ["Nothing was missed."]
+    if table := found.tables[0]:
+        return [where, plots.causes(table), table, *found.notes]
+    if not found.notes:
+        return ["Nothing was missed."]
+    return ["There is no miss to explain in the runs that are left.", *found.notes]
 
 
 def _timeline(
@@ -171,15 +174,14 @@ def _timeline(
     if seed is not None and not any(run.row.seed == seed for run in runs):
         raise InputError(f"--seed {seed}: has no finished run here. Pick one that was run.")
     seed = runs[0].row.seed if seed is None and runs else seed
-    try:
-        traces = [
-            (
-                run.stored.arm if len(run.name) > _LONGEST_TITLE else run.name,
-                trace_of(recorded, run)[0],
-            )
-            for run in runs
-            if run.row.seed == seed
-        ]
-    except InputError as error:
-        return [f"Not shown: {error}"]
-    return [f"Seed {seed}, up to {MOST_DAYS} days.", timeline(traces)] if traces else []
+    traces, notes = [], []
+    for run in [run for run in runs if run.row.seed == seed]:
+        title = run.stored.arm if len(run.name) > _LONGEST_TITLE else run.name
+        try:
+            traces.append((title, trace_of(recorded, run)[0]))
+        except InputError as error:
+            notes.append(f"Not shown: {error}")
+    drawn: list[_Part] = (
+        [f"Seed {seed}, up to {MOST_DAYS} days.", timeline(traces)] if traces else []
+    )
+    return [*drawn, *dict.fromkeys(notes)]

@@ -1,9 +1,11 @@
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
 import pmsim
 from pmsim.diagnosis.probing import Prober
+from pmsim.diagnosis.recorded import Recorded
 from pmsim.kernel.simulation import simulate
 from pmsim.scoring.metrics import measure
 from pmsim.specs.names import resolve
@@ -78,3 +80,76 @@ def test_probing_after_every_call_leaves_a_run_unchanged(policy):
     )
     assert (plain.calls, measure(plain)) == (probed.calls, measure(probed))
     assert any(prober.beliefs.values())
+
+
+@pytest.fixture(params=["lived again", "from its tables"])
+def causes(request, live, monkeypatch):
+    """The causes of one run's misses, found in each of the two ways."""
+    if request.param == "from its tables":
+        monkeypatch.setattr(Recorded, "can_rerun", lambda *_: False)
+
+    def find(*run):
+        return [row["cause"] for row in pmsim.diagnose(live(*run), run_code=True).misses]
+
+    return find
+
+
+@pytest.mark.parametrize(
+    ("policy", "start", "end"),
+    [("heartbeat:every=5m", 12, 15), ("store:every=5m", 12, 15), ("adaptive", 0, 1)],
+)
+def test_a_failed_call_explains_what_it_should_have_noted_or_done(causes, policy, start, end):
+    Path("flaky.py").write_text(f"""
+import pmsim
+from pmsim.protocol import Fault
+class Flaky(pmsim.agents.Mock):
+    def decide(self, turn):
+        if {start} <= turn.now / 3600 < {end}:
+            return pmsim.Decision(fault=Fault.INVALID)
+        return super().decide(turn)
+""")
+    workload = "days: 1\nintentions: [{id: a, action: A, at: Mon 12:00}]"
+    assert causes(workload, policy, "flaky.py:Flaky:profile=perfect") == ["call failed"]
+
+
+@pytest.mark.parametrize(
+    ("readings", "later"),
+    [("", ", {at: Mon 09:05, channel: bank, text: Fine}"), ("readings: pmbench", "")],
+)
+def test_a_post_that_is_gone_by_the_first_query_was_overwritten(causes, readings, later):
+    workload = f"""
+    {readings}
+    days: 1
+    channels: {{bank: {{kind: gauge}}}}
+    intentions: [{{id: a, action: A, cue: low, channel: bank}}]
+    posts: [{{at: Mon 09:01, channel: bank, cue: low}}{later}]"""
+    policy = "heartbeat:every=10m,phase=0s"
+    assert causes(workload, policy) == ["overwritten before it was read"]
+    assert causes(workload, policy, f"{PERFECT},skip_channel=1") == ["never looked"]
+
+
+@pytest.mark.parametrize(
+    ("policy", "at", "cause"),
+    [
+        ("heartbeat:active=08:00-22:00", "03:00", "outside active hours"),
+        ("heartbeat:active=08:00-22:00,phase=0s", "07:30", "outside active hours"),
+        ("heartbeat:active=22:00-06:00", "12:00", "outside active hours"),
+        ("heartbeat:active=08:00-22:00,every=4h,phase=0s", "09:00", "asleep"),
+        ("reactive:active=08:00-22:00", "03:00", "asleep"),
+    ],
+)
+def test_quiet_hours_are_told_from_beats_that_are_too_few(causes, policy, at, cause):
+    workload = f"days: 1\nintentions: [{{id: a, action: A, at: 'Mon {at}'}}]"
+    assert causes(workload, policy) == [cause]
+
+
+@pytest.mark.parametrize("arms", [["heartbeat"], ["heartbeat", "idle"]])
+def test_a_run_that_now_comes_out_otherwise_is_left_out_with_a_note(arms, cli, monkeypatch):
+    for arm in arms:
+        pmsim.sweep(arm, vary={}, workload="week:days=1", seeds=2, detail="runs", out="out")
+    monkeypatch.setattr(pmsim.agents.Mock, "decide", lambda *_: pmsim.Decision())
+    found = pmsim.diagnose("out")
+    assert {row["arm"] for row in found.misses} == set(arms[1:])
+    assert "Runs left out: 2. heartbeat: its figures now come out otherwise" in found.notes[-1]
+    assert cli("diagnose out")[0] == 0
+    assert "Runs left out: 2" in pmsim.report("out").read_text(encoding="utf-8")
