@@ -96,3 +96,11 @@ def test_a_note_that_only_waits_is_not_looked_at_again(monkeypatch):
     agenda.advance(100 * DAY)
     assert looks == []
     assert list(agenda.watches(set())) == ["mail"]
+
+
+def test_a_patch_that_names_no_start_keeps_a_firing_that_is_still_on_time():
+    daily = Trigger(at=9 * HOUR, weekdays=(0, 1))
+    for now, due in [(10 * HOUR, 9 * HOUR), (12 * HOUR, DAY + 9 * HOUR)]:
+        book = notebook([Note(action="Old", trigger=daily, on_time=2 * HOUR)])
+        book.apply([Edit(1, Note(action="New", trigger=daily))], now)
+        assert daily.next_time(book.notes[0].since) == due
