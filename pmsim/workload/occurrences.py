@@ -104,6 +104,13 @@ class Calendar:
         A day has a term for each version since the occurrence before it, and no more, because no
         earlier action can belong to it.
         """
+        if len(versions) == 1:  # the usual case, which need not look at every day
+            due = self._first_firing(versions[0], versions[0].told, self._end)
+            while due < NEVER:
+                self._count_occurrence()
+                yield [self._term(1, versions[0], due)]
+                due = self._first_firing(versions[0], next_midnight(due), self._end)
+            return
         oldest = 1
         for day, newest in self._days(versions):
             self._count_occurrence()
