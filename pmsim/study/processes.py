@@ -1,30 +1,45 @@
 """Runs that only compute, on worker processes of this machine."""
 
+import os
 import signal
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import islice
+from threading import Thread
 
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from pmsim.storage.tables import Tables
 from pmsim.study.batch import Batch, failed_batch, run_batch
 
-_IDLE_SECONDS = 10  # after which a worker whose parent was killed ends itself
+_IDLE_SECONDS = 10  # after which a worker whose parent was killed ends itself, even on Windows
+_WATCH_SECONDS = 0.25
 
 
-def _start_worker() -> None:
+def _end_with(parent: int) -> None:
+    """An orphan gets a new parent. loky's helpers end by themselves when the last worker has."""
+    while os.getppid() == parent:
+        time.sleep(_WATCH_SECONDS)
+    os._exit(1)
+
+
+def _start_worker(parent: int) -> None:
     """Ctrl-C and stdout are left to the parent."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.stdout = sys.stderr
+    if os.name == "posix":
+        Thread(target=_end_with, args=[parent], daemon=True).start()
 
 
 def on_processes(batches: Iterable[Batch], workers: int) -> Iterator[Tables]:
     """If a worker dies, what was in flight is tried again alone, in halves, down to one run."""
     waiting, suspects = iter(batches), list[Batch]()
     while True:
-        pool = ProcessPoolExecutor(workers, timeout=_IDLE_SECONDS, initializer=_start_worker)
+        pool = ProcessPoolExecutor(
+            workers, timeout=_IDLE_SECONDS, initializer=_start_worker, initargs=(os.getpid(),)
+        )
         flying: dict[Future[Tables], Batch] = {}
         sent: list[Batch] = []
         alone = False

@@ -1,10 +1,13 @@
 import json
 import os
+import signal
 import subprocess
 from collections import Counter
+from contextlib import suppress
 from itertools import combinations
 from pathlib import Path
 
+import psutil
 import pytest
 
 import pmsim
@@ -13,7 +16,7 @@ from pmsim.specs.built_in import BUILT_IN
 from pmsim.specs.names import resolve
 from pmsim.study.plan import fractional
 from pmsim.workload.generator.weeks import WeekGenerator
-from tests.support import PMSIM, pick, stored, write_policy
+from tests.support import PMSIM, pick, stored, until, write_policy
 
 DAY = "week:days=1"
 
@@ -68,6 +71,28 @@ def test_a_run_that_fails_or_kills_its_worker_does_not_stop_the_others(end):
     assert statuses.total() == 12
     assert 0 < statuses["failed"] == results.comparisons().rows[0]["dropped"] < 4
     assert "Failed runs, left out" in results.notes[0]
+
+
+@pytest.mark.slow
+def test_busy_and_idle_workers_end_with_a_killed_parent():
+    policy = write_policy("p.py", "pathlib.Path('busy').touch(); __import__('time').sleep(600)")
+    line = f"sweep {policy} --vary workload.days=1 --seeds 1 --jobs 2"
+    with subprocess.Popen([*PMSIM, *line.split()], stderr=subprocess.DEVNULL) as parent:
+        until(Path("busy").exists)
+        children = psutil.Process(parent.pid).children(recursive=True)
+        parent.kill()
+
+    def is_alive(child):
+        with suppress(psutil.NoSuchProcess):
+            return child.status() != psutil.STATUS_ZOMBIE
+        return False
+
+    try:
+        assert len(children) > 2
+        until(lambda: not any(map(is_alive, children)), seconds=8)
+    finally:
+        for child in filter(is_alive, children):
+            child.send_signal(signal.SIGKILL)
 
 
 def test_a_cost_matched_arm_makes_the_same_queries_at_other_times():
