@@ -60,7 +60,7 @@ def _of_unfinished(frame: Frame) -> Iterator[str]:
                 f"{status.capitalize()} runs, left out of every mean: {len(rows)}. "
                 f"The first is {first['arm']}, seed {first['seed']}: {first['error']}"
             )
-    if absent := sum(len(np.setdiff1d(c.planned, frame.seed[c.rows])) for c in frame.cells):
+    if absent := sum(map(frame.absent, frame.cells)):
         yield f"Runs not started: {absent}. Run the study again, with room under any cap, to go on."
 
 

@@ -5,11 +5,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from attrs import define, evolve
+from attrs import define
 
 from pmsim.results.statistics import Values
-from pmsim.storage.manifest import CellOutline, StoredSpec, StudyOutline
+from pmsim.storage.names import named
+from pmsim.storage.outlines import CellOutline, StoredSpec, StudyOutline, joined
 from pmsim.storage.storage import Storage
+
+_LAST_SEED = np.iinfo(np.int64).max  # a study may have planned a later one, but none can be stored
 
 
 @define(eq=False)
@@ -21,7 +24,8 @@ class CellRuns:
     policy: StoredSpec
     agent: StoredSpec
     planned: Any  # its seeds, in order
-    repeats: int
+    repeats: int  # the most that any seed has
+    expected: Any  # for each planned seed, the number of its runs
     rows: Any = None  # indexes into the runs table
 
     @property
@@ -34,56 +38,60 @@ class CellRuns:
 
     @property
     def place(self) -> tuple[str, ...]:
-        """Cells with the same place differ only in their arm, and can be compared."""
-        return self.outline.base, *(f"{key}={text}" for key, text in self.setting.items())
+        return self.outline.place
 
     @property
     def key(self) -> tuple[str, ...]:
         return self.arm, *self.place
 
+    def extend(self, other: "CellRuns") -> None:
+        """Add the runs that another study planned for this cell."""
+        planned = np.union1d(self.planned, other.planned)
+        expected = np.zeros(len(planned), np.int32)
+        for cell in (self, other):
+            places = np.searchsorted(planned, cell.planned)
+            expected[places] = np.maximum(expected[places], cell.expected)
+        self.planned, self.expected = planned, expected
+        self.repeats = max(self.repeats, other.repeats)
+
 
 def _merged(studies: Sequence[StudyOutline], specs: Mapping[str, StoredSpec]) -> list[CellRuns]:
-    """The cells of several studies, merged. A name whose meaning has changed is marked."""
+    """The cells of several studies, each once."""
     found: dict[tuple[str, ...], CellRuns] = {}
-    weeks: dict[tuple[str, ...], str] = {}
     for study in studies:
         for outline in study.cells:
-            cell, week = _planned(outline, study, specs), outline.workload.id
-            while weeks.setdefault(cell.place, week) != week:
-                cell.outline = evolve(cell.outline, base=f"{cell.outline.base} (changed)")
-            while (known := found.setdefault(cell.key, cell)).outline.id != outline.id:
-                cell.outline = evolve(
-                    cell.outline, arm=f"{cell.arm} ({_change(known.outline, outline)})"
-                )
-            known.planned = np.union1d(known.planned, cell.planned)
-            known.repeats = max(known.repeats, cell.repeats)
+            cell = _planned(outline, study, specs)
+            if (known := found.setdefault(cell.key, cell)) is not cell:
+                known.extend(cell)
     return list(found.values())
 
 
 def _planned(
     outline: CellOutline, study: StudyOutline, specs: Mapping[str, StoredSpec]
 ) -> CellRuns:
-    spans = study.seeds if outline.seeds is None else outline.seeds
-    seeds = [np.arange(first, last + 1) for first, last in spans]
+    """A replay has seeds of its own, and on each only the repeats that were recorded."""
+    spans = joined(study.seeds if outline.seeds is None else outline.seeds)
+    spans = [(first, min(last, _LAST_SEED)) for first, last in spans if first <= _LAST_SEED]
+    seeds = [first + np.arange(last - first + 1) for first, last in spans]
+    planned = np.concatenate([np.arange(0), *seeds])
     return CellRuns(
         outline,
         workload=specs[outline.workload.id],
         policy=specs[outline.policy.id],
         agent=specs[outline.agent.id],
-        planned=np.concatenate([np.arange(0), *seeds]),
+        planned=planned,
         repeats=study.repeats,
+        expected=np.full(len(planned), study.repeats if outline.seeds is None else 1, np.int32),
     )
-
-
-def _change(old: CellOutline, new: CellOutline) -> str:
-    pairs = (old.policy, new.policy), (old.agent, new.agent)
-    return ", ".join(now.label for then, now in pairs if now.label != then.label) or "changed"
 
 
 class Frame:
     def __init__(self, storage: Storage, studies: Sequence[StudyOutline]) -> None:
-        self.storage = storage
-        self.cells = _merged(studies, storage.manifest.specs)
+        self.storage = storage = storage.pinned()
+        stored = storage.manifest.studies
+        self.studies = named([*stored, *studies])[len(stored) :]
+        """The studies, with the names that they have in the storage."""
+        self.cells = _merged(self.studies, storage.manifest.specs)
 
         keys = storage.read("runs", ["cell", "seed", "repeat", "status"])
         self.seed, repeat = keys["seed"].to_numpy(), keys["repeat"].to_numpy()
@@ -137,6 +145,12 @@ class Frame:
             failed |= ~np.isin(seeds, self.seed[rows])
             failed[places[~self.finished[rows]]] = True
         return failed
+
+    def absent(self, cell: CellRuns) -> int:
+        """How many of a cell's planned runs have no row."""
+        places = np.searchsorted(cell.planned, self.seed[cell.rows])
+        present = np.bincount(places, minlength=len(cell.planned))
+        return int(np.maximum(cell.expected - present, 0).sum())
 
     def started(self, cells: Sequence[CellRuns]) -> Any:
         return np.unique(self.seed[np.concatenate([cell.rows for cell in cells])])

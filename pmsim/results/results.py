@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pmsim.basics.errors import InputError
+from pmsim.basics.errors import InputError, warn
 from pmsim.basics.files import Location
 from pmsim.results import statistics
 from pmsim.results.caveats import caveats
@@ -16,7 +16,7 @@ from pmsim.results.frame import CellRuns, Frame
 from pmsim.results.statistics import Estimate, Values
 from pmsim.results.table import Row, Table
 from pmsim.storage.folder import Folder
-from pmsim.storage.manifest import StudyOutline
+from pmsim.storage.outlines import StudyOutline
 from pmsim.storage.runs import SHARES, known_metric
 from pmsim.storage.storage import Storage
 
@@ -27,8 +27,16 @@ _MORE_IS_BETTER = (*SHARES, "tp", "hit", "hidden_done", "verified")
 
 def load_results(path: Location) -> "Results":
     """Every study in a folder that `out` wrote. No code that it names is run."""
-    folder = Folder(path).open()
-    return Results(folder, folder.manifest.studies)
+    folder = Folder(path).pinned()
+    results = Results(folder, folder.manifest.studies)
+    if strays := len(results._frame.seed) - len(results._frame.rows):
+        note = (
+            f"Stored runs that belong to no study in the manifest, and are left out: {strays}. "
+            "To include them, run their study again with this --out; they are not done again."
+        )
+        results._notes.append(note)
+        warn(f"{path}: {note}")
+    return results
 
 
 def main_study(studies: Sequence[StudyOutline]) -> StudyOutline:
@@ -53,7 +61,9 @@ class Results:
 
     def __init__(self, storage: Storage, studies: Sequence[StudyOutline]) -> None:
         self._frame = Frame(storage, studies)
+        studies = self._frame.studies
         self._study = main_study(studies)
+        self._notes = list(self._study.notes)
         self.metric: str = self._study.metric
         """The primary metric."""
         arms = list(dict.fromkeys(cell.arm for cell in self._frame.cells))
@@ -87,7 +97,8 @@ class Results:
     @property
     def complete(self) -> bool:
         """Whether every planned run has finished."""
-        return not any(self._frame.failed([c], c.planned).any() for c in self._frame.cells)
+        frame = self._frame
+        return bool(frame.finished[frame.rows].all()) and not any(map(frame.absent, frame.cells))
 
     @property
     def crowded(self) -> bool:
@@ -98,7 +109,7 @@ class Results:
     @property
     def notes(self) -> list[str]:
         """What a reader of the figures must know."""
-        return [*self._study.notes, *caveats(self._frame, self.metric)]
+        return [*self._notes, *caveats(self._frame, self.metric)]
 
     def summary(self, metrics: Sequence[str] | None = None, *, pooled: bool = False) -> Table:
         """The mean of each metric for each arm, with its 95% interval, and micro Set-F1."""
@@ -139,7 +150,8 @@ class Results:
             raise InputError("precision: is not above 0. Give a half-width such as 0.01.")
         for labels, arms in self._groups(pooled):
             randoms = {cells[0].outline.matched: arm for arm, cells in arms.items()}
-            pairs = [(arm, self.baseline) for arm in arms if not arms[arm][0].outline.matched]
+            standard = self._baseline_among(arms)
+            pairs = [(arm, standard) for arm in arms if not arms[arm][0].outline.matched]
             pairs += [(arm, randoms[arm]) for arm in arms if arm in randoms]
             for arm, baseline in pairs:
                 if arm != baseline and baseline in arms:
@@ -219,6 +231,13 @@ class Results:
         return Table(
             f"Main effects on {metric}", rows, [*self._labels(rows), "arm", "n", *keys], method
         )
+
+    def _baseline_among(self, arms: dict[str, list[CellRuns]]) -> str:
+        """The baseline; or where it was not run, the arm that had its name before or after it."""
+        if self.baseline in arms:
+            return self.baseline
+        given = {cell.arm: cell.outline.given_arm or cell.arm for cell in self._frame.cells}
+        return next((arm for arm in arms if given[arm] == given[self.baseline]), self.baseline)
 
     def _weeks(self, workload: str, arms: list[str], metric: str) -> Values:
         """Like `_whole_seeds`, but with a row for each setting of each seed."""

@@ -3,25 +3,39 @@
 import inspect
 import sys
 import types
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from functools import lru_cache
 from hashlib import sha256
 from importlib.metadata import EntryPoint, entry_points
-from pathlib import Path
 
 from pmsim.basics.errors import InputError, blame, unknown
+from pmsim.basics.options import FileText
 from pmsim.protocol import Agent, Policy
 from pmsim.specs.built_in import Kind
+from pmsim.specs.local_modules import Modules, add_to_path, read_modules
+from pmsim.specs.private_imports import builtins_for
 
 _GROUPS = {"policy": "pmsim.policies", "agent": "pmsim.agents", "workload": "pmsim.workloads"}
 _METHODS = {"policy": "run", "agent": "decide", "workload": "generate"}
 _BASES: dict[Kind, type] = {"policy": Policy, "agent": Agent, "workload": object}
 
 
-def load_class(kind: Kind, name: str, source: str | None) -> type:
+def modules_of(name: str, source: str) -> Modules:
+    """The local modules that the plug-in `file.py:Class` imports, as they are now."""
+    path = name.rpartition(":")[0]
+    if "sys.path" in source:  # only running it shows where it looks; `load_class` reports errors
+        with suppress(Exception, SystemExit):
+            _run_file(path, source, tuple(read_modules(path, source).items()))
+    return read_modules(path, source)
+
+
+def load_class(kind: Kind, name: str, source: str | None, modules: Modules) -> type:
     """The class in `file.py:Class`, whose text is `source`; with none, the one registered."""
     try:
-        found = registered(kind)[name].load() if source is None else _find(kind, name, source)
+        if source is None:
+            found = registered(kind)[name].load()
+        else:
+            found = _find(kind, name, source, modules)
     except InputError:
         raise
     except (Exception, SystemExit) as error:
@@ -33,9 +47,9 @@ def load_class(kind: Kind, name: str, source: str | None) -> type:
     return found
 
 
-def _find(kind: Kind, full_name: str, source: str) -> object:
+def _find(kind: Kind, full_name: str, source: str, modules: Modules) -> object:
     path, _, name = full_name.rpartition(":")
-    module = vars(_run_file(path, source))
+    module = vars(_run_file(path, source, tuple(modules.items())))
     if name in module:
         return module[name]
     classes = [
@@ -55,13 +69,17 @@ def registered(kind: Kind) -> dict[str, EntryPoint]:
 
 
 @lru_cache(maxsize=64)
-def _run_file(path: str, source: str) -> types.ModuleType:
+def _run_file(
+    path: str, source: str, modules: tuple[tuple[str, FileText], ...]
+) -> types.ModuleType:
     """A plug-in's module, under a name that no other can have."""
-    module = types.ModuleType(f"pmsim_plugin_{sha256(source.encode()).hexdigest()[:12]}")
+    texts = "".join([source, *(file.text for _, file in modules)])
+    module = types.ModuleType(f"pmsim_plugin_{sha256(texts.encode()).hexdigest()[:12]}")
     module.__file__ = path
     sys.modules[module.__name__] = module
-    if (folder := str(Path(path).resolve().parent)) not in sys.path:
-        sys.path.append(folder)  # last, so that its neighbours import and hide nothing
+    add_to_path(path)
+    if modules:
+        vars(module)["__builtins__"] = builtins_for(dict(modules))
     with redirect_stdout(sys.stderr):
         exec(compile(source, path, "exec", dont_inherit=True), vars(module))
     return module

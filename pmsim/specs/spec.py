@@ -1,9 +1,8 @@
 """A spec: a policy, an agent or a workload as plain data, which builds it on any machine."""
 
-import inspect
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -11,9 +10,10 @@ from attrs import field, frozen
 
 from pmsim.basics.chance import fingerprint
 from pmsim.basics.errors import InputError, blame, place
-from pmsim.basics.options import REQUIRED, options_of, read_options
+from pmsim.basics.options import REQUIRED, FileText, options_of, read_options
 from pmsim.specs.built_in import BUILT_IN, Kind
-from pmsim.specs.plug_ins import load_class
+from pmsim.specs.live_code import code_of
+from pmsim.specs.plug_ins import load_class, modules_of
 from pmsim.specs.workloads import WorkloadFile, source_content
 
 
@@ -31,6 +31,13 @@ class Spec:
     source: str | None = field(default=None, repr=False)  # the text of the file in `name`
     objects: Mapping[str, Any] = field(factory=dict)  # option values that text does not carry
     given_class: type | None = None
+    modules: Mapping[str, FileText] = field(repr=False)
+    """The local modules that a plug-in imports, by name. Unless given, they are read at once."""
+
+    @modules.default
+    def _read_modules(self) -> Mapping[str, FileText]:
+        is_plug_in = self.source is not None and ".py:" in self.name.lower()
+        return modules_of(self.name, self.source or "") if is_plug_in else {}
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in ("cls", "_values")}
@@ -47,7 +54,7 @@ class Spec:
             return self.given_class or BUILT_IN[self.kind][self.name]
         if not self.is_code:
             return WorkloadFile
-        return load_class(self.kind, self.name, self.source)
+        return load_class(self.kind, self.name, self.source, self.modules)
 
     @property
     def agents(self) -> dict[str, "Spec"]:
@@ -106,8 +113,9 @@ class Spec:
         }
         code = source_content(self.name, self.source) if self.cls is WorkloadFile else self.source
         if code is None and self.is_code:
-            with suppress(OSError, TypeError):
-                code = inspect.getsource(self.cls)
+            code = code_of(self.cls)
+        if self.modules:
+            code = fingerprint(code, {name: file.text for name, file in self.modules.items()})
         if self.is_code:
             return fingerprint(self.kind, self.cls.__qualname__, code, chosen)
         return fingerprint(self.kind, "file" if code else self.name, code, chosen)

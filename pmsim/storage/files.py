@@ -3,22 +3,22 @@
 A writer takes the lock, adds whole files, and then lists them in the manifest with their checksums.
 """
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from hashlib import file_digest, sha256
 from pathlib import Path
+from uuid import uuid4
 
 from attrs import evolve
 from filelock import FileLock
 
-from pmsim.basics.errors import InputError, RunError
+from pmsim.basics.errors import InputError, RunError, warn
 from pmsim.basics.files import read_text, write_whole
 from pmsim.storage.manifest import NEW_FOLDER, Manifest, list_files, read_manifest, write_manifest
 
 MANIFEST = "manifest.json"
 _MAX_MANIFEST_BYTES = 256 * 1024 * 1024
-_OURS = re.compile(r"(?:[a-z]+/(?:part|unfinished)-[0-9a-f]{16}\.parquet|inputs/[0-9a-f]{64})")
+_ASIDE = "set-aside"
 _CLUTTER = (".lock", ".draft-", ".DS_Store", ".gitkeep", "Thumbs.db")
 
 
@@ -35,11 +35,22 @@ class Files:
         self._listing: bytes | None = None  # the manifest's files, once they have been written
         self._verified: set[str] = set()
         self._obsolete: list[str] = []
+        self._unwanted: dict[str, list[str]] = {}  # the files to set aside, by the reason
         self._locked = False
 
     @property
     def exists(self) -> bool:
         return (self.path / MANIFEST).is_file()
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the manifest is as this object left it."""
+        try:
+            return (
+                self._on_disk is not None and (self.path / MANIFEST).read_bytes() == self._on_disk
+            )
+        except OSError:
+            return False
 
     def claim(self) -> None:
         """Make the folder, unless it is there already. Refuse one that holds a user's own files."""
@@ -57,14 +68,15 @@ class Files:
 
     def load(self) -> None:
         """Read the manifest, unless it is as this object left it."""
-        path = self.path / MANIFEST
-        if self._on_disk is not None and path.read_bytes() == self._on_disk:
+        if self.is_current:
             return
-        text = read_text(path, _MAX_MANIFEST_BYTES)
-        self.adopt(read_manifest(text, str(path)))
-        if not all(map(_OURS.fullmatch, self.manifest.files)):
-            raise InputError(f"{path}: is damaged. Restore it from a copy.")
-        self._on_disk = text.encode()
+        path = self.path / MANIFEST
+        try:
+            data = path.read_bytes()  # first, so that a change between the two readings is noticed
+        except OSError:
+            data = None  # `read_text` says why
+        self.adopt(read_manifest(read_text(path, _MAX_MANIFEST_BYTES), str(path)))
+        self._on_disk = data
 
     def adopt(self, manifest: Manifest) -> None:
         self.manifest, self._listing = manifest, None
@@ -87,7 +99,7 @@ class Files:
         saved = False
         try:
             with FileLock(self.path / ".lock"):
-                self._locked, self._obsolete = True, []
+                self._locked, self._obsolete, self._unwanted = True, [], {}
                 if self.exists:
                     self.load()
                 yield
@@ -95,6 +107,8 @@ class Files:
                 saved = True
                 for name in self._obsolete:
                     (self.path / name).unlink(missing_ok=True)
+                for reason, names in self._unwanted.items():
+                    self._move_aside(names, reason)
         except OSError as error:
             raise RunError(
                 f"{self.path}: cannot be written ({error.strerror}). What is stored is safe: "
@@ -109,10 +123,17 @@ class Files:
         """Drafts stay out of the datasets' folders, where a reader might pick them up."""
         (self.path / name).parent.mkdir(exist_ok=True)
         write_whole(self.path / name, data, drafts=self.path)
-        self.manifest.files[name] = sha256(data).hexdigest()
+        self._list(name, sha256(data).hexdigest())
+
+    def take_in(self, name: str) -> None:
+        """List a file that is there already."""
+        self._list(name, self._digest(name))
+
+    def _list(self, name: str, digest: str) -> None:
+        self.manifest.files[name] = digest
         self._verified.add(name)
         if self._listing is not None:
-            self._listing += list_files({name: self.manifest.files[name]})
+            self._listing += list_files({name: digest})
 
     def remove(self, name: str) -> None:
         """Take a file off the list. It is deleted once the manifest is saved without it."""
@@ -120,33 +141,75 @@ class Files:
         self._obsolete.append(name)
         self._listing = None
 
+    def set_aside(self, names: Iterable[str], reason: str) -> None:
+        """Move unlisted files out of the datasets, once the manifest is saved."""
+        self._unwanted.setdefault(reason, []).extend(names)
+
+    def replace(self, contents: Mapping[str, bytes]) -> None:
+        """Rewrite files under their own names, so that no crash can leave a run there twice."""
+        self.manifest.replacing = {name: sha256(d).hexdigest() for name, d in contents.items()}
+        self.save()
+        for name, data in contents.items():
+            write_whole(self.path / name, data, drafts=self.path)
+        self._settle()
+
+    def input(self, digest: str) -> str:
+        name = f"inputs/{digest}"
+        if name not in self.manifest.files or not (self.path / name).is_file():
+            raise InputError(f"{self.path}: lacks {name}. Restore it from a copy.")
+        return (self.path / name).read_bytes().decode()
+
     def tidy(self) -> None:
-        """Forget what was deleted, check the rest, and remove the remains of a crash."""
+        """Forget what was deleted, list the inputs that are whole, and remove a crash's drafts."""
         self._forget_missing()
-        self.verify()
-        for path in [*self.path.glob("*/*"), *self.path.glob(".draft-*")]:
-            name = path.relative_to(self.path).as_posix()
-            unlisted = _OURS.fullmatch(name) and name not in self.manifest.files
-            if unlisted or path.name.startswith(".draft-"):
-                path.unlink()
+        self._settle()
+        for path in self.path.glob("inputs/*"):
+            name = f"inputs/{path.name}"
+            if (
+                name not in self.manifest.files
+                and path.is_file()
+                and self._digest(name) == path.name
+            ):
+                self.take_in(name)
+        for path in self.path.glob(".draft-*"):
+            path.unlink(missing_ok=True)
 
     def verify(self) -> None:
         for name, digest in self.manifest.files.items():
             path = self.path / name
-            if not path.exists():
+            if not path.is_file():
                 raise InputError(f"{path}: is missing. Run the study again to replace it.")
             if name not in self._verified:
-                with path.open("rb") as file:
-                    if file_digest(file, "sha256").hexdigest() != digest:
-                        raise InputError(
-                            f"{path}: is damaged: its checksum is not the manifest's "
-                            f"{digest[:12]}. Restore it, or delete it and run the study again."
-                        )
+                if self._digest(name) not in (digest, self.manifest.replacing.get(name)):
+                    raise InputError(
+                        f"{path}: is damaged: its checksum is not the manifest's "
+                        f"{digest[:12]}. Restore it, or delete it and run the study again."
+                    )
                 self._verified.add(name)
+
+    def _digest(self, name: str) -> str:
+        with (self.path / name).open("rb") as file:
+            return file_digest(file, "sha256").hexdigest()
+
+    def _settle(self) -> None:
+        """Give each file that has been replaced its new checksum."""
+        files = self.manifest.files
+        for name, digest in self.manifest.replacing.items():
+            if name in files and self._digest(name) == digest:
+                files[name], self._listing = digest, None
+        self.manifest.replacing = {}
 
     def _forget_missing(self) -> None:
         """A part that has lost a file is dropped whole, so that its runs are done again."""
         manifest = self.manifest
         lost = {Path(name).name for name in manifest.files if not (self.path / name).exists()}
-        kept = {name: sha for name, sha in manifest.files.items() if Path(name).name not in lost}
-        self.adopt(evolve(manifest, files=kept))
+        if lost:
+            kept = {name: d for name, d in manifest.files.items() if Path(name).name not in lost}
+            self.adopt(evolve(manifest, files=kept))
+
+    def _move_aside(self, names: list[str], reason: str) -> None:
+        target = self.path / _ASIDE / uuid4().hex[:8]
+        for name in names:
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.path / name).rename(target / name)
+        warn(f"{self.path}: {reason}. Their files have been moved to {target}.")

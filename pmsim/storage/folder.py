@@ -1,12 +1,7 @@
-"""Results in a folder: a Parquet dataset for each table, and a journal for each run of a model.
+"""Results in a folder: a Parquet dataset for each table, and a journal for each run of a model."""
 
-A *part* is one batch of runs: a file of the same name in each table's folder. Finished runs are in
-parts named `part-`, and their rows never change. The others are in parts named `unfinished-`, until
-a rerun takes their place.
-"""
-
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
@@ -16,12 +11,18 @@ import pyarrow.parquet as pq
 from pmsim.basics.errors import InputError, place
 from pmsim.basics.files import Location
 from pmsim.scoring.trace import Status
+from pmsim.storage import parts
 from pmsim.storage.files import MANIFEST, Files
 from pmsim.storage.manifest import Manifest, Registration
+from pmsim.storage.outlines import StudyOutline
+from pmsim.storage.parts import FINISHED, UNFINISHED
+from pmsim.storage.pinned import Pinned
 from pmsim.storage.storage import Storage
-from pmsim.storage.tables import Tables, only_runs, run_ids_in
+from pmsim.storage.tables import TABLES, Tables, only_runs, relabelled, run_ids_in
 
-_FINISHED, _UNFINISHED = "part-", "unfinished-"
+_UPGRADED_AT_ONCE = 100  # files; each lot is held in memory, and costs a writing of the manifest
+_UNFIT = "some parts are not whole, or do not fit the tables here, so their runs are left out"
+_DOUBLED = "some unlisted parts repeat runs that are stored already; each run is kept once"
 
 
 class Folder(Storage):
@@ -30,7 +31,9 @@ class Folder(Storage):
     def __init__(self, path: Location) -> None:
         self.path = Path(path)
         self._files = Files(self.path)
-        self._is_tidy = False
+        self._has_begun = self._is_writing = False
+        self._left_as: tuple[int, int] | None = None  # the stamp after this object's last writing
+        self._labels: dict[str, dict[str, str]] = {}  # the marked names, by column and by cell
         self._scanned_revision = -1
         self._runs_in: dict[str, set[str]] = {}  # the ids of the runs in each part
         self._finished: set[str] = set()
@@ -40,69 +43,115 @@ class Folder(Storage):
     def manifest(self) -> Manifest:  # type: ignore[override]
         return self._files.manifest
 
-    def open(self) -> "Folder":
-        """Read the manifest, and check each file against its checksum."""
+    def pinned(self) -> Pinned:
         if not self._files.exists:
             scores = (self.path / "runs/scores.parquet").exists()
             holds = "scores of logs, not runs" if scores else f"no {MANIFEST}"
             raise InputError(
                 f"{self.path}: holds {holds}. Name the --out of run, sweep, compare or experiment."
             )
-        self._files.load()
-        self._files.verify()
-        return self
+        return Pinned(self._files)
 
-    def writing(self) -> AbstractContextManager[object]:
-        return self._files.writing()
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """The folder is tidied first, unless nobody else has touched it."""
+        if self._is_writing:
+            yield
+            return
+        left_as, self._left_as, self._is_writing = self._left_as, None, True
+        try:
+            with self._files.writing():
+                if self._files.exists and self._stamp() != left_as:
+                    self._tidy()
+                yield
+                stamp = self._stamp()
+            self._left_as = stamp
+        finally:
+            self._is_writing = False
 
     def begin(self, study: Registration) -> None:
         files = self._files
-        if not self._is_tidy:
+        if not self._has_begun:
             files.claim()
-        with files.writing():
+        with self.writing():
             if is_new := not files.exists:
                 files.adopt(Manifest.empty(study.layout))
-            if not self._is_tidy:
-                files.tidy()
             with place(self.path):
-                self.manifest.register(study)
+                self._labels = _marked_labels(self.manifest.register(study))
             if is_new:
                 files.save()  # first, so that the folder is known as ours whatever happens next
             for digest, text in study.inputs.items():
                 if f"inputs/{digest}" not in self.manifest.files:
                     files.add(f"inputs/{digest}", text.encode())
-            if not self._is_tidy:
-                self._upgrade()
-        self._is_tidy = True
+        self._has_begun = True
 
     def finished(self) -> set[str]:
         self._scan()
         return self._finished
 
+    def labelled(self, tables: Tables) -> Tables:
+        return tables | {"runs": relabelled(tables["runs"], self._labels)}
+
     def commit(self, tables: Tables) -> None:
+        tables = self.labelled(tables)
         with self.writing():
             runs = tables["runs"].select(["run_id", "status"]).to_pylist()
             fresh = run_ids_in(tables["runs"]) - self.finished()
             done = {run["run_id"] for run in runs if Status(run["status"]).finished}
-            for part in sorted(self._unfinished_parts):
-                if (run_ids := self._runs_in[part]) & fresh:
-                    self._add_part(_UNFINISHED, only_runs(self._read_part(part), run_ids - fresh))
-                    self._remove_part(part)
-            self._add_part(_FINISHED, only_runs(tables, fresh & done))
-            self._add_part(_UNFINISHED, only_runs(tables, fresh - done))
+            self._drop_unfinished(fresh)
+            self._add_part(FINISHED, only_runs(tables, fresh & done))
+            self._add_part(UNFINISHED, only_runs(tables, fresh - done))
 
     def input(self, digest: str) -> str:
-        if f"inputs/{digest}" not in self.manifest.files:
-            raise InputError(f"{self.path}: lacks inputs/{digest}. Restore it from a copy.")
-        return (self.path / "inputs" / digest).read_bytes().decode()
+        return self._files.input(digest)
 
-    def _parts(self, name: str, columns: Sequence[str]) -> Iterator[pa.Table]:
-        return (self._read_file(name, part, columns) for part in self._listed())
+    def _parts(self, name: str, columns: Sequence[str]) -> Iterable[pa.Table]:
+        return [self.pinned().read(name, columns)]
 
     def _listed(self) -> list[str]:
-        """The names of the parts."""
-        files = self.manifest.files
-        return [name.removeprefix("runs/") for name in files if name.startswith("runs/")]
+        return parts.parts_among(self.manifest.files)
+
+    def _stamp(self) -> tuple[int, int]:
+        """It changes when another writer saves the manifest, or adds a part and then dies."""
+        runs = self.path / "runs"
+        return self._files.revision, runs.stat().st_mtime_ns if runs.exists() else 0
+
+    def _tidy(self) -> None:
+        self._files.tidy()
+        if not self._has_begun:
+            self._files.verify()
+            self._upgrade(self._listed())
+        on_disk = {part for name in TABLES for part in parts.parts_on_disk(self.path, name)}
+        for part in parts.finished_first(on_disk.difference(self._listed())):
+            self._take_in(part)
+
+    def _take_in(self, part: str) -> None:
+        """Keep the new runs of a part that a crash or a copy has left unlisted."""
+        names = [f"{name}/{part}" for name in TABLES if (self.path / name / part).exists()]
+        if not (tables := parts.read_unlisted(self.path, part, self.manifest.layout)):
+            self._files.set_aside(reversed(names), _UNFIT)
+            return
+        run_ids = run_ids_in(tables["runs"])
+        fresh = run_ids - self.finished()
+        if parts.is_finished(part):
+            self._drop_unfinished(fresh)
+        else:
+            fresh = fresh.difference(*(self._runs_in[other] for other in self._unfinished_parts))
+        if fresh == run_ids:
+            for name in names:
+                self._files.take_in(name)
+            self._note(part, run_ids)
+            self._upgrade([part])
+        else:
+            prefix = FINISHED if parts.is_finished(part) else UNFINISHED
+            self._add_part(prefix, only_runs(tables, fresh))
+            self._files.set_aside(reversed(names), _DOUBLED)
+
+    def _drop_unfinished(self, replaced: set[str]) -> None:
+        for part in sorted(self._unfinished_parts):
+            if (run_ids := self._runs_in[part]) & replaced:
+                self._add_part(UNFINISHED, only_runs(self._read_part(part), run_ids - replaced))
+                self._remove_part(part)
 
     def _scan(self) -> None:
         """Learn which runs are in the parts that other writers have added."""
@@ -117,15 +166,13 @@ class Folder(Storage):
 
     def _note(self, part: str, run_ids: set[str]) -> None:
         self._runs_in[part] = run_ids
-        if part.startswith(_FINISHED):
+        if parts.is_finished(part):
             self._finished |= run_ids
         else:
             self._unfinished_parts.add(part)
 
     def _read_file(self, name: str, part: str, columns: Sequence[str]) -> pa.Table:
-        with pq.ParquetFile(self.path / name / part) as file:
-            table = file.read(columns, use_threads=False)
-        return self.manifest.layout.upgraded(name, table, columns)
+        return parts.read_file(self.path / name / part, self.manifest.layout, columns)
 
     def _read_part(self, part: str) -> Tables:
         layout = self.manifest.layout
@@ -136,25 +183,41 @@ class Folder(Storage):
             return
         part = f"{prefix}{uuid4().hex[:16]}.parquet"
         for name, table in tables.items():
-            sink = pa.BufferOutputStream()
-            pq.write_table(table, sink, compression="zstd", write_statistics=False)
-            self._files.add(f"{name}/{part}", sink.getvalue().to_pybytes())
+            self._files.add(f"{name}/{part}", parts.encoded(table))
         self._note(part, run_ids_in(tables["runs"]))
 
     def _remove_part(self, part: str) -> None:
         self._unfinished_parts.discard(part)
-        for name in self.manifest.layout.kept:
+        for name in reversed(self.manifest.layout.kept):  # no run shows without its details
             self._files.remove(f"{name}/{part}")
 
-    def _upgrade(self) -> None:
+    def _upgrade(self, listed: Sequence[str]) -> None:
         """Give an earlier release's parts the columns added since, before any part joins them.
 
         Polars and DuckDB refuse a dataset whose files differ in their columns.
         """
         layout = self.manifest.layout
-        names = {name: layout.schema(name).names for name in layout.kept}
-        for part in self._listed():
-            if any(pq.read_schema(self.path / n / part).names != names[n] for n in names):
-                prefix = _FINISHED if part.startswith(_FINISHED) else _UNFINISHED
-                self._add_part(prefix, self._read_part(part))
-                self._remove_part(part)
+        for name in layout.kept:
+            schema, old = layout.schema(name), []
+            for part in listed:
+                if (stored := pq.read_schema(self.path / name / part)) != schema:
+                    if not layout.fits(name, stored):
+                        raise parts.other_columns(self.path / name / part)
+                    old.append(part)
+            for start in range(0, len(old), _UPGRADED_AT_ONCE):
+                self._files.replace(
+                    {
+                        f"{name}/{part}": parts.encoded(self._read_file(name, part, schema.names))
+                        for part in old[start : start + _UPGRADED_AT_ONCE]
+                    }
+                )
+
+
+def _marked_labels(study: StudyOutline) -> dict[str, dict[str, str]]:
+    """Of cells that are the same in all but name, it is the first that is run."""
+    cells = {cell.id: cell for cell in reversed(study.cells)}.values()
+    labels = {
+        "arm": {cell.id: cell.arm for cell in cells if cell.given_arm},
+        "workload": {cell.id: cell.workload.label for cell in cells if cell.given_workload},
+    }
+    return {column: by_cell for column, by_cell in labels.items() if by_cell}

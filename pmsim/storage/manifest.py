@@ -1,80 +1,28 @@
 """The manifest: what the stored rows are the rows of. It holds all that an analysis needs."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from hashlib import sha256
 from importlib.metadata import version
 from platform import python_version
-from typing import Any, Literal
+from typing import Any, Literal, get_origin
 
 from attrs import define, evolve, field, frozen
-from cattrs import BaseValidationError, Converter, override, transform_error
+from cattrs import BaseConverter, BaseValidationError, Converter, transform_error
+from cattrs.cols import list_structure_factory
 from cattrs.gen import make_dict_unstructure_fn
 
 from pmsim.basics.documents import load_json
 from pmsim.basics.errors import InputError
+from pmsim.storage.names import named
+from pmsim.storage.outlines import CellOutline, Spans, StoredSpec, StudyOutline
+from pmsim.storage.soundness import flaws_of_files, flaws_of_specs, flaws_of_study
 from pmsim.storage.tables import KEPT, Detail, Layout
 
 FORMAT = 1
 NEW_FOLDER = "Use a new folder for --out."
 _LIBRARIES = ("pmsim", "simpy", "networkx", "numpy", "pyarrow")
-
-Spans = list[tuple[int, int]]
-"""Seeds, as the first and the last of each unbroken stretch."""
-
-
-@frozen(kw_only=True)
-class StoredSpec:
-    """A policy, an agent or a workload. The texts of its files are kept apart, by their digests."""
-
-    kind: Literal["policy", "agent", "workload"]
-    name: str
-    options: dict[str, str]  # all of them, as text
-    sha256: str | None  # of the file in `name`
-    files: dict[str, str]  # the digest for each option that names a file
-    seeded: bool | None  # for a workload: whether seeds change it
-    agents: dict[str, str] = field(factory=dict)  # the identity for each option that is an agent
-
-
-@frozen
-class Named:
-    id: str  # the key of its spec
-    label: str
-
-
-@frozen(kw_only=True)
-class CellOutline:
-    id: str
-    arm: str
-    matched: str | None  # the arm whose queries this one spends at random
-    mark: str | None
-    base: str  # the workload's label before any option is varied
-    seeds: Spans | None  # if it has only some of the study's
-    setting: dict[str, str]  # the varied options, as text
-    values: dict[str, Any]  # the same, as their columns hold them
-    workload: Named
-    policy: Named
-    agent: Named
-
-
-@frozen(kw_only=True)
-class StudyOutline:
-    name: str | None
-    baseline: str | None
-    metric: str
-    seeds: Spans
-    repeats: int
-    notes: list[str]
-    cells: list[CellOutline]
-
-    def absorbing(self, earlier: "StudyOutline") -> "StudyOutline | None":
-        """One outline for both, if they differ only in their extent and that can be said in one."""
-        if evolve(earlier, seeds=self.seeds, repeats=self.repeats) != self:
-            return None
-        seeds = joined([*earlier.seeds, *self.seeds])
-        covers = seeds == self.seeds and self.repeats >= earlier.repeats
-        return evolve(self, seeds=seeds) if covers or self.repeats == earlier.repeats else None
 
 
 @frozen(kw_only=True)
@@ -97,6 +45,8 @@ class Manifest:
     specs: dict[str, StoredSpec]
     studies: list[StudyOutline]
     files: dict[str, str]  # the checksum of each file in the folder, by its path there
+    replacing: dict[str, str] = field(factory=dict)
+    """While files are being replaced, the checksum that each will have. Either one is right."""
 
     @classmethod
     def empty(cls, layout: Layout) -> "Manifest":
@@ -109,8 +59,11 @@ class Manifest:
     def layout(self) -> Layout:
         return Layout(self.detail, self.columns)
 
-    def register(self, study: Registration) -> None:
-        """Add a study, or refuse one that does not fit the tables that are here."""
+    def register(self, study: Registration) -> StudyOutline:
+        """Add a study, or refuse one that does not fit the tables that are here.
+
+        Returns its outline, with the names that it has here.
+        """
         if not set(study.layout.kept) <= set(KEPT[self.detail]):
             raise InputError(f"keeps only --detail {self.detail}. {NEW_FOLDER}")
         if new := study.layout.varied.keys() - self.columns.keys():
@@ -118,26 +71,26 @@ class Manifest:
         for identity, spec in study.specs.items():
             self.specs.setdefault(identity, spec)
         self.libraries = [*(one for one in self.libraries if one != _libraries()), _libraries()]
-        outline = study.outline
+        *self.studies, outline = named([*self.studies, study.outline])
         while self.studies and (both := outline.absorbing(self.studies[-1])):
             outline = both
             self.studies.pop()
         self.studies = [*(one for one in self.studies if one != outline), outline]
+        return outline
+
+    def flaws(self) -> Iterator[str]:
+        if not self.studies or not self.libraries:
+            yield "it lists no studies, or no libraries"
+        yield from flaws_of_files(self.files, self.layout)
+        if not self.replacing.keys() <= self.files.keys():
+            yield "it replaces a file that it does not list"
+        yield from flaws_of_specs(self.specs)
+        for study in self.studies:
+            yield from flaws_of_study(study, self.specs)
 
 
 def digest_of(text: str) -> str:
     return sha256(text.encode()).hexdigest()
-
-
-def joined(spans: Iterable[tuple[int, int]]) -> Spans:
-    """The same seeds in as few spans as can be, in order."""
-    found: Spans = []
-    for first, last in sorted(spans):
-        if found and first <= found[-1][1] + 1:
-            found[-1] = found[-1][0], max(last, found[-1][1])
-        else:
-            found.append((first, last))
-    return found
 
 
 def read_manifest(text: str, where: str) -> Manifest:
@@ -146,10 +99,13 @@ def read_manifest(text: str, where: str) -> Manifest:
         raise InputError(f"{where}: is not pmsim's. {NEW_FOLDER}")
     top.check_format(FORMAT)
     try:
-        return _converter().structure({key: top.raw(key) for key in top}, Manifest)
+        manifest = _converter().structure({key: top.raw(key) for key in top}, Manifest)
+        flaw = next(manifest.flaws(), None)
     except BaseValidationError as error:
-        cause = transform_error(error)[0]
-        raise InputError(f"{where}: is damaged ({cause}). Restore it from a copy.") from None
+        flaw = transform_error(error)[0]
+    if flaw:
+        raise InputError(f"{where}: is damaged ({flaw}). Restore it from a copy.")
+    return manifest
 
 
 def write_manifest(manifest: Manifest, listing: bytes | None = None) -> bytes:
@@ -159,6 +115,8 @@ def write_manifest(manifest: Manifest, listing: bytes | None = None) -> bytes:
     """
     rest = _converter().unstructure(evolve(manifest, files={}))
     del rest["files"]
+    if not manifest.replacing:
+        del rest["replacing"]
     if listing is None:
         listing = list_files(manifest.files)
     head = json.dumps(rest, separators=(",\n", ": ")).removesuffix("}").encode()
@@ -170,12 +128,32 @@ def list_files(files: Mapping[str, str]) -> bytes:
     return "".join(f'"{name}": "{digest}",\n' for name, digest in files.items()).encode()
 
 
+def _exactly(value: object, kind: type) -> Any:
+    """Unlike cattrs, which would take "3" for a number and "abc" for a list."""
+    if type(value) is not kind:
+        raise TypeError(value)
+    return value
+
+
+def _is_list(hint: Any) -> bool:
+    return get_origin(hint) is list
+
+
+def _list_reader(hint: Any, converter: BaseConverter) -> Callable[[object, Any], Any]:
+    read = list_structure_factory(hint, converter)
+    return lambda value, _: read(_exactly(value, list), hint)
+
+
 @cache
 def _converter() -> Converter:
     converter = Converter()
-    brief = make_dict_unstructure_fn(StoredSpec, converter, agents=override(omit_if_default=True))
-    converter.register_unstructure_hook(StoredSpec, brief)
+    for kind in (bool, int, str):
+        converter.register_structure_hook(kind, _exactly)
+    converter.register_structure_hook_factory(_is_list, _list_reader)
     converter.register_unstructure_hook_func(lambda hint: hint == Spans, list)
+    for record in (StoredSpec, CellOutline):
+        brief = make_dict_unstructure_fn(record, converter, _cattrs_omit_if_default=True)
+        converter.register_unstructure_hook(record, brief)
     return converter
 
 

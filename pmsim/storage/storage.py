@@ -54,6 +54,14 @@ class Storage(ABC):
         columns = list(columns or empty.column_names)
         return pa.concat_tables([empty.select(columns), *self._parts(name, columns)])
 
+    def pinned(self) -> "Storage":
+        """What is here now, for reading. Each row keeps its index whatever is stored later."""
+        return self
+
+    def labelled(self, tables: Tables) -> Tables:
+        """Rows of the study that began last, with the names under which they are stored here."""
+        return tables
+
     def writing(self) -> AbstractContextManager[object]:
         """Several steps, with no other writer between them."""
         return nullcontext()

@@ -30,6 +30,8 @@ KEPT: dict[Detail, tuple[str, ...]] = {
     "full": tuple(TABLES),
 }
 
+_RUN_KEYS = ("cell", "arm", "workload", "seed", "repeat", "status")
+
 Tables = dict[str, pa.Table]
 """Some runs' rows, by the name of the table."""
 
@@ -50,6 +52,12 @@ class Layout:
         if name == "runs":
             types |= self.varied
         return pa.schema({key: pa.type_for_alias(kind) for key, kind in types.items()})
+
+    def fits(self, name: str, stored: pa.Schema) -> bool:
+        """Whether a file has this table's columns, but for any that may have been added since."""
+        needed = {"run_id", *_RUN_KEYS, *self.varied} if name == "runs" else {"run_id"}
+        known = {column.name: column.type for column in self.schema(name)}
+        return needed <= set(stored.names) and all(known.get(c.name) == c.type for c in stored)
 
     def upgraded(self, name: str, table: pa.Table, columns: Sequence[str]) -> pa.Table:
         """These columns of a stored table. One that was added since it was written is filled in."""
@@ -87,6 +95,15 @@ class Rows:
 def only_runs(tables: Tables, run_ids: set[str]) -> Tables:
     wanted = pa.array(run_ids, pa.string())
     return {name: t.filter(pc.is_in(t["run_id"], wanted)) for name, t in tables.items()}
+
+
+def relabelled(runs: pa.Table, labels: Mapping[str, Mapping[str, str]]) -> pa.Table:
+    """The runs with other text in some columns. `labels` has it by the column, then by the cell."""
+    for key, by_cell in labels.items():
+        pairs = zip(runs["cell"].to_pylist(), runs[key].to_pylist(), strict=True)
+        texts = pa.array([by_cell.get(cell, text) for cell, text in pairs], pa.string())
+        runs = runs.set_column(runs.column_names.index(key), key, texts)
+    return runs
 
 
 def run_ids_in(runs: pa.Table) -> set[str]:

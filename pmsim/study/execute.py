@@ -66,7 +66,7 @@ def keep(storage: Storage, study: Study, traces: Iterable[tuple[PlannedRun, Trac
     rows = Rows(storage.manifest.layout)
     for run, trace in traces:
         add_run(rows, run, trace)
-    storage.commit(tables := rows.tables())
+    storage.commit(tables := storage.labelled(rows.tables()))
     return tables
 
 

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from pmsim.basics.options import FileText, options_of
 from pmsim.specs.spec import Spec
 from pmsim.specs.timetables import is_seeded
-from pmsim.storage.manifest import (
+from pmsim.storage.manifest import Registration, digest_of
+from pmsim.storage.outlines import (
     CellOutline,
     Named,
-    Registration,
     Spans,
+    StoredModule,
     StoredSpec,
     StudyOutline,
-    digest_of,
     joined,
 )
 from pmsim.storage.storage import Storage
@@ -26,6 +26,7 @@ def registration(study: Study, detail: Detail) -> Registration:
     specs = {s.identity: s for cell in study.cells for own in cell.specs for s in own.family()}
     texts = [spec.source for spec in specs.values() if spec.source]
     texts += [file.text for spec in specs.values() for file in _files(spec).values()]
+    texts += [file.text for spec in specs.values() for file in spec.modules.values()]
     varied = dict.fromkeys(key for cell in study.cells for key in cell.setting)
     return Registration(
         outline=outline(study),
@@ -59,7 +60,16 @@ def restored(storage: Storage, named: Named) -> Spec:
         for name, identity in stored.agents.items()
     }
     source = storage.input(stored.sha256) if stored.sha256 else None
-    return Spec(stored.kind, stored.name, named.label, stored.options, source, files | agents)
+    modules = {n: FileText(m.path, storage.input(m.sha256)) for n, m in stored.modules.items()}
+    return Spec(
+        stored.kind,
+        stored.name,
+        named.label,
+        stored.options,
+        source,
+        files | agents,
+        modules=modules,
+    )
 
 
 def _cell_outline(cell: Cell, study: Study) -> CellOutline:
@@ -92,6 +102,7 @@ def _stored(spec: Spec) -> StoredSpec:
         files={name: digest_of(file.text) for name, file in _files(spec).items()},
         seeded=is_seeded(spec) if spec.kind == "workload" else None,
         agents={name: agent.identity for name, agent in spec.agents.items()},
+        modules={n: StoredModule(m.path, digest_of(m.text)) for n, m in spec.modules.items()},
     )
 
 
