@@ -1,0 +1,193 @@
+"""Edited code is a new identity, is what runs, and is stored under a name of its own."""
+
+import inspect
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas
+import pytest
+
+import pmsim
+from pmsim.basics.chance import fingerprint
+from pmsim.diagnosis.recorded import Recorded
+from pmsim.policies import Heartbeat
+from pmsim.specs.names import resolve
+from tests.support import write_policy
+
+DAY = "week:days=1"
+PLUG_IN = """
+import pmsim
+{top}
+class P(pmsim.Policy):
+    def run(self, world):
+        {inside}
+        while True:
+            yield world.wait(3600 * {hours})
+"""
+NOTEBOOK = """
+import dataclasses, enum, functools, re, numpy, pmsim
+from random import choice
+HOURS = 6
+WORDS = {"a", "b", "c", "d"}
+PATTERN, WEIGHTS = re.compile("x+"), numpy.array([1, 2])
+class Mood(enum.Enum):
+    CALM = 1
+@dataclasses.dataclass(frozen=True)
+class Pace:
+    factor: int = 1
+@functools.cache
+def gap(scale=1):
+    return HOURS * 3600 * scale * Pace().factor
+class Base(pmsim.Policy):
+    extra = 0
+    @property
+    def pause(self):
+        return gap() + self.extra
+class Mine(Base):
+    def run(self, world):
+        assert choice([Mood.CALM]) and WORDS and PATTERN and WEIGHTS.any()
+        while "z" not in {"p", "q", "r"}:
+            yield world.wait(self.pause)
+"""
+
+
+class Alone(pmsim.Policy):
+    def run(self, world):
+        yield world.wait()
+
+
+@pytest.fixture(autouse=True)
+def quiet_and_apart(monkeypatch):
+    monkeypatch.setattr("pmsim.api.studies.draw", lambda drawing: None)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("w.yaml").write_text("days: 1")
+
+
+def write(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text)
+
+
+def from_cells(text):
+    namespace = {"__name__": "__main__"}
+    exec(text, namespace)
+    return namespace["Mine"]
+
+
+def row_of(policy):
+    return pmsim.run(policy, workload="w.yaml", out="out").row
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("wait(self.pause)", "wait(self.pause * 2)"),
+        ("HOURS = 6", "HOURS = 12"),
+        ("scale=1", "scale=2"),
+        ("factor: int = 1", "factor: int = 2"),
+        ("extra = 0", "extra = 21600"),
+        ("gap() + self", "gap() * 2 + self"),
+    ],
+)
+def test_an_edit_to_a_notebook_class_or_to_what_it_uses_is_run(old, new):
+    rows = [row_of(from_cells(text)) for text in (NOTEBOOK, NOTEBOOK.replace(old, new), NOTEBOOK)]
+    assert [(row["arm"], row["beats"]) for row in rows[:2]] == [("Mine", 3), ("Mine (changed)", 1)]
+    assert rows[2] == rows[0]
+
+
+def test_a_notebook_class_keeps_its_identity_when_it_is_run_or_moved():
+    cls = from_cells(NOTEBOOK)
+    before = resolve("policy", cls).identity
+    row_of(cls)
+    moved = from_cells(f"UNUSED = 1\n\n# a comment\n{NOTEBOOK}")
+    assert resolve("policy", cls).identity == resolve("policy", moved).identity == before
+
+
+@pytest.mark.slow
+def test_a_notebook_class_has_one_identity_in_every_process():
+    code = f"{NOTEBOOK}\nprint(pmsim.specs.names.resolve('policy', Mine).identity)"
+    command = [sys.executable, "-c", f"import pmsim.specs.names\n{code}"]
+    for seed in ("1", "2"):
+        printed = subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": seed})
+        assert printed.decode().strip() == resolve("policy", from_cells(NOTEBOOK)).identity
+
+
+def test_code_that_stands_alone_is_identified_by_its_text():
+    plug_in = resolve("policy", write_policy("p.py"))
+    assert plug_in.identity == fingerprint("policy", "P", Path("p.py").read_text(), {})
+    expected = fingerprint("policy", "Alone", inspect.getsource(Alone), {})
+    assert resolve("policy", Alone).identity == expected
+    assert resolve("policy", Heartbeat).identity == fingerprint("policy", "heartbeat", None, {})
+
+
+@pytest.mark.parametrize(
+    ("top", "inside", "hours", "edited"),
+    [
+        ("from deep import HOURS", "", "HOURS", "deep.py"),
+        ("import middle", "", "middle.HOURS", "deep.py"),
+        ("", "import middle", "middle.HOURS", "deep.py"),
+        ("import kit.outer", "", "kit.outer.inner.HOURS", "kit/inner.py"),
+        ("from loose import inner", "", "inner.HOURS", "loose/inner.py"),
+        ("import sys; sys.path.append('lib'); import far", "", "far.HOURS", "lib/far.py"),
+    ],
+)
+def test_an_edit_to_a_module_that_a_plug_in_imports_is_run(top, inside, hours, edited):
+    write({"p.py": PLUG_IN.format(top=top, inside=inside, hours=hours)})
+    write({"middle.py": "from deep import HOURS"})
+    write({"kit/__init__.py": "", "kit/outer.py": "from . import inner"})
+    beats = []
+    for value in (6, 8, 6):
+        write({edited: f"HOURS = {value}"})
+        beats.append(row_of("p.py:P")["beats"])
+    assert beats == [3, 2, 3]
+    assert sorted(pandas.read_parquet("out/runs").arm) == ["p.py:P", "p.py:P (changed)"]
+
+
+def test_two_plug_ins_each_get_their_own_neighbour():
+    text = PLUG_IN.format(top="from deep import HOURS", inside="", hours="HOURS")
+    write({"a/p.py": text, "a/deep.py": "HOURS = 6", "b/p.py": text, "b/deep.py": "HOURS = 8"})
+    results = pmsim.compare("a/p.py:P", "b/p.py:P", workload="w.yaml", seeds=1)
+    assert results.runs["beats"].to_pylist() == [3, 2]
+
+
+@pytest.mark.slow
+def test_workers_and_stored_runs_use_the_modules_as_they_were_planned():
+    top = "import pathlib; from deep import HOURS; pathlib.Path('deep.py').unlink(True)"
+    write({"p.py": PLUG_IN.format(top=top, inside="", hours="HOURS"), "deep.py": "HOURS = 6"})
+    results = pmsim.sweep("p.py:P", vary={}, workload="w.yaml", seeds=2, jobs=2, out="out")
+    assert results.runs["beats"].to_pylist() == [3, 3]
+    run = next(Recorded(pmsim.load_results("out"), run_code=True).runs())
+    assert run.cell.arm.policy.identity == run.stored.outline.policy.id
+
+
+def test_marked_names_are_in_the_rows_and_survive_reruns_in_any_order():
+    names = {1: "p.py:P", 2: "p.py:P (changed)", 3: "p.py:P (changed 2)"}
+    for seeds, version in enumerate((1, 2, 3, 1, 3, 2), start=1):
+        policy = write_policy("p.py", f"version = {version}")
+        results = pmsim.compare(policy, "idle", workload="w.yaml", seeds=seeds, out="out")
+        assert results.baseline == results.comparisons().rows[0]["baseline"] == names[version]
+        assert set(results.runs["arm"].to_pylist()) == {names[version], "idle"}
+    shown = {row["arm"]: row["n"] for row in pmsim.load_results("out").summary()}
+    assert shown == pandas.read_parquet("out/runs").groupby("arm").size().to_dict()
+
+
+def test_an_edited_arm_has_one_name_at_all_its_settings_and_keeps_its_control():
+    for version, days in enumerate(("1", "1,2")):
+        policy = write_policy("p.py", f"version = {version}")
+        options = {"vary": {"workload.days": days}, "seeds": 1, "cost_matched": True}
+        results = pmsim.compare(policy, workload="w.yaml", out="out", **options)
+    pairs = [(row["policy"], row["baseline"]) for row in results.comparisons()]
+    assert pairs == [("p.py:P (changed)", "random, as p.py:P (changed)")] * 2
+
+
+def test_an_edited_workload_has_a_label_of_its_own():
+    labels = []
+    for days in (1, 2, 1, 2):
+        Path("w.yaml").write_text(f"days: {days}")
+        labels.append(row_of("idle")["workload"])
+        assert pmsim.Driver("w.yaml", out="out").score()["workload"] == labels[-1]
+    assert labels == ["w.yaml", "w.yaml (changed)"] * 2
+    assert {row["workload"] for row in pmsim.load_results("out").summary()} == set(labels)
