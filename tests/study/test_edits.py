@@ -14,9 +14,10 @@ from pmsim.basics.chance import fingerprint
 from pmsim.diagnosis.recorded import Recorded
 from pmsim.policies import Heartbeat
 from pmsim.specs.names import resolve
+from tests.study import test_cluster
 from tests.support import write_policy
 
-DAY = "week:days=1"
+cluster = test_cluster.cluster
 PLUG_IN = """
 import pmsim
 {top}
@@ -191,3 +192,14 @@ def test_an_edited_workload_has_a_label_of_its_own():
         assert pmsim.Driver("w.yaml", out="out").score()["workload"] == labels[-1]
     assert labels == ["w.yaml", "w.yaml (changed)"] * 2
     assert {row["workload"] for row in pmsim.load_results("out").summary()} == set(labels)
+
+
+@pytest.mark.slow
+def test_dask_workers_run_each_edit(cluster):
+    sendable = NOTEBOOK.replace("@functools.cache", "")  # cloudpickle cannot send a cache
+    write({"p.py": PLUG_IN.format(top="", inside="import deep", hours="deep.HOURS")})
+    for hours, beats in ((6, 3), (8, 2)):
+        write({"deep.py": f"HOURS = {hours}"})
+        policies = "p.py:P", from_cells(sendable.replace("HOURS = 6", f"HOURS = {hours}"))
+        results = pmsim.compare(*policies, workload="w.yaml", seeds=2, scheduler=cluster[0])
+        assert results.runs["beats"].to_pylist() == [beats] * 4
