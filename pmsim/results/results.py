@@ -16,6 +16,7 @@ from pmsim.results.frame import CellRuns, Frame
 from pmsim.results.statistics import Estimate, Values
 from pmsim.results.table import Row, Table
 from pmsim.storage.folder import Folder
+from pmsim.storage.journals import read_calls
 from pmsim.storage.outlines import StudyOutline
 from pmsim.storage.runs import SHARES, known_metric
 from pmsim.storage.storage import Storage
@@ -93,6 +94,12 @@ class Results:
         table = storage.read(name)
         table = table.filter(pc.is_in(table["run_id"], ids))
         return table.take(pc.sort_indices(pc.index_in(table["run_id"], ids)))
+
+    def journal(self, run_id: str) -> Iterator[Row]:
+        """A run's model calls in order, each with its whole `request` and its `reply`."""
+        if run_id not in self._frame.storage.read("runs", ["run_id"])["run_id"].to_pylist():
+            raise InputError(f"{run_id!r:.80} is no run here. Give a run_id from `runs`.")
+        return read_calls(self._frame.storage.root, run_id)
 
     @property
     def complete(self) -> bool:

@@ -3,6 +3,7 @@
 import ast
 import sys
 import sysconfig
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, lru_cache, partial
 from importlib.machinery import PathFinder
@@ -15,6 +16,7 @@ Modules = Mapping[str, FileText]
 """Modules by their full names."""
 
 _LIBRARY_ROOTS = (Path(sysconfig.get_path("stdlib")).resolve(), Path(__file__).resolve().parents[1])
+_STARTED = time.time()
 _added: set[str] = set()  # the folders that are on the path only because a plug-in is in them
 
 
@@ -27,6 +29,21 @@ def is_local(file: str) -> bool:
 
 def is_package(module: FileText) -> bool:
     return Path(module.path).name == "__init__.py"
+
+
+def is_imported_as_is(modules: Modules) -> bool:
+    """Whether this process has imported each of them, from a file that nobody has edited since."""
+    for name, file in modules.items():
+        path, loaded = Path(file.path), sys.modules.get(name)
+        if getattr(loaded, "__file__", None) != file.path or not path.exists():
+            return False
+        compiled = Path(getattr(loaded, "__cached__", None) or path)
+        edited = path.stat().st_mtime
+        if edited >= _STARTED or (compiled.exists() and edited > compiled.stat().st_mtime):
+            return False
+        if decode_source(path.read_bytes()) != file.text:
+            return False
+    return True
 
 
 def add_to_path(plug_in: str) -> None:

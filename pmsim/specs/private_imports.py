@@ -2,7 +2,8 @@
 
 Each version of a module is imported inside a package of its own, whose name is a hash of its text
 and of all that it imports. So several versions can live in one process, and plug-ins that import
-the same version share it.
+the same version share it. If the calling program has surely imported that very version, the plug-in
+shares the program's module instead.
 """
 
 import builtins
@@ -15,7 +16,7 @@ from types import ModuleType
 from typing import Any
 
 from pmsim.basics.chance import fingerprint
-from pmsim.specs.local_modules import Modules, is_package, reached
+from pmsim.specs.local_modules import Modules, is_imported_as_is, is_package, reached
 
 
 class _Importer(MetaPathFinder, Loader):
@@ -24,7 +25,7 @@ class _Importer(MetaPathFinder, Loader):
 
     def package_for(self, top: str, modules: Modules) -> str:
         """The private package in which the top-level module `top` is to be found."""
-        own = reached([name for name in modules if name.partition(".")[0] == top], modules.get)
+        own = _needed_by(top, modules)
         package = f"pmsim_local_{fingerprint({n: [m.path, m.text] for n, m in own.items()})}"
         self._packages.setdefault(package, own)
         if self not in sys.meta_path:
@@ -57,9 +58,17 @@ class _Importer(MetaPathFinder, Loader):
 _importer = _Importer()
 
 
+def _needed_by(top: str, modules: Modules) -> Modules:
+    return reached([name for name in modules if name.partition(".")[0] == top], modules.get)
+
+
 def builtins_for(modules: Modules) -> dict[str, Any]:
     """Python's built-ins, but with an `import` statement that takes these modules first."""
-    packages = {name: _importer.package_for(name, modules) for name in modules if "." not in name}
+    packages = {
+        top: _importer.package_for(top, modules)
+        for top in modules
+        if "." not in top and not is_imported_as_is(_needed_by(top, modules))
+    }
 
     def private_import(
         name: str,

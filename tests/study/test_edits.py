@@ -203,3 +203,13 @@ def test_dask_workers_run_each_edit(cluster):
         policies = "p.py:P", from_cells(sendable.replace("HOURS = 6", f"HOURS = {hours}"))
         results = pmsim.compare(*policies, workload="w.yaml", seeds=2, scheduler=cluster[0])
         assert results.runs["beats"].to_pylist() == [beats] * 4
+
+
+def test_a_script_still_shares_an_unedited_module_with_its_plug_in():
+    Path("diary.py").write_text("seen = []")
+    policy = write_policy("p.py", "import diary; diary.seen.append(world.now)")
+    script = (
+        f"import diary, pmsim; pmsim.run({policy!r}, workload='week:days=1'); print(diary.seen)"
+    )
+    Path("script.py").write_text(script)
+    assert subprocess.check_output([sys.executable, "script.py"], text=True) == "[0]\n"
