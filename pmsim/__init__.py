@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pmsim.api.studies import compare, experiment, run, sweep
     from pmsim.api.tune import tune
     from pmsim.api.workloads import generate, intention_graph, validate
-    from pmsim.basics.errors import InputError, RunError
+    from pmsim.basics.errors import InputError, InputWarning, RunError
     from pmsim.basics.options import Duration
     from pmsim.basics.triggers import Trigger
     from pmsim.bridges.driver import Driver
@@ -50,6 +50,7 @@ __all__ = [
     "Duration",
     "Edit",
     "InputError",
+    "InputWarning",
     "May",
     "Note",
     "Policy",
@@ -95,7 +96,7 @@ _HOMES = {
     "results.table": "Table",
     "api.tune": "tune",
     "api.workloads": "generate intention_graph validate",
-    "basics.errors": "InputError RunError",
+    "basics.errors": "InputError InputWarning RunError",
     "basics.options": "Duration",
     "basics.triggers": "Trigger",
     "bridges.driver": "Driver",

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, overload
 
 import yaml
 
-from pmsim.basics.errors import InputError, unknown
+from pmsim.basics.errors import InputError, place, unknown
 
 T = TypeVar("T")
 D = TypeVar("D")
@@ -64,9 +64,12 @@ class Section:
 
     def only(self, *keys: str) -> None:
         """Refuse any other key."""
-        for folded, key in self._spelling.items():
-            if folded not in keys:
-                raise self.error(unknown("key", str(key), keys), str(key)[:100])
+        for key in self.others(*keys):
+            raise self.error(unknown("key", key, keys), key[:100])
+
+    def others(self, *keys: str) -> list[str]:
+        """The keys that are not among `keys`, as they are spelt in the file."""
+        return [str(key) for folded, key in self._spelling.items() if folded not in keys]
 
     def check_format(self, newest: int = FORMAT) -> None:
         """Refuse a file from a later release, before its keys can confuse."""
@@ -110,12 +113,10 @@ class Section:
         return sections
 
     def _parse(self, key: str, value: object, parse: Callable[[str], T]) -> T:
-        try:
+        with place(self.at(key)):
             if isinstance(value, Mapping | list | tuple):
                 raise InputError("expected one value. If it holds a colon or comma, quote it.")
             return parse(str(value))
-        except InputError as error:
-            raise self.error(error, key) from None
 
 
 def _fold(key: object) -> str:

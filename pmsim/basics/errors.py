@@ -1,9 +1,10 @@
-"""The errors that users are meant to read."""
+"""The errors and warnings that users are meant to read."""
 
 import traceback
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
@@ -13,6 +14,8 @@ _PACKAGE = str(Path(__file__).parent.parent)
 _STANDARD_LIBRARY = str(Path(traceback.__file__).parent)
 _MOST_COMPARED = 2000  # names, in the search for the nearest
 _MOST_LISTED = 40
+_PLACES: ContextVar[tuple[object, ...]] = ContextVar("places", default=())
+_HELD: ContextVar[list[str] | None] = ContextVar("held warnings", default=None)
 
 
 class InputError(ValueError):
@@ -28,16 +31,51 @@ class InputWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, InputWarning, stacklevel=2)
+    """Warn of doubtful input. Each enclosing `place` goes in front, as it does for an error."""
+    placed = ": ".join([*map(str, _PLACES.get()), message])
+    if (held := _HELD.get()) is None:
+        warnings.warn(placed, InputWarning, stacklevel=2)
+    elif placed not in held:
+        held.append(placed)
+
+
+@contextmanager
+def holding_warnings() -> Iterator[list[str]]:
+    """Put this thread's warnings into a list, each once, instead of issuing them.
+
+    They carry only the places that are entered inside.
+    """
+    held: list[str] = []
+    outer_list, outer_places = _HELD.set(held), _PLACES.set(())
+    try:
+        yield held
+    finally:
+        _HELD.reset(outer_list)
+        _PLACES.reset(outer_places)
+
+
+@contextmanager
+def noting_warnings() -> Iterator[list[str]]:
+    """Put this thread's warnings into a list, each once, and issue them too at the end."""
+    held: list[str] = []
+    try:
+        with holding_warnings() as held:
+            yield held
+    finally:
+        for message in held:
+            warn(message)
 
 
 @contextmanager
 def place(where: object) -> Iterator[None]:
-    """Put `where` in front of any InputError raised inside."""
+    """Put `where` in front of any InputError raised inside, and of any warning."""
+    outer = _PLACES.set((*_PLACES.get(), where))
     try:
         yield
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
+    finally:
+        _PLACES.reset(outer)
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:

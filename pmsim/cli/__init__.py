@@ -10,6 +10,7 @@ from pmsim.basics.errors import InputError, RunError
 from pmsim.basics.files import printable
 from pmsim.cli import analyses, files, players, studies  # noqa: F401  (they register the commands)
 from pmsim.cli.app import app
+from pmsim.cli.output import plain_warnings
 
 
 def main() -> None:
@@ -20,7 +21,7 @@ def call(arguments: list[str]) -> int:
     """Run a command. 0 is success, 1 a run that failed or is unfinished, 2 bad input."""
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
-        with drawing_last():
+        with plain_warnings(), drawing_last():
             return int(command(*bound.args, **bound.kwargs) or 0)
     except CycloptsError as error:
         return _fail(f"{error} See: pmsim {' '.join(error.command_chain or ())} --help", 2)

@@ -11,7 +11,7 @@ from pmsim.basics.errors import InputError
 from pmsim.basics.files import printable
 from pmsim.cli import app as flags
 from pmsim.cli.app import app
-from pmsim.cli.output import print_json, print_row, print_table, say, warn
+from pmsim.cli.output import print_json, print_row, print_table, print_warning, remark, say
 from pmsim.cli.studies import check_export
 
 
@@ -40,7 +40,9 @@ def score(
             say(line)
     else:
         print_table(summary)
-    warn([*scores.warnings, *(f"Refused: {reason}" for reason in scores.refused)])
+    for warning in scores.warnings:
+        print_warning(warning)
+    remark(f"Refused: {reason}" for reason in scores.refused)
     return 2 if scores.refused else 0
 
 
@@ -71,7 +73,7 @@ def generate(
     """Write a week to a file."""
     text = pmsim.generate(workload, seed=seed, out=out)
     if out:
-        warn([f"Wrote {out}."])
+        remark([f"Wrote {out}."])
     else:
         sys.stdout.buffer.write(printable(text).encode())  # a file's content: UTF-8 in any locale
 
@@ -90,7 +92,7 @@ def validate(
             found = pmsim.validate(file)
         except InputError as error:
             checked.append({"workload": file, "solvable": False, "problems": [str(error)]})
-            warn([f"pmsim: {error}"])
+            remark([f"pmsim: {error}"])
             continue
         figures = {"set_f1": found.set_f1, "scored": found.scored, "warnings": found.warnings}
         checked.append(
@@ -100,7 +102,9 @@ def validate(
             verdict = "ok" if found.solvable else "cannot be solved"
             best = "nothing" if found.set_f1 is None else f"{found.set_f1:.3g}"
             say(f"{file}: {verdict}; perfect play scores {best} on {found.scored} occurrences")
-        warn(f"{file}: {line}" for line in (*found.problems, *found.warnings))
+        remark(f"{file}: {problem}" for problem in found.problems)
+        for warning in found.warnings:
+            print_warning(warning if warning.startswith(file) else f"{file}: {warning}")
     if json:
         print_json({"workloads": checked})
     return 0 if all(one["solvable"] for one in checked) else 2

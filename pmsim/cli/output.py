@@ -2,10 +2,13 @@
 
 import json
 import sys
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from math import isfinite
 from typing import TYPE_CHECKING, Any
 
+from pmsim.basics.errors import InputWarning
 from pmsim.basics.files import printable
 
 if TYPE_CHECKING:
@@ -22,6 +25,7 @@ _ROW_GROUPS = {
     "calls": "calls invalid_calls tokens_in tokens_cached tokens_out dollars",
     "prices": "interruption_cost value_lost total_cost",
 }
+_warned: set[str] = set()  # what this command has printed as a warning
 
 
 def say(text: str = "") -> None:
@@ -29,9 +33,37 @@ def say(text: str = "") -> None:
     print(printable(text).encode(encoding, "backslashreplace").decode(encoding))
 
 
-def warn(notes: Iterable[str]) -> None:
-    for note in notes:
+def remark(notes: Iterable[str]) -> None:
+    for note in unsaid(notes):
         print(printable(note), file=sys.stderr)
+
+
+def unsaid(notes: Iterable[str]) -> list[str]:
+    """The notes that have not been printed as warnings already."""
+    return [note for note in notes if note not in _warned]
+
+
+def print_warning(message: str) -> None:
+    if message not in _warned:
+        _warned.add(message)
+        remark([f"pmsim: warning: {message}"])
+
+
+@contextmanager
+def plain_warnings() -> Iterator[None]:
+    """Print each InputWarning once, from any thread, without Python's file and line."""
+    usual = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *rest: Any, **more: Any) -> None:
+        if issubclass(category, InputWarning):
+            print_warning(str(message))
+        else:
+            usual(message, category, *rest, **more)
+
+    _warned.clear()
+    with warnings.catch_warnings(action="always", category=InputWarning):
+        warnings.showwarning = show
+        yield
 
 
 def print_json(data: Mapping[str, Any]) -> None:

@@ -8,7 +8,7 @@ import pmsim
 from pmsim.basics.errors import InputError
 from pmsim.cli import app as flags
 from pmsim.cli.app import USUAL, RunFlags, app, parse_vary
-from pmsim.cli.output import print_json, print_row, print_table, say, warn
+from pmsim.cli.output import print_json, print_row, print_table, remark, say, unsaid
 
 
 def check_export(path: str | None) -> None:
@@ -39,9 +39,9 @@ def present(results: "pmsim.Results", json: bool, export: str | None) -> int:
         for table in tables.values():
             print_table(table)
     if json or not results.complete:
-        warn(notes)
-    elif notes:
-        say("\n".join(notes))
+        remark(notes)
+    elif rest := unsaid(notes):
+        say("\n".join(rest))
     return int(not results.complete)
 
 
@@ -64,7 +64,7 @@ def run(
     if results.estimate or not results.runs.num_rows:
         return present(results, json, None)
     (print_json if json else print_row)(results.row)
-    warn(results.notes)
+    remark(results.notes)
     return int(not results.complete)
 
 

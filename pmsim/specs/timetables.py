@@ -1,9 +1,13 @@
-"""A workload's spec and a seed become a timetable. The last few are kept for the next run."""
+"""A workload's spec and a seed become a timetable. The last few are kept for the next run.
+
+Nothing is warned of while they are made, or every worker would repeat it. A workload file has given
+its warnings when its spec was checked, and `warn_of_week` gives those of one seed.
+"""
 
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
-from pmsim.basics.errors import InputError, blame
+from pmsim.basics.errors import InputError, blame, holding_warnings, warn
 from pmsim.specs.spec import Spec
 from pmsim.specs.workloads import generate_from
 from pmsim.workload.timetable import Timetable
@@ -12,12 +16,18 @@ _MOST_SOURCES = 64
 _sources: dict[str, Any] = {}
 
 
+class _Made(NamedTuple):
+    timetable: Timetable
+    warnings: list[str]
+
+
 def source_of(workload: Spec) -> Any:
     """What generates a spec's workloads. It is built once in each process."""
     if workload.identity not in _sources:
         if len(_sources) > _MOST_SOURCES:
             _sources.clear()
-        _sources[workload.identity] = workload.build()
+        with holding_warnings():
+            _sources[workload.identity] = workload.build()
     return _sources[workload.identity]
 
 
@@ -26,13 +36,24 @@ def is_seeded(workload: Spec) -> bool:
 
 
 def timetable_of(workload: Spec, seed: int) -> Timetable:
-    return _timetable(source_of(workload), seed if is_seeded(workload) else 0)
+    return _made(workload, seed).timetable
+
+
+def warn_of_week(workload: Spec, seed: int) -> None:
+    """Give the warnings that arose when this seed's week was made, however long ago that was."""
+    for message in _made(workload, seed).warnings:
+        warn(message)
+
+
+def _made(workload: Spec, seed: int) -> _Made:
+    return _make(source_of(workload), seed if is_seeded(workload) else 0)
 
 
 @lru_cache(maxsize=4)
-def _timetable(source: Any, seed: int) -> Timetable:
+def _make(source: Any, seed: int) -> _Made:
     try:
-        return Timetable(generate_from(source, seed))
+        with holding_warnings() as warnings:
+            return _Made(Timetable(generate_from(source, seed)), warnings)
     except InputError:
         raise
     except Exception as error:
