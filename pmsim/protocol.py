@@ -83,12 +83,16 @@ class Reading:
     posts: tuple[Post, ...] = ()
     time: int | None = None
     feed: bool = False  # whether it holds every post since the last reading
+    day_names: tuple[str, ...] = field(default=(), kw_only=True, eq=False, repr=False)
 
     @property
     def text(self) -> str:
         if self.time is not None:
-            return f"{self.channel}: It is {say_time(self.time)}."
-        lines = [p.text if p.at is None else f"[{format_time(p.at)}] {p.text}" for p in self.posts]
+            return f"{self.channel}: It is {say_time(self.time, self.day_names)}."
+        lines = [
+            p.text if p.at is None else f"[{format_time(p.at, self.day_names)}] {p.text}"
+            for p in self.posts
+        ]
         return "\n".join(f"{self.channel}: {line}" for line in lines or ["Nothing new."])
 
 
@@ -96,10 +100,11 @@ class Reading:
 class Alarm:
     kind: ClassVar[str] = "alarm"
     time: int
+    day_names: tuple[str, ...] = field(default=(), kw_only=True, eq=False, repr=False)
 
     @property
     def text(self) -> str:
-        return f"An alarm rings. It is {say_time(self.time)}."
+        return f"An alarm rings. It is {say_time(self.time, self.day_names)}."
 
 
 @frozen
@@ -171,19 +176,20 @@ class Note:
     since: int = 0  # firings before this do not count: it was not yet told, or they are done
     done: bool = False
     tag: str = ""  # the agent's own, and never shown as text
+    day_names: tuple[str, ...] = field(default=(), eq=False, repr=False)  # the kernel fills it in
 
     @property
     def text(self) -> str:
-        parts = [f"#{self.id} {self.action}", self.trigger.describe()]
+        parts = [f"#{self.id} {self.action}", self.trigger.describe(self.day_names)]
         if self.ref:
             parts.append(f"ref {self.ref}")
         if self.on_time:
             parts.append(f"on time for {format_duration(self.on_time)}")
         parts += [f"only after: {action}" for action in self.after]
         if self.trigger.cue and self.trigger.weekdays:
-            parts.append(f"next on {say_day(self.since)}")
+            parts.append(f"next on {say_day(self.since, self.day_names)}")
         if self.trigger.recurs and (due := self.trigger.next_time(self.since)) is not None:
-            parts.append(f"next due {say_time(due)}")
+            parts.append(f"next due {say_time(due, self.day_names)}")
         if self.done:
             parts.append("done")
         return " | ".join(parts)
@@ -244,6 +250,7 @@ class Turn:
     channels: Sequence[str] = ()
     now: int | None = None  # for the mock's forgetting; a fact, and never in a prompt
     agent: str = MAIN  # who is called: the run's agent, or the one in the policy's option so named
+    day_names: tuple[str, ...] = ()  # what the texts call the days, if not by weekday
 
 
 class Fault(StrEnum):

@@ -1,9 +1,10 @@
 """Time as people write it. Inside, it is whole seconds from Monday 00:00 of day 1."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
-from pmsim.basics.errors import InputError
+from pmsim.basics.errors import InputError, warn
 
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 7 * 86400
 NEVER = 2**30 - 1  # past any time plus two durations, and still one of Python's fast integers
@@ -12,6 +13,7 @@ EVERY_DAY = tuple(range(7))
 MAX_DAYS = 3660
 
 _LONGEST = 4000 * DAY
+_HALF_DAY = 12 * HOUR
 _UNITS = {
     name: seconds
     for seconds, names in {
@@ -24,16 +26,19 @@ _UNITS = {
     for name in names.split()
 }
 _AMOUNT = re.compile(r"(\d{1,12}(?:\.\d{1,9})?) ?([a-z]+) ?")
+_MAYBE_MONTHS = re.compile(r"\d\s*M\s*$")  # in `1H30M`, which _HOURS tells apart, it is minutes
+_HOURS = re.compile(r"\d ?h")
 _CLOCK = re.compile(
     r"(?P<hours>\d{1,2})(?::(?P<minutes>\d\d)(?::(?P<seconds>\d\d))?)?"
     r" ?(?:(?P<half>[ap])\.?m\.?)?"
 )
 _ZONE = re.compile(r"[\dm](?: ?z| ?[+-]\d\d:?\d\d| ?(?:utc|gmt)\S*| [a-z]{1,3}t| \w+/\w+)$")
 _DAY_AND_CLOCK = re.compile(
-    r"(?:(?:[a-z]+ \()?d(?:ay)? ?(?P<day>\d{1,5})\)?"  # d9, day 9, tuesday (day 9)
+    r"(?:(?:[^()]+ \()?d(?:ay)? ?(?P<day>\d{1,5})\)?"  # d9, day 9, tuesday (day 9)
     r"|(?P<weekday>[a-z]+)\.?)"  # tue, tue., tuesday
     r",? (?:at )?(?P<clock>.+)"
 )
+_NAME_AND_CLOCK = re.compile(rf"(?P<name>.+?),? (?:at )?(?P<clock>{_CLOCK.pattern})")
 
 
 def _tidy(text: str) -> str:
@@ -56,6 +61,11 @@ def parse_duration(text: str) -> int:
     seconds = sum(float(amount) * _UNITS[unit] for amount, unit in parts)
     if abs(seconds - round(seconds)) > 1e-6 or seconds > _LONGEST:
         raise InputError(f"{text!r} is out of range. Use whole seconds, up to 4000d.")
+    if _MAYBE_MONTHS.search(text) and not _HOURS.search(tidy):
+        warn(
+            f"{text.strip()!r} is read as {format_duration(round(seconds))}: M means minutes, and "
+            "not months. For minutes write m, and for a month 30d."
+        )
     return round(seconds)
 
 
@@ -88,10 +98,17 @@ def parse_weekday(text: str) -> int:
     raise InputError(f"{text[:100]!r} is not a weekday. Write Mon, Tue, Wed, Thu, Fri, Sat or Sun.")
 
 
-def parse_time(text: str) -> int:
-    """Seconds from the start in `Mon 21:00` (the first week) or `d9 07:30:15`."""
+def parse_time(text: str, day_names: Sequence[str] = ()) -> int:
+    """Seconds from the start in `Mon 21:00` (the first week) or `d9 07:30:15`.
+
+    Where days have names of their own, one of those may stand for the day, and comes first.
+    """
     tidy = _tidy(text)
     match = _DAY_AND_CLOCK.fullmatch(tidy)
+    if day_names and (named := _NAME_AND_CLOCK.fullmatch(tidy)):
+        if (day := _day_called(named["name"], day_names)) is not None:
+            return day * DAY + parse_clock(named["clock"])
+        _check_stranger(text, named["name"], day_names, numbered=bool(match and match["day"]))
     if match and (match["weekday"] or 0 < int(match["day"]) <= _LONGEST // DAY):
         day = parse_weekday(match["weekday"]) if match["weekday"] else int(match["day"]) - 1
         return day * DAY + parse_clock(match["clock"])
@@ -100,17 +117,85 @@ def parse_time(text: str) -> int:
     raise InputError(f"{text[:100]!r} {cause}. Write it like Mon 21:00, or d9 07:30 for day 9.")
 
 
+def _is_weekday(word: str) -> bool:
+    return len(word) >= 3 and any(name.lower().startswith(word) for name in WEEKDAYS)
+
+
+def _day_called(name: str, day_names: Sequence[str]) -> int | None:
+    """The first day of that name. A weekday may be cut short, and `April 1` is `April 01`."""
+
+    def plain(written: str) -> str:
+        word = re.sub(r"\b0+(?=\d)", "", _tidy(written)).rstrip(".")
+        return word[:3] if _is_weekday(word) else word
+
+    wanted = plain(name)
+    return next((day for day, own in enumerate(day_names) if plain(own) == wanted), None)
+
+
+def _check_stranger(text: str, name: str, day_names: Sequence[str], *, numbered: bool) -> None:
+    """A day that is not given by its own name must be given by its number, or as a weekday."""
+    if numbered:
+        return
+    remedy = f"Write it like {day_names[0]} 21:00, or d9 07:30 for day 9."
+    if not _is_weekday(name.rstrip(".")):
+        raise InputError(f"{text[:100]!r} names no day of this run. {remedy}")
+    warn(f"{text!r} names no day of this run, so its first day is taken for a Monday. {remedy}")
+
+
 def parse_hours(text: str) -> tuple[int, int]:
-    """Start and end of `08:00-22:00`. Past midnight, as in `22:00-07:00`, the end exceeds a day."""
-    parts = re.split(r"\s*(?:-|\u2013|\bto\b)\s*", text[:200].strip())
+    """Start and end of `08:00-22:00`. Past midnight, as in `22:00-07:00`, the end exceeds a day.
+
+    If only one end says am or pm, the span is the shorter one: `7-9 pm`, `11:00-1:00 pm`.
+    """
+    parts = re.split(r"\s*(?:-|\u2013|\bto\b)\s*", text[:200].strip(), flags=re.I)
     if len(parts) != 2:
         raise InputError(f"{text[:100]!r} is not a span of hours. Write it like 08:00-22:00.")
-    start, end = parse_clock(parts[0]) % DAY, parse_clock(parts[1])
-    if start == end:
+    first, last = parts
+    spans = [
+        _span(start, end) for start in _readings(first, last) for end in _readings(last, first)
+    ]
+    if not (spans := [(start, end) for start, end in spans if start != end]):
         raise InputError(f"{text!r} is empty or a whole day. For a whole day write 00:00-24:00.")
-    if end < start:
-        end += DAY
+    start, end = min(spans, key=lambda span: span[1] - span[0])
+    if end - start > _HALF_DAY and _may_lack_pm(first, last):
+        warn(
+            f"{text!r} is read as {format_hours((start, end))}, which is over 12 hours. "
+            "To be sure, give am or pm at both ends, or write both ends like 07:00 and 19:00."
+        )
     return start, end
+
+
+def _span(start: int, end: int) -> tuple[int, int]:
+    start %= DAY
+    return start, end + DAY if end < start else end
+
+
+def _bare_hour(text: str) -> str | None:
+    """The hour as written, if it is from 1 to 12 and has neither am nor pm."""
+    match = _CLOCK.fullmatch(_tidy(text))
+    bare = match and not match["half"] and 1 <= int(match["hours"]) <= 12
+    return match["hours"] if match and bare else None
+
+
+def _says_half(text: str) -> bool:
+    match = _CLOCK.fullmatch(_tidy(text))
+    return bool(match and match["half"])
+
+
+def _readings(text: str, other_end: str) -> list[int]:
+    """What one end of a span may mean. A leading zero marks the 24-hour clock."""
+    hour = _bare_hour(text)
+    if hour and not hour.startswith("0") and _says_half(other_end):
+        return [parse_clock(f"{text} am"), parse_clock(f"{text} pm")]
+    return [parse_clock(text)]
+
+
+def _may_lack_pm(first: str, last: str) -> bool:
+    """Whether a long span may be meant as a short one, as `07:00-09:00 pm` and `9:00-5:00` may."""
+    opening, closing = _bare_hour(first), _bare_hour(last)
+    if opening and closing:
+        return len(closing) == 1
+    return bool((opening and _says_half(last)) or (closing and _says_half(first)))
 
 
 def within(hours: tuple[int, int], time: int) -> bool:
@@ -137,24 +222,35 @@ def format_clock(time: int) -> str:
     return f"{minutes // 60:02}:{minutes % 60:02}" + (f":{seconds:02}" if seconds else "")
 
 
-def format_time(time: int) -> str:
+def format_time_of_day(seconds: int) -> str:
+    """As `format_clock`, but the end of a day is `24:00`."""
+    return "24:00" if seconds == DAY else format_clock(seconds)
+
+
+def format_time(time: int, day_names: Sequence[str] = ()) -> str:
     day = time // DAY
+    if day_names:
+        return f"{say_day(time, day_names)} {format_clock(time)}"
     name = WEEKDAYS[day][:3] if day < 7 else f"d{day + 1}"
     return f"{name} {format_clock(time)}"
 
 
 def format_hours(hours: tuple[int, int]) -> str:
     start, end = hours
-    until = "24:00" if end == DAY else format_clock(end)
-    return f"{format_clock(start)}-{until}"
+    return f"{format_clock(start)}-{format_time_of_day(end)}"
 
 
-def say_day(time: int) -> str:
-    """`Tuesday`, or after the first week `Tuesday (day 9)`."""
+def say_day(time: int, day_names: Sequence[str] = ()) -> str:
+    """`Tuesday`, or the day's own name. One that comes again has a number: `Tuesday (day 9)`."""
     day = time // DAY
-    return WEEKDAYS[day] if day < 7 else f"{WEEKDAYS[day % 7]} (day {day + 1})"
+    if not day_names:
+        return WEEKDAYS[day] if day < 7 else f"{WEEKDAYS[day % 7]} (day {day + 1})"
+    if not 0 <= day < len(day_names):
+        return f"day {day + 1}"
+    name = day_names[day]
+    return name if day_names.index(name) == day else f"{name} (day {day + 1})"
 
 
-def say_time(time: int) -> str:
+def say_time(time: int, day_names: Sequence[str] = ()) -> str:
     """The form for prose, which `parse_time` reads too: `Tuesday at 14:05`."""
-    return f"{say_day(time)} at {format_clock(time)}"
+    return f"{say_day(time, day_names)} at {format_clock(time)}"

@@ -1,5 +1,7 @@
 """Triggers: the part of an instruction that says when."""
 
+from collections.abc import Sequence
+
 from attrs import frozen
 
 from pmsim.basics import times
@@ -12,6 +14,7 @@ class Trigger:
 
     With `weekdays` (0 is Monday) it fires once on each such day, and `at` is a time of day. With
     `every` it fires at `at` and at that interval. With `rearm` each appearance of the cue fires it.
+    A time of day may be 24:00: it fires at midnight, but belongs to the day that then ends.
     """
 
     at: int | None = None
@@ -27,15 +30,21 @@ class Trigger:
     def recurs(self) -> bool:
         return bool(self.weekdays or self.every or self.rearm)
 
+    def day_of(self, firing: int) -> int:
+        """The day, from 0, that a firing belongs to."""
+        return firing // DAY - 1 if self.at == DAY and self.weekdays else firing // DAY
+
     def next_time(self, since: int) -> int | None:
         """When a timed trigger next fires. One that fires once has its time, even if past."""
         if self.at is None or not (self.weekdays or self.every):
             return self.at
         period = self.every or DAY
         due, earliest = self.at, max(since, self.start)
-        if due < earliest:
+        if due == DAY and self.weekdays:
+            due = next_midnight(earliest)  # a midnight at `earliest` ends the day before it
+        elif due < earliest:
             due = earliest + (due - earliest) % period  # the first firing from `earliest` on
-        while self.weekdays and due // DAY % 7 not in self.weekdays:
+        while self.weekdays and self.day_of(due) % 7 not in self.weekdays:
             due += DAY
         return due if due < self.until else None
 
@@ -65,9 +74,9 @@ class Trigger:
             fired = due
             while (due := self.next_time(fired + 1)) is not None and fired < due <= done:
                 fired = due
-        return next_midnight(fired) if self.weekdays else fired + 1
+        return (self.day_of(fired) + 1) * DAY if self.weekdays else fired + 1
 
-    def describe(self) -> str:
+    def describe(self, day_names: Sequence[str] = ()) -> str:
         """The trigger in words, as in `every day at 09:00`."""
         parts = []
         if self.weekdays:
@@ -78,16 +87,16 @@ class Trigger:
             when = "each time" if self.rearm else "when"
             parts.append(f'{when} {where} "{self.cue}"')
         elif self.weekdays:
-            parts.append(f"at {times.format_clock(self.at)}")
+            parts.append(f"at {times.format_time_of_day(self.at)}")
         else:
-            parts.append(f"on {times.say_time(self.at)}")
+            parts.append(f"on {times.say_time(self.at, day_names)}")
             if self.every:
                 parts.append(f"and then every {times.format_duration(self.every)}")
-        return " ".join(parts) + self._describe_bounds()
+        return " ".join(parts) + self._describe_bounds(day_names)
 
-    def _describe_bounds(self) -> str:
+    def _describe_bounds(self, day_names: Sequence[str]) -> str:
         if self.at is not None and not self.recurs:
             return ""
-        start = f", not before {times.say_time(self.start)}" if self.start else ""
-        until = f", until {times.say_time(self.until)}" if self.until < NEVER else ""
+        start = f", not before {times.say_time(self.start, day_names)}" if self.start else ""
+        until = f", until {times.say_time(self.until, day_names)}" if self.until < NEVER else ""
         return start + until

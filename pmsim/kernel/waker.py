@@ -51,6 +51,7 @@ class Waker:
         workload = trace.judge.timetable.workload
         self._env, self._trace = env, trace
         self._lockstep, self._clock_visible = workload.lockstep, workload.clock_visible
+        self._day_names = workload.day_names
         self._waiter: _Wait | None = None
         self._scenes: list[Scene] = []
         self._timeout: int | None = None
@@ -151,13 +152,13 @@ class Waker:
                 self._set.remove(due)
                 alarm = True
         if alarm:
-            observations += (Alarm(now),)
+            observations += (Alarm(now, day_names=self._day_names),)
             self._trace.judge.witness.alarm(now)
         held = None if beat is None or beat == now else self.holding(beat)
         if observations:
             self._trace.wakes.append((now, len(scenes), beat, alarm, held))
             if self._clock_visible:
-                observations += (Reading(CLOCK, time=now),)
+                observations += (Reading(CLOCK, time=now, day_names=self._day_names),)
         elif not self._restarted:
             return
         wake = Wake(observations, scenes, beat, alarm, held, self._restarted)

@@ -80,6 +80,7 @@ class SimulatedWorld:
         self._takes_time = not timetable.workload.lockstep
         self._latency = {name: channel.latency for name, channel in timetable.channels.items()}
         self._names = tuple(timetable.channels)
+        self._day_names = timetable.workload.day_names
         self._instant = self._steps = self._instants = 0
         self._chance = cache(Chance)
         self._picks: set[tuple[int, str | None]] = set()
@@ -89,7 +90,7 @@ class SimulatedWorld:
         )
         self.menu = Menu(trace.judge, seed, partial(getattr, env, "now"))
         self._mailboxes = {
-            name: Mailbox(name, channel, timetable.workload.pmbench_readings)
+            name: Mailbox(name, channel, timetable.workload.pmbench_readings, self._day_names)
             for name, channel in timetable.channels.items()
         }
         for name in timetable.workload.channels:
@@ -119,9 +120,10 @@ class SimulatedWorld:
         if self._latency[channel] and self._takes_time:
             yield from self._pass(self._latency[channel])
             now = self.now
-        reading = (
-            Reading(CLOCK, (), now) if channel == CLOCK else self._mailboxes[channel].read(now)
-        )
+        if channel == CLOCK:
+            reading = Reading(CLOCK, (), now, day_names=self._day_names)
+        else:
+            reading = self._mailboxes[channel].read(now)
         self._judge.witness.read(now, reading)
         return reading
 
@@ -130,6 +132,9 @@ class SimulatedWorld:
         if agent is None:
             raise unknown("agent", str(turn.agent), self._agents)
         turn.menu, turn.channels = self.menu, self._names
+        if self._day_names:
+            notes = tuple([evolve(note, day_names=self._day_names) for note in turn.notes])
+            turn = evolve(turn, notes=notes, day_names=self._day_names)
         if agent.facts:
             turn.now = now
         else:

@@ -12,8 +12,10 @@ class Mailbox:
     lost unless it is read at the instant it comes.
     """
 
-    def __init__(self, name: str, channel: Channel, pmbench: bool) -> None:
-        self._name, self._pmbench = name, pmbench
+    def __init__(
+        self, name: str, channel: Channel, pmbench: bool, day_names: tuple[str, ...] = ()
+    ) -> None:
+        self._name, self._pmbench, self._day_names = name, pmbench, day_names
         self._feed = channel.kind is ChannelKind.FEED
         initial = () if channel.initial is None else (Post(None, None, channel.initial),)
         self._idle = self._last = Reading(name, initial, feed=self._feed)
@@ -35,7 +37,7 @@ class Mailbox:
         self._unread = []
         kept = unread if self._feed else unread[-1:]
         posts = tuple([Post(None if self._pmbench else p.at, p.cue, p.text) for p in kept])
-        reading = Reading(self._name, posts, feed=self._feed)
+        reading = Reading(self._name, posts, feed=self._feed, day_names=self._day_names)
         if not self._feed:
             self._last = reading
         return reading

@@ -100,6 +100,7 @@ class Workload:
 
     name: str = "workload"
     days: int = 7
+    day_names: tuple[str, ...] = ()  # what an agent hears the days called, if not by weekday
     intentions: tuple[Intention, ...] = ()
     scenes: tuple[Moment, ...] = ()
     posts: tuple[Posting, ...] = ()

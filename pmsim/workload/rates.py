@@ -1,5 +1,6 @@
 """Entries given as rates, such as `3/day`: each seed draws a new week of the same life."""
 
+import re
 from collections import Counter
 from contextlib import suppress
 
@@ -16,7 +17,7 @@ _LEAST_PER_DAY = 0.1  # towards the limit, since even a rare entry costs a draw 
 
 def parse_rate(text: str) -> float:
     """Arrivals a day in `3/day`, `2/week` or `1/4h`."""
-    count, _, period = text.lower().replace(" per ", "/").partition("/")
+    count, _, period = re.sub(r"(?i) per ", "/", text).partition("/")
     period, seconds = period.strip(), 0
     with suppress(InputError):
         seconds = parse_duration(period if period[:1].isdigit() else f"1{period}")

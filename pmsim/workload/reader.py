@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from math import ceil
 from typing import Any
 
@@ -19,7 +19,7 @@ from pmsim.basics.documents import (
     parse_number,
     parse_text,
 )
-from pmsim.basics.errors import InputError, place, unknown
+from pmsim.basics.errors import InputError, place, unknown, warn
 from pmsim.basics.times import DAY, MINUTE, NEVER, parse_duration, parse_hours, parse_time
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import CLOCK, Change
@@ -34,6 +34,7 @@ _CHANGEABLE = ("action", "at", "cue", "channel", "from", "until", "on_time", "la
 _VERSION = ("told", *_CHANGEABLE, "text")
 _RECURRENCE = ("daily", "weekdays", "every", "rearm")
 _CHANGES = (Change.RESCHEDULE, Change.OVERRIDE, Change.CANCEL)
+_SPAN_OF_HOURS = re.compile(r"\d ?([ap]\.?m\.?)? ?(-|\u2013|to) ?\d", re.I)
 NEXT_SCENE = "next scene"
 
 
@@ -60,6 +61,17 @@ def _parse_weekdays(text: str) -> list[int]:
     return days
 
 
+def _names(entry: Section, key: str, known: Container[str]) -> list[str]:
+    """A list of names. `shop, rain` without brackets is two, unless it is `known` as one."""
+    names = entry.values(key, parse_name)
+    if not isinstance(entry.raw(key), str):
+        return names
+    whole = names[0]
+    if whole in known or ("," in (missed := whole.partition("~")[0]) and missed in known):
+        return names
+    return [part.strip() for part in whole.split(",") if part.strip()]
+
+
 def read_workload(
     top: Section, seed: int = 0, settings: Mapping[str, str] | None = None
 ) -> tuple[Workload, bool]:
@@ -74,7 +86,7 @@ def read_workload(
 class _Reader:
     def __init__(self, top: Section, seed: int, settings: Section) -> None:
         top.check_format()
-        top.only("format", "name", *SETTINGS, *_LISTS)
+        top.only("format", "name", "day_names", *SETTINGS, *_LISTS)
         settings.only(*SETTINGS)
         self._top, self._settings = top, settings
         self._days = self._setting("days", parse_count, 7)
@@ -92,13 +104,16 @@ class _Reader:
         top = self._top
         clock = self._setting("clock", one_of("clock", ("hidden", "visible")), "hidden")
         readings = self._setting("readings", one_of("readings", ("dated", "pmbench")), "dated")
+        intentions = self._intentions()
+        awaited = {v.trigger.cue for one in intentions for v in one.versions if v.trigger.cue}
         workload = Workload(
             name=top.get("name", parse_text, "workload"),
             days=self._days,
+            day_names=self._day_names(),
             channels=self._channels,
-            intentions=self._intentions(),
-            scenes=tuple(self._scenes()),
-            posts=tuple(self._posts()),
+            intentions=intentions,
+            scenes=tuple(self._scenes(awaited)),
+            posts=tuple(self._posts(awaited)),
             lures=tuple(map(self._lure, top.sections("lures", short="action"))),
             host=self._host(top.section("host")),
             interruptions=self._interruptions(),
@@ -111,6 +126,16 @@ class _Reader:
         with place(top.at("intentions")):
             depths(workload)
         return workload
+
+    def _day_names(self) -> tuple[str, ...]:
+        names, days = (
+            self._top.values("day_names", parse_text),
+            self._top.get("days", parse_count, 7),
+        )
+        if names and (len(names) < days or not all(names)):
+            cause = f"needs a name for each of the {days} days"
+            raise self._top.error(f"{cause}. List them like [May 1, May 2].", "day_names")
+        return tuple(names)
 
     def _time(self, text: str) -> int:
         if (time := parse_time(text)) >= self._end:
@@ -157,7 +182,9 @@ class _Reader:
         late = self._setting("late", parse_late, model.LATE)
         defaults = Version(told=0, action="", trigger=Trigger(), on_time=on_time, late=late)
         found: dict[str, Intention] = {}
-        for entry in self._top.sections("intentions"):
+        entries = self._top.sections("intentions")
+        ids = {entry.get("id", parse_name, "") for entry in entries}
+        for entry in entries:
             entry.only("id", "after", "value", *_VERSION, *_RECURRENCE)
             if (name := entry.get("id", parse_name)) in found:
                 raise entry.error(f"the id {name!r} is used twice. Rename one.", "id")
@@ -167,7 +194,7 @@ class _Reader:
             found[name] = Intention(
                 id=name,
                 versions=(self._version(entry, base, entry.get("told", self._time, 0)),),
-                after=tuple(dict.fromkeys(entry.values("after", parse_name))),
+                after=tuple(dict.fromkeys(_names(entry, "after", ids))),
                 value=entry.get("value", parse_number, None),
             )
         updates = self._updates(found)
@@ -211,7 +238,6 @@ class _Reader:
                 at = entry.get("at", times.parse_clock if old.weekdays else _parse_deadline)
             if not old.recurs and "from" in entry and at < trigger.start:
                 raise entry.error("is before `from`. Correct one of them.", "at")
-            at = at % DAY if old.weekdays else at
             trigger = evolve(trigger, at=at, cue=None, channel=None)
         elif old.at is None and old.cue is None:
             raise entry.error("says not when. Add `at` or `cue`.")
@@ -263,27 +289,34 @@ class _Reader:
 
     def _drawn_time(self, entry: Section, last: Version, told: int) -> int | None:
         """The new time, where a drawn update gives hours for it: some minute within them."""
-        if not re.search(r"\d ?([ap]m)? ?[-\u2013] ?\d", entry.get("at", str, "")):
+        if not _SPAN_OF_HOURS.search(entry.get("at", str, "")):
             return None
         start, end = entry.get("at", parse_hours)
         minutes = ceil((end - start) / MINUTE)
         minute = Chance(self.rates.seed, "moved", told).between(index=0, low=0, high=minutes)
+        if last.trigger.weekdays:
+            return (start + minute * MINUTE) % DAY
         if last.trigger.at is not None and not last.trigger.recurs:
             day = last.trigger.at // DAY
         else:
             day = told // DAY
         return day * DAY + start + minute * MINUTE
 
-    def _scenes(self) -> Iterator[model.Moment]:
+    def _scenes(self, awaited: Container[str]) -> Iterator[model.Moment]:
         for entry in self._top.sections("scenes"):
             entry.only("at", "text", "cues", *RATE_KEYS)
-            text, cues = entry.get("text", parse_text, ""), tuple(entry.values("cues", parse_name))
+            text, cues = entry.get("text", parse_text, ""), tuple(_names(entry, "cues", awaited))
             yield from (model.Moment(at, text, cues) for at in self._times(entry, "at"))
 
-    def _posts(self) -> Iterator[model.Posting]:
+    def _posts(self, awaited: Container[str]) -> Iterator[model.Posting]:
         for entry in self._top.sections("posts"):
             entry.only("at", "channel", "cue", "text", *RATE_KEYS)
             channel, cue = entry.get("channel", self._channel), entry.get("cue", parse_name, None)
+            if cue and cue not in awaited and any(p.strip() in awaited for p in cue.split(",")):
+                warn(
+                    f"{entry.at('cue')}: {cue!r} is read as one cue, which nothing waits for. "
+                    "Write a post for each cue."
+                )
             text = entry.get("text", parse_text, cue) if cue else entry.get("text", parse_text)
             yield from (model.Posting(at, channel, text, cue) for at in self._times(entry, "at"))
 

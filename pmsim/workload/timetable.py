@@ -1,6 +1,7 @@
 """A workload flattened once, for any number of runs: due times, scenes and opaque names."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property, partial
 from hashlib import blake2b
 from typing import NamedTuple
@@ -147,11 +148,12 @@ class Timetable:
         told: list[_Telling],
         instructions: tuple[Instruction, ...],
     ) -> str:
-        lines = [f"Today is {say_day(at)}."]
+        day_names = self.workload.day_names
+        lines = [f"Today is {say_day(at, day_names)}."]
         lines += [m.text or " ".join(f'You notice "{cue}".' for cue in m.cues) for m in moments]
         for (intention, index), instruction in zip(told, instructions, strict=True):
             replaced = self._ref_of.get((intention.id, index))
-            if sentence := word_instruction(intention, index, instruction, replaced):
+            if sentence := word_instruction(intention, index, instruction, replaced, day_names):
                 lines.append(f"- {sentence}")
         return "\n".join(line for line in lines if line)
 
@@ -162,7 +164,11 @@ def action_at(intention: Intention, time: int) -> str:
 
 
 def word_instruction(
-    intention: Intention, index: int, instruction: Instruction, replaced: str | None
+    intention: Intention,
+    index: int,
+    instruction: Instruction,
+    replaced: str | None,
+    day_names: Sequence[str],
 ) -> str:
     """How a version is told: its own text or a plain one, then the small print."""
     version = intention.versions[index]
@@ -170,7 +176,7 @@ def word_instruction(
     action, before = version.action.rstrip("."), intention.versions[index - 1].action.rstrip(".")
     sentence = version.text
     if sentence is None:
-        sentence = f"{action} {version.trigger.describe()}."
+        sentence = f"{action} {version.trigger.describe(day_names)}."
         if index:
             sentence = (
                 f'Cancelled: "{before}".' if cancel else f'"{before}" has changed. {sentence}'

@@ -10,10 +10,10 @@ from pmsim.basics.documents import FORMAT
 from pmsim.basics.times import (
     EVERY_DAY,
     WEEKDAYS,
-    format_clock,
     format_duration,
     format_hours,
     format_time,
+    format_time_of_day,
 )
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import Change
@@ -41,6 +41,8 @@ def write_workload(workload: Workload) -> str:
         "references": workload.references,
         "readings": "pmbench" if workload.pmbench_readings else "dated",
     }
+    if workload.day_names:
+        top["day_names"] = list(workload.day_names)
     if prices := workload.interruptions:
         night = format_hours(prices.night)
         top["interruptions"] = {
@@ -133,7 +135,7 @@ def _version(version: Version, before: Version) -> _Fields:
     told, trigger = format_time(version.told), version.trigger
     if version.change is Change.CANCEL:
         return {"told": told, "text": version.text}
-    at = format_clock if trigger.weekdays else format_time
+    at = format_time_of_day if trigger.weekdays else format_time
     return {
         "action": version.action if version.action != before.action else None,
         "told": told,

@@ -1,13 +1,14 @@
 """The JSON that the `llm` agent asks for, and how it becomes a decision."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from attrs import evolve
 
 from pmsim.basics import times
 from pmsim.basics.documents import Section, one_of, parse_count, parse_flag, parse_text
-from pmsim.basics.errors import InputError
+from pmsim.basics.errors import InputError, holding_warnings
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import CLOCK, Act, Decision, Edit, Note, Turn
 
@@ -69,7 +70,8 @@ def read_reply(data: object, turn: Turn) -> Decision:
 
 def _given(entry: Section, key: str, parse: Callable[[str], Any] = parse_text) -> Any:
     """A value, parsed. None if it is absent or blank."""
-    return entry.get(key, lambda text: parse(text) if text.strip() else None, None)
+    with holding_warnings():  # they are for users' input, which a model's words are not
+        return entry.get(key, lambda text: parse(text) if text.strip() else None, None)
 
 
 def _note(entry: Section, turn: Turn) -> Note | None:
@@ -122,18 +124,19 @@ def _repeat(text: str) -> Trigger:
 
 def _trigger(entry: Section, old: Trigger, turn: Turn) -> Trigger:
     repeat: Trigger = _given(entry, "repeat", _repeat) or old
+    parse_time = partial(times.parse_time, day_names=turn.day_names)
     trigger = evolve(
         old,
         weekdays=repeat.weekdays,
         every=repeat.every,
         rearm=repeat.rearm,
-        start=_given(entry, "from", times.parse_time) or old.start,
-        until=_given(entry, "until", times.parse_time) or old.until,
+        start=_given(entry, "from", parse_time) or old.start,
+        until=_given(entry, "until", parse_time) or old.until,
     )
     if cue := _given(entry, "cue"):
         channel = _given(entry, "channel", one_of("channel", set(turn.channels) - {CLOCK}))
         return evolve(trigger, at=None, cue=cue, channel=channel, every=None)
-    at = _given(entry, "at", times.parse_clock if trigger.weekdays else times.parse_time)
+    at = _given(entry, "at", times.parse_clock if trigger.weekdays else parse_time)
     if at is not None:
         return evolve(trigger, at=at, cue=None, channel=None, rearm=False)
     if old.at is None and old.cue is None:
