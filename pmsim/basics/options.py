@@ -4,6 +4,7 @@ import inspect
 import types
 import typing
 from collections.abc import Callable, Mapping
+from enum import StrEnum
 from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, dataclass_transform
 
@@ -23,6 +24,7 @@ class Codec:
     parse: Callable[[str], Any]
     show: Callable[[Any], str] = str
     identify: Callable[[Any], str] | None = None  # for a run's identity, where `show` will not do
+    has_none: bool = False  # whether the word `none` is one of its values
 
 
 @frozen
@@ -43,6 +45,16 @@ class FileText:
 
 class RunTime:
     """Marks an option that cannot change a result, and so is no part of a run's identity."""
+
+
+class Blank(StrEnum):
+    """The text of an option that is left empty. It unsets even one that has `none` as a value."""
+
+    NONE = "none"
+
+
+QUOTED_NONE = '"none"'
+"""The value `none` in identities and manifests, where the bare word means unset."""
 
 
 def _signed(parse: Callable[[str], float]) -> Callable[[str], float]:
@@ -91,7 +103,8 @@ class Option:
     def read(self, value: object) -> Any:
         """A checked value, from text or from a Python value of the right type."""
         with place(f"{self.name}={str(value)[:100]}"):
-            if value is None or (self.optional and str(value).lower() == "none"):
+            unsets = value is Blank.NONE or str(value).lower() == self.show(None)
+            if value is None or (self.optional and unsets):
                 if self.optional:
                     return None
                 raise InputError(f"needs a value ({self.codec.name}). Give one.")
@@ -103,10 +116,22 @@ class Option:
             return parsed
 
     def show(self, value: object) -> str:
-        return "none" if value is None else self.codec.show(value)
+        """Text that `read` takes back. Unset is `none`, or `null` where `none` is a value."""
+        if value is None:
+            return "null" if self.codec.has_none else "none"
+        return self.codec.show(value)
+
+    def store(self, value: object) -> str:
+        """The text for a manifest, in which unset is always `none`."""
+        if value is None:
+            return "none"
+        text = self.codec.show(value)
+        return QUOTED_NONE if self.optional and self.codec.has_none and text == "none" else text
 
     def identify(self, value: object) -> str:
-        return "none" if value is None else (self.codec.identify or self.codec.show)(value)
+        if value is not None and self.codec.identify:
+            return self.codec.identify(value)
+        return self.store(value)
 
 
 def _guess(text: str) -> object:
@@ -131,7 +156,8 @@ def _option(name: str, hint: Any, default: object) -> Option:
     if typing.get_origin(hint) is Literal:
         names = typing.get_args(hint)
         known = {str(name): name for name in names}
-        marks.append(Codec("|".join(known), documents.one_of("value", names)))
+        parse = documents.one_of("value", names)
+        marks.append(Codec("|".join(known), parse, has_none="none" in names))
 
     def marked(kind: type, otherwise: Any) -> Any:
         return next((mark for mark in marks if isinstance(mark, kind)), otherwise)

@@ -46,6 +46,6 @@ def _entry(spec: Spec) -> dict[str, Any]:
 
 def _options(spec: Spec) -> Iterator[dict[str, str]]:
     for name, option in options_of(spec.cls).items():
-        default = "required" if option.default is REQUIRED else option.show(option.default)
+        default = "required" if option.default is REQUIRED else option.store(option.default)
         shown = spec.options.get(name, default)
         yield {"name": name, "type": option.codec.name, "default": shown, "about": option.help}

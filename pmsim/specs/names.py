@@ -5,14 +5,14 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from attrs import evolve
 
 from pmsim.basics.documents import load_yaml, parse_text
 from pmsim.basics.errors import InputError, place, unknown
 from pmsim.basics.files import read_text
-from pmsim.basics.options import AGENT, FILE, REQUIRED, options_of, read_options
+from pmsim.basics.options import AGENT, FILE, REQUIRED, Blank, options_of, read_options
 from pmsim.protocol import Agent, Policy
 from pmsim.specs.built_in import BUILT_IN, Kind
 from pmsim.specs.plug_ins import registered
@@ -86,7 +86,7 @@ def with_options(
     declared = options_of(spec.cls)
     files = {name for name, option in declared.items() if option.codec is FILE}
     rooted = {
-        name: str(folder / value) if name in files and isinstance(value, str) else value
+        name: str(folder / value) if name in files and _is_path(value) else value
         for name, value in given.items()
     }
     values = read_options(spec.cls, rooted)
@@ -102,6 +102,10 @@ def with_options(
     return evolve(
         spec, label=f"{stem}:{listed}", options={**spec.options, **shown}, objects=objects
     )
+
+
+def _is_path(value: object) -> TypeGuard[str]:
+    return isinstance(value, str) and value.lower() != "none"
 
 
 def _is_plain(value: Any) -> bool:
@@ -133,7 +137,7 @@ def _from_file(kind: Kind, path: str, hops: int) -> Spec:
         spec = resolve(kind, named, folder, hops + 1)
     for key in top:
         if key.lower() not in (kind, "format"):
-            given = {key: top.get(key, parse_text, "none")}
+            given = {key: top.get(key, parse_text, Blank.NONE)}
             with place(top.at(key)):
                 spec = with_options(spec, given, folder, hops)
     return spec

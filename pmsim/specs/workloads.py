@@ -23,7 +23,9 @@ class WorkloadFile(Configurable):
     late: Annotated[Duration | None, "Late window, where an intention sets none"] = None
     clock: Annotated[Literal["hidden", "visible"] | None, "Whether wakes show the time"] = None
     lockstep: Annotated[bool | None, "Turns happen only at scenes"] = None
-    menu: Annotated[Literal["all", "none", "pmbench"] | None, "What is on offer"] = None
+    menu: Annotated[
+        Literal["all", "none", "pmbench"] | None, "What is on offer; give none for free recall"
+    ] = None
     references: Annotated[bool | None, "Whether instructions carry references"] = None
 
     def open(self, path: str, text: str) -> None:
@@ -50,7 +52,9 @@ class WorkloadFile(Configurable):
     def _document(self) -> Section:
         if self.week is None:
             return load_yaml(self._text, self._path)
-        return load_yaml(write_workload(import_week(self.week)), self._path)
+        with place(self._path):
+            imported = import_week(self.week)
+        return load_yaml(write_workload(imported), self._path)
 
     def _read(self, seed: int) -> tuple[Workload, bool]:
         if self.week is None or self._settings:

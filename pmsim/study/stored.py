@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pmsim.basics.options import FileText, options_of
+from pmsim.basics.options import QUOTED_NONE, Blank, FileText, options_of
 from pmsim.specs.spec import Spec
 from pmsim.specs.timetables import is_seeded
 from pmsim.storage.manifest import (
@@ -20,6 +20,7 @@ from pmsim.storage.tables import Detail, Layout
 from pmsim.study.plan import Cell, Study
 
 _COLUMN_TYPES = {str: "string", float: "double", int: "int64", bool: "bool"}  # the widest first
+_GIVEN_AS = {"none": Blank.NONE, QUOTED_NONE: "none"}  # how stored texts are given to an option
 
 
 def registration(study: Study, detail: Detail) -> Registration:
@@ -59,7 +60,8 @@ def restored(storage: Storage, named: Named) -> Spec:
         for name, identity in stored.agents.items()
     }
     source = storage.input(stored.sha256) if stored.sha256 else None
-    return Spec(stored.kind, stored.name, named.label, stored.options, source, files | agents)
+    options = {name: _GIVEN_AS.get(text, text) for name, text in stored.options.items()}
+    return Spec(stored.kind, stored.name, named.label, options, source, files | agents)
 
 
 def _cell_outline(cell: Cell, study: Study) -> CellOutline:
@@ -87,7 +89,7 @@ def _stored(spec: Spec) -> StoredSpec:
     return StoredSpec(
         kind=spec.kind,
         name=spec.name,
-        options={name: declared[name].show(value) for name, value in spec.settings.items()},
+        options={name: declared[name].store(value) for name, value in spec.settings.items()},
         sha256=digest_of(spec.source) if spec.source else None,
         files={name: digest_of(file.text) for name, file in _files(spec).items()},
         seeded=is_seeded(spec) if spec.kind == "workload" else None,

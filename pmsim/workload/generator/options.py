@@ -35,7 +35,8 @@ class WeekOptions(Configurable):
     lockstep: Annotated[bool, "Everything happens at scenes, as in PM-Bench"] = False
     clock: Annotated[Literal["hidden", "visible"], "Whether wakes show the time"] = "hidden"
     menu: Annotated[
-        Literal["all", "none", "pmbench"] | None, "What is on offer (all; in lockstep, pmbench)"
+        Literal["all", "none", "pmbench"] | None,
+        "What is on offer (all; in lockstep, pmbench). Give none for free recall",
     ] = None
     references: Annotated[bool | None, "Give references (true; in lockstep, false)"] = None
     busy: Annotated[_PerDay, "Busy spans of the host a day, on average"] = 0
