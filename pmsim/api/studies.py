@@ -6,11 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack
 
+from attrs import evolve
+
 from pmsim.api.drawing import draw
 from pmsim.api.dry_run import dry_run
 from pmsim.api.workloads import pmbench_week
-from pmsim.basics.errors import InputError
+from pmsim.basics.errors import InputError, noting_warnings
 from pmsim.basics.files import Location, write_output
+from pmsim.basics.options import Blank
 from pmsim.diagnosis.recorded import Recorded
 from pmsim.pmbench.log import write_log
 from pmsim.results.results import Results, frame_of
@@ -111,7 +114,7 @@ def _specs(kind: Kind, names: Name | Sequence[Name]) -> list[Spec]:
 
 def _texts(values: Sequence[object] | str) -> list[str]:
     listed = values.split(",") if isinstance(values, str) else values
-    return [str(value).strip() for value in listed]
+    return [Blank.NONE if value is None else str(value).strip() for value in listed]
 
 
 def short_study(
@@ -124,16 +127,18 @@ def short_study(
     metric: str = "set_f1",
     cost_matched: bool = False,
 ) -> Study:
-    arms = grid(_specs("policy", policies), _specs("agent", agent))
-    return plan(
-        arms + [arm.cost_matched() for arm in arms if cost_matched],
-        _specs("workload", workload),
-        vary={key: _texts(values) for key, values in vary.items()},
-        seeds=seeds,
-        repeats=repeats,
-        baseline=arms[0].name if len(arms) > 1 else None,
-        metric=metric,
-    )
+    with noting_warnings() as warnings:
+        arms = grid(_specs("policy", policies), _specs("agent", agent))
+        study = plan(
+            arms + [arm.cost_matched() for arm in arms if cost_matched],
+            _specs("workload", workload),
+            vary={key: _texts(values) for key, values in vary.items()},
+            seeds=seeds,
+            repeats=repeats,
+            baseline=arms[0].name if len(arms) > 1 else None,
+            metric=metric,
+        )
+    return evolve(study, notes=tuple(warnings))
 
 
 def carry_out(study: Study, running: RunOptions) -> Results:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
+from functools import partial
 from itertools import count
 from math import ceil
 from numbers import Real
@@ -26,7 +27,7 @@ from pmsim.storage.folder import Folder
 from pmsim.storage.storage import Memory
 from pmsim.study.batch import PlannedRun
 from pmsim.study.execute import keep
-from pmsim.study.plan import Arm, Cell, Study
+from pmsim.study.plan import Arm, Cell, Study, checked_seed
 from pmsim.study.stored import registration
 
 
@@ -68,8 +69,7 @@ class Driver:
 
     def reset(self, seed: int) -> View:
         """Start afresh, at Monday 00:00. A run that was under way is dropped."""
-        if not hasattr(seed, "__index__") or not 0 <= (seed := int(seed)) < 2**63:
-            raise InputError(f"seed {seed!r}: is out of range. Use a whole number from 0.")
+        seed = checked_seed(seed)
         agents = {MAIN: self._agent} if self._agent else {}
         self._simulation = Simulation(timetable_of(self._workload, seed), agents, seed)
         self._seed, self._restored, self._over = seed, False, False
@@ -107,8 +107,12 @@ class Driver:
         self._step("act", ref, handle, text)
 
     def alarm(self, at: int | str) -> None:
-        """Set an alarm for a time: seconds, or text such as `Tue 14:05`."""
-        self._step("alarm", to_seconds(at, parse_time))
+        """Set an alarm for a time: seconds, or text such as `Tue 14:05`.
+
+        Where the days have names of their own, the text may use those: `May 2 14:05`.
+        """
+        day_names = self._simulation.trace.judge.timetable.workload.day_names
+        self._step("alarm", to_seconds(at, partial(parse_time, day_names=day_names)))
 
     def score(self) -> Row:
         """End the run, letting what is left of it pass with no action, and return its row."""

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
-from itertools import product
+from itertools import pairwise, product
 from math import prod
 from operator import index
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from attrs import evolve, field, frozen
 
 from pmsim.basics.chance import fingerprint
-from pmsim.basics.errors import InputError, place, unknown
+from pmsim.basics.errors import InputError, place, unknown, warn
 from pmsim.basics.options import options_of
 from pmsim.basics.times import DAY
 from pmsim.kernel.world import MAX_WAKES
@@ -20,7 +21,7 @@ from pmsim.policies.replay import Script
 from pmsim.policies.schedule import Scheduled
 from pmsim.specs.names import with_options
 from pmsim.specs.spec import Spec
-from pmsim.specs.timetables import timetable_of
+from pmsim.specs.timetables import timetable_of, warn_of_week
 from pmsim.storage.runs import known_metric
 from pmsim.storage.tables import TABLES
 
@@ -28,6 +29,7 @@ RULES = 1
 """Part of every run's id. Raise it when a correction changes what a run gives."""
 MAX_VARIED, MAX_CELLS, MAX_RUNS = 64, 5_000, 20_000_000
 DEFAULT_SEEDS = 100
+MAX_SEED = 2**63 - 1  # the most that the column of seeds holds
 Seeds = int | str | Iterable[int]
 
 
@@ -108,6 +110,10 @@ class Study:
     name: str | None = None
     notes: tuple[str, ...] = ()
 
+    def __attrs_post_init__(self) -> None:
+        if self.seeds:
+            checked_seed(self.seeds[-1])
+
     @property
     def distinct(self) -> list[Cell]:
         """Cells that are the same in all but name are run once."""
@@ -129,21 +135,55 @@ class Study:
         return bool(self.models)
 
 
+def checked_seed(seed: Any) -> int:
+    if not hasattr(seed, "__index__") or not 0 <= index(seed) <= MAX_SEED:
+        raise InputError(
+            f"seed {seed!r:.100}: is out of range. Use a whole number from 0 to 2^63 - 1."
+        )
+    return index(seed)
+
+
+def warn_of_thousands(items: Sequence[str]) -> None:
+    """Warn of a list that looks like a number such as 1,000, cut at its comma."""
+    for first, second in pairwise(items):
+        if re.search(r"(?<![\d.])\d{1,3}$", first) and re.match(r"0\d\d(?!\d)", second):
+            warn(
+                f"'{first},{second}' is read as {first} and {second}, since a comma separates "
+                f"values. If it is one, write {first}{second}."
+            )
+
+
+def _warn_of_separators(seeds: str) -> None:
+    if re.fullmatch(r"[1-9]\d?,[1-9]\d\d", seeds):
+        warn(
+            f"{seeds!r} is read as two seeds. If that is meant, put a space after the comma, and "
+            f"otherwise write {seeds.replace(',', '')}."
+        )
+    if re.search(r"\d +(?!\d{3}\b)\d", seeds):
+        warn(f"{seeds!r} is read as {seeds.replace(' ', '')}. Separate seeds with commas: 3,5,8.")
+    warn_of_thousands(seeds.split(","))
+
+
 def parse_seeds(seeds: Seeds) -> Sequence[int]:
     """`200` is 0 to 199. `100-199` and `3,5,8` are what they say, as is a list."""
     if isinstance(seeds, Iterable) and not isinstance(seeds, str):
-        chosen = seeds if isinstance(seeds, range) else sorted(set(map(index, seeds)))
-        if not chosen or min(chosen[0], chosen[-1]) < 0:
-            raise InputError("seeds: none is given, or one is negative. Use whole numbers from 0.")
+        chosen = seeds if isinstance(seeds, range) else sorted(set(map(checked_seed, seeds)))
+        if not chosen:
+            raise InputError("seeds: none is given. Use whole numbers from 0.")
+        if isinstance(chosen, range):
+            distance = abs(checked_seed(chosen[-1]) - checked_seed(chosen[0]))
+            check_size(distance // abs(chosen.step) + 1, MAX_RUNS, "seeds")
         return chosen
     text = str(seeds).replace(" ", "").replace("\u2013", "-")
-    if not re.fullmatch(r"\d{1,15}(-\d{1,15})?(,\d{1,15}(-\d{1,15})?)*", text):
+    if not re.fullmatch(r"\d{1,99}(-\d{1,99})?(,\d{1,99}(-\d{1,99})?)*", text):
         raise InputError(f"seeds: {text[:100]!r} is not understood. Write 200, 100-199 or 3,5,8.")
-    ends = [[int(end) for end in part.split("-")] for part in text.split(",")]
+    ends = [[checked_seed(int(end)) for end in part.split("-")] for part in text.split(",")]
     spans = [range(int(text))] if text.isdigit() else [range(e[0], e[-1] + 1) for e in ends]
     if not all(spans):
         raise InputError(f"seeds: {text!r} holds no seed. Write 200, 100-199 or 3,5,8.")
-    check_size(sum(map(len, spans)), MAX_RUNS, "seeds")
+    check_size(sum(span.stop - span.start for span in spans), MAX_RUNS, "seeds")
+    with place("seeds"):
+        _warn_of_separators(str(seeds).strip())
     return spans[0] if len(spans) == 1 else sorted({seed for span in spans for seed in span})
 
 
@@ -167,6 +207,8 @@ def _settings(vary: Mapping[str, Sequence[str]], design: str) -> Iterator[dict[s
         if not values or (design == "fractional" and len(values) != 2):
             needs = "exactly two values in a fractional design" if values else "at least one value"
             raise InputError(f"vary {key}: needs {needs}. Correct the list.")
+        with place(f"vary {key}"):
+            warn_of_thousands(values)
     if design == "fractional":
         rows: Iterable[Sequence[int]] = fractional(len(vary))
     else:
@@ -202,7 +244,8 @@ class _Varier:
         return Cell(evolve(cell.arm, policy=policy, agent=agent), workload, cell.base, shown)
 
     def _varied(self, spec: Spec, given: dict[str, str]) -> Spec:
-        if (key := (id(spec), *given.items())) not in self._specs:
+        key = id(spec), repr(given)  # a blank equals the word none, but its repr differs
+        if key not in self._specs:
             with place(f"vary, for the {spec.kind} {spec.label}"):
                 varied = with_options(spec, given)
             self._specs[key] = varied.checked()
@@ -254,4 +297,8 @@ def plan(
         raise InputError("a model's calls cost time or money, so --seeds has no default. Give it.")
     chosen = parse_seeds(DEFAULT_SEEDS if seeds is None else seeds)
     check_size(len(cells) * len(chosen) * repeats, MAX_RUNS, "runs")
+    for workload in {cell.workload.identity: cell.workload for cell in study.cells}.values():
+        if workload.is_code:
+            with suppress(InputError):  # a week that cannot be made fails its own run
+                warn_of_week(workload, chosen[0])
     return evolve(study, seeds=chosen)
