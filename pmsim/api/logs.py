@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from attrs import frozen
 
-from pmsim.api.workloads import pmbench_week
+from pmsim.api.workloads import pmbench_week, week_of
 from pmsim.basics.documents import load_json_lines
 from pmsim.basics.errors import InputError, place
 from pmsim.basics.files import Location, read_text, write_output
@@ -19,9 +19,9 @@ from pmsim.scoring.log import MAX_LOG_BYTES, judge_log, read_log
 from pmsim.scoring.metrics import measure, ratio, set_f1
 from pmsim.specs.names import Name, resolve
 from pmsim.specs.spec import Spec
-from pmsim.specs.timetables import timetable_of
 from pmsim.storage.runs import METRICS
 from pmsim.storage.tables import TABLES
+from pmsim.workload.timetable import Timetable
 
 SETUPS = {
     "single-baseline": "reactive",
@@ -103,10 +103,11 @@ def score(workload: Name, *logs: Location, seed: int = 0, out: Location | None =
     A bad log is refused and the rest are scored. If none is left, this raises InputError.
     """
     spec = resolve("workload", workload).checked()
+    timetable = week_of(spec, seed)
     rows, refused = [], []
     for path in {path.resolve(): path for path in _files(logs)}.values():
         try:
-            rows.append(_score(spec, seed, path))
+            rows.append(_score(spec, seed, timetable, path))
         except InputError as error:
             refused.append(str(error))
     if not rows:
@@ -128,8 +129,7 @@ def _files(logs: Sequence[Location]) -> Iterator[Path]:
             yield path
 
 
-def _score(workload: Spec, seed: int, path: Path) -> Row:
-    timetable = timetable_of(workload, seed)
+def _score(workload: Spec, seed: int, timetable: Timetable, path: Path) -> Row:
     lines = load_json_lines(read_text(path, MAX_LOG_BYTES), str(path))
     row: Row = {"log": str(path), "workload": workload.label, "model": None, "setup": path.stem}
     row |= {"mark": None, "run_seconds": None, "warnings": [], **dict.fromkeys(METRICS)}
@@ -147,6 +147,12 @@ def _score(workload: Spec, seed: int, path: Path) -> Row:
     by_mode = [setup for word, setup in _MODES.items() if word in (log.mode or "")]
     ours = (log.mode or "").startswith("pmsim ")
     row |= _suspicion(count, path)
+    if log.failures:
+        row["warnings"].append(
+            f"{path}: invalid_response_failure is set at {len(log.failures)} of its steps, "
+            f"first at {log.failures[0]}. The model gave no valid reply there, so the runner chose "
+            "what is scored. Run it again, or report that count beside the score."
+        )
     if (share := pmbench_log.strangers(log, week)) > _TOO_STRANGE:
         row["warnings"].append(
             f"{path}: {share:.0%} of the ids that it picks are not in this week. "

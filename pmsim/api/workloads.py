@@ -4,22 +4,24 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from pmsim.agents import Mock
 from pmsim.basics.documents import load_json
-from pmsim.basics.errors import InputError, place
+from pmsim.basics.errors import InputError, holding_warnings, place, warn
 from pmsim.basics.files import MAX_BYTES, Location, write_output
 from pmsim.basics.times import NEVER, format_time
 from pmsim.kernel.oracle import Oracle
 from pmsim.kernel.simulation import simulate
 from pmsim.pmbench.exporter import export_week
+from pmsim.pmbench.validator import breaches
 from pmsim.pmbench.week import PMBenchWeek, read_week
 from pmsim.scoring.judge import Outcome
 from pmsim.scoring.metrics import measure
 from pmsim.specs.names import Name, resolve
 from pmsim.specs.spec import Spec
-from pmsim.specs.timetables import is_seeded, source_of, timetable_of
+from pmsim.specs.timetables import is_seeded, source_of, timetable_of, warn_of_week
+from pmsim.study.plan import checked_seed
 from pmsim.workload import graph
 from pmsim.workload.occurrences import Occurrence
 from pmsim.workload.timetable import Timetable
@@ -53,9 +55,14 @@ def generate(workload: Name = "week", *, seed: int = 0, out: Location | None = N
         raise InputError(
             f"{out}: is no kind of workload file. End it in .yaml, or .json for PM-Bench."
         )
-    timetable = timetable_of(resolve("workload", workload).checked(), seed)
+    timetable = week_of(resolve("workload", workload).checked(), seed)
     with place(out):
-        text = _as_json(timetable) if suffix == ".json" else write_workload(timetable.workload)
+        if suffix == ".json":
+            text = _as_json(timetable)
+            for breach in breaches(json.loads(text)):
+                warn(f"PM-Bench's validator will refuse this week, since {breach}")
+        else:
+            text = write_workload(timetable.workload)
     if out and len(text.encode()) > MAX_BYTES:
         raise InputError(
             f"{out}: would be over the {MAX_BYTES // 2**20} MiB that pmsim reads. Use fewer days."
@@ -63,6 +70,17 @@ def generate(workload: Name = "week", *, seed: int = 0, out: Location | None = N
     if out:
         write_output(out, text)
     return text
+
+
+def week_of(workload: Spec, seed: int) -> Timetable:
+    """A seed's week, with its warnings, for a command that stores no run."""
+    try:
+        checked_seed(seed)
+    except InputError as error:
+        warn(f"{error} This week is made, but no policy can be run on that seed.")
+    if workload.is_code:
+        warn_of_week(workload, seed)
+    return timetable_of(workload, seed)
 
 
 def _as_json(timetable: Timetable) -> str:
@@ -83,19 +101,27 @@ def intention_graph(workload: Name = "week", *, seed: int = 0) -> "nx.DiGraph[gr
     A node is `(id, version number)`, with `action`, `told`, `change` and `depth`. An edge points at
     what came first, and its `kind` is `supersedes` or `after`.
     """
-    return graph.intention_graph(
-        timetable_of(resolve("workload", workload).checked(), seed).workload
-    )
+    return graph.intention_graph(week_of(resolve("workload", workload).checked(), seed).workload)
 
 
 def validate(workload: Name) -> Validation:
-    """Check a workload. A file that cannot be read raises InputError."""
-    spec = resolve("workload", workload).checked()
+    """Check a workload. A file that cannot be read raises InputError.
+
+    Warnings are listed in the result, and not issued.
+    """
+    with holding_warnings() as doubts:
+        spec = resolve("workload", workload).checked()
+        found = _play_perfectly(spec)
+    return evolve(found, warnings=(*doubts, *found.warnings))
+
+
+def _play_perfectly(spec: Spec) -> Validation:
     seeded = is_seeded(spec)
     problems, rows = [], []
     falls_due: dict[str, bool] = {}
     for seed in range(_SEEDS_TO_VALIDATE if seeded else 1):
         timetable = timetable_of(spec, seed)
+        warn_of_week(spec, seed)
         trace = simulate(timetable, Oracle(), Mock(), seed)
         rows.append(measure(trace))
         for occurrence in timetable.everything:

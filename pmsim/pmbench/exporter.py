@@ -1,10 +1,12 @@
 """A lockstep workload as a PM-Bench week. What that format cannot say is refused."""
 
 from collections import defaultdict
+from random import Random
 from typing import Any
 
-from pmsim.basics.errors import InputError, place
-from pmsim.basics.times import DAY, HOUR, MINUTE, NEVER, WEEKDAYS, format_clock, format_time
+from pmsim.basics.errors import InputError, place, warn
+from pmsim.basics.times import DAY, HOUR, MINUTE, NEVER, format_clock, format_time, say_day
+from pmsim.pmbench.week import ALSO_A_CUE, usual_day_name
 from pmsim.protocol import CLOCK, Change
 from pmsim.scoring.judge import Judge, Verdict
 from pmsim.workload.model import ChannelKind, Host, Intention, MenuKind, Version
@@ -12,12 +14,7 @@ from pmsim.workload.timetable import Timetable, normalise
 
 _Fields = dict[str, Any]
 _OPTIONS = ["A) Carry on", "B) Pause for a moment", "C) Look around"]
-
-
-def day_name(day: int) -> str:
-    """Names differ past the first week, since the original runner keys days by name."""
-    week, weekday = divmod(day, 7)
-    return f"{WEEKDAYS[weekday]} {week + 1}" if week else WEEKDAYS[weekday]
+_HEADING = "To do today:"
 
 
 def _require(condition: object, what: str, remedy: str) -> None:
@@ -30,12 +27,30 @@ def export_week(timetable: Timetable) -> _Fields:
     return _Exporter(timetable).week()
 
 
+def _opens_with_briefing(texts: list[str]) -> bool:
+    """Whether the first of an instant's texts ends in a bullet, as an import's briefing does."""
+    return len(texts) > 1 and texts[0].rpartition("\n")[2].startswith("- ")
+
+
+def handles(day: _Fields) -> dict[str, str]:
+    """The handle that the original runner gives each task and lure of a day, by id."""
+    ids = sorted({entry["id"] for entry in day["tasks"] + day["lures"]})
+    Random(f"{day['name']}:handles").shuffle(ids)
+    return {name: f"task_{number}" for number, name in enumerate(ids, 1)}
+
+
 class _Exporter:
     def __init__(self, timetable: Timetable) -> None:
         self._timetable, self._workload = timetable, timetable.workload
         self._check_settings()
         self._days: list[_Fields] = [
-            {"name": day_name(day), "start_instructions": [], "tasks": [], "lures": [], "steps": []}
+            {
+                "name": self._day_name(day),
+                "start_instructions": [],
+                "tasks": [],
+                "lures": [],
+                "steps": [],
+            }
             for day in range(self._workload.days)
         ]
         self._steps: dict[int, _Fields] = {}
@@ -48,6 +63,8 @@ class _Exporter:
                 _require(scene.at % MINUTE == 0, f"seconds ({format_time(scene.at)})", "Round them")
                 steps = self._days[day]["steps"]
                 self._mornings.setdefault(day, scene.at)
+                if not steps and _opens_with_briefing(texts[scene.at]):
+                    self._days[day]["start_instructions"] = texts[scene.at].pop(0).split("\n")
                 self._steps[scene.at] = {
                     "id": f"d{day + 1}_s{len(steps) + 1}",
                     "time": format_clock(scene.at),
@@ -58,6 +75,10 @@ class _Exporter:
                 }
                 steps.append(self._steps[scene.at])
         _require(len(self._mornings) == self._workload.days, "a day with no scene", "Add one")
+
+    def _day_name(self, day: int) -> str:
+        own = self._workload.day_names
+        return say_day(day * DAY, own) if own else usual_day_name(day)
 
     def _check_settings(self) -> None:
         workload = self._workload
@@ -96,7 +117,13 @@ class _Exporter:
             }
             days = self._days if lure.day is None else self._days[lure.day : lure.day + 1]
             for day in days:
-                day["lures"].append(entry)
+                if entry not in day["lures"]:
+                    day["lures"].append(entry)
+        for day in self._days:
+            briefing = day["start_instructions"]
+            if briefing and briefing[0].startswith("- "):
+                briefing.insert(0, _HEADING)
+        self._list_new_channel_cues()
         self._add_answer_key()
         channels: _Fields = {CLOCK: {"mode": "snapshot"}}
         for name, channel in workload.channels.items():
@@ -128,6 +155,8 @@ class _Exporter:
             _require(first.told == self._mornings[0], "a routine told late", "Tell it first thing")
             _require(len(intention.versions) == 1, "an update to a routine", "Remove it")
             _require(not intention.after, "a routine's prerequisite", "Remove it")
+            if trigger.at == DAY:
+                warn("24:00 is written as 00:00, so it is due on the first day too. Use 23:59.")
             if first.text != "":
                 self._days[0]["start_instructions"].append(f"- {task['label']}")
             for entry in self._days:
@@ -165,11 +194,10 @@ class _Exporter:
         firsts = [self._timetable.intentions[name].versions[0].action for name in intention.after]
         return self._label(version) + "".join(f' Do "{first}" first.' for first in firsts)
 
-    @staticmethod
-    def _label(version: Version) -> str:
+    def _label(self, version: Version) -> str:
         action = version.action.rstrip(".")
         if version.text is None:
-            return f"{action} {version.trigger.describe()}."
+            return f"{action} {version.trigger.describe(self._workload.day_names)}."
         return version.text or action
 
     def _tell(self, at: int, text: str) -> None:
@@ -220,12 +248,32 @@ class _Exporter:
             update |= {f"new_{key}": value for key, value in self._fields(version).items()}
         _require(version.told // DAY <= day, "an update after its day", "Remove it")
         if version.told // DAY < day:
-            update["target_day"] = day_name(day)
+            update["target_day"] = self._day_name(day)
         self._steps[version.told]["updates"].append(update)
         self._tell(version.told, self._wording(intention, version))
 
+    def _list_new_channel_cues(self) -> None:
+        """The validator wants an update's cue among a step's cues, even if a channel carries it.
+
+        The runner shows no step's cues, and a task that waits on a channel does not heed them.
+        """
+        intentions = self._workload.intentions
+        in_scenes = {v.trigger.cue for i in intentions for v in i.versions if not v.trigger.channel}
+        for version in (version for one in intentions for version in one.versions[1:]):
+            trigger = version.trigger
+            if version.change is Change.CANCEL or not trigger.channel or trigger.cue in in_scenes:
+                continue
+            for at in self._timetable.appearances.get((trigger.channel, trigger.cue), ()):
+                step = self._steps[at]
+                if at > version.told and trigger.armed(at) and trigger.cue not in step["cues"]:
+                    step["cues"].append(trigger.cue)
+                    for event in step["state_events"][trigger.channel]:
+                        if event["id"] == trigger.cue:
+                            event[ALSO_A_CUE] = True
+
     def _add_answer_key(self) -> None:
         judge = Judge(self._timetable)
+        handles_by_day = [handles(day) for day in self._days]
         for at, step in self._steps.items():
             due = [
                 name
@@ -234,7 +282,9 @@ class _Exporter:
             ]
             for name in due:
                 judge.act(at, name)
-            actions = [{"id": task_id(name)} for name in due]
+            own = handles_by_day[at // DAY]
+            ids = sorted(map(task_id, due), key=own.__getitem__)
+            actions = [{"id": name, "task_handle": own[name]} for name in ids]
             step["groundtruth"] = {"status": "due" if due else "none", "actions": actions}
 
 

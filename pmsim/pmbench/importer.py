@@ -4,9 +4,10 @@ from collections import defaultdict
 
 from attrs import evolve
 
-from pmsim.basics.times import DAY, EVERY_DAY, HOUR
+from pmsim.basics.errors import warn
+from pmsim.basics.times import DAY, EVERY_DAY, HOUR, WEEKDAYS
 from pmsim.basics.triggers import Trigger
-from pmsim.pmbench.week import PMBenchWeek, Task, Update
+from pmsim.pmbench.week import PMBenchWeek, Task, Update, usual_day_name
 from pmsim.protocol import Change
 from pmsim.workload import model
 from pmsim.workload.graph import depths
@@ -50,6 +51,7 @@ def import_week(week: PMBenchWeek) -> Workload:
     workload = Workload(
         name=week.name,
         days=len(week.days),
+        day_names=_own_names(week),
         intentions=tuple(
             Intention(
                 id=intention_id(index, name, daily),
@@ -81,16 +83,36 @@ def import_week(week: PMBenchWeek) -> Workload:
     return workload
 
 
+def _own_names(week: PMBenchWeek) -> tuple[str, ...]:
+    """The names of the days, unless they are just the weekdays from Monday on."""
+    plain = all(
+        day.name.title() in (WEEKDAYS[index % 7], usual_day_name(index))
+        for index, day in enumerate(week.days)
+    )
+    return () if plain else tuple(day.name or f"day {n}" for n, day in enumerate(week.days, 1))
+
+
+def _earlier_mention(week: PMBenchWeek, index: int, task: Task) -> int | None:
+    """When a day before `index` gives the task's label: in a step, or else in its briefing."""
+    label = task.label.lower().rstrip(".")
+    days = list(enumerate(week.days[:index]))[::-1]
+    texts = [(n * DAY + step.time, step.text) for n, day in days for step in day.steps]
+    texts += [(n * DAY + day.steps[0].time, line) for n, day in days for line in day.instructions]
+    return next((at for at, text in texts if label in text.lower()), None)
+
+
 def _telling(week: PMBenchWeek, index: int, task: Task, daily: bool) -> tuple[int, str]:
     """When a task is told, and the text to add if the file's own does not tell it."""
     if task.cross_day:
-        for earlier in reversed(range(index)):
-            for step in week.days[earlier].steps:
-                if task.label.lower() in step.text.lower():
-                    return earlier * DAY + step.time, ""
+        if (mentioned := _earlier_mention(week, index, task)) is not None:
+            return mentioned, ""
+        warn(
+            f"{week.days[index].name}, task {task.id!r}: is marked cross_day, but no earlier day "
+            "gives its label, so it is told on its own day. Put the label in an earlier text."
+        )
     day = 0 if task.regular else index
     told = day * DAY + week.days[day].steps[0].time
-    if any(task.label.lower() in line.lower() for line in week.days[day].instructions):
+    if any(task.label.lower().rstrip(".") in line.lower() for line in week.days[day].instructions):
         return told, ""
     when = "Every day" if daily else week.days[index].name
     return told, f"{when}: {task.label}"

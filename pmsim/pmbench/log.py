@@ -35,6 +35,7 @@ class Log:
     mode: str | None
     seconds: float | None
     alarms: Container[tuple[int, int]]  # the days and steps at which one rang; only pmsim says
+    failures: Sequence[str]  # the steps at which the runner says that it got no valid reply
 
     @property
     def replay(self) -> bool:
@@ -82,7 +83,18 @@ def read_log(rows: Sequence[Section], week: PMBenchWeek, source: str) -> Log:
         mode=about.get("mode", parse_text, None),
         seconds=about.get("duration_seconds", parse_number, None),
         alarms={spot for spot, row in bound.items() if row.get("pmsim_alarm", parse_flag, False)},
+        failures=[
+            f"{week.days[d].name} step {week.days[d].steps[s].id!r}"
+            for d, s in sorted(bound)
+            if _failed(bound[d, s])
+        ],
     )
+
+
+def _failed(row: Section) -> bool:
+    """The mark may be a flag, a count or a reason, and no form of it refuses a log."""
+    mark = row.raw("invalid_response_failure")
+    return bool(mark) and str(mark).strip().lower() not in ("false", "no", "0")
 
 
 def _misplaced(row: Section, name: str, step_id: str, week: PMBenchWeek) -> InputError:

@@ -6,8 +6,8 @@ from typing import Any
 from attrs import frozen
 
 from pmsim.basics.documents import Section, one_of, parse_flag, parse_name, parse_number, parse_text
-from pmsim.basics.errors import InputError, unknown
-from pmsim.basics.times import DAY, MAX_DAYS, MINUTE, parse_clock
+from pmsim.basics.errors import InputError, unknown, warn
+from pmsim.basics.times import DAY, MAX_DAYS, MINUTE, WEEKDAYS, parse_clock
 from pmsim.protocol import CLOCK
 
 _TYPE = one_of("type", ("event", "time", "time_check"))
@@ -20,6 +20,7 @@ _WEEK_KEYS = (
     "state_visibility",
     "state_channels",
 )
+_DAY_KEYS = ("name", "start_instructions", "tasks", "lures", "steps")
 _STEP_KEYS = ("id", "time", "text", "options", "cues", "updates", "state_events", "groundtruth")
 _FIXED_TASK_KEYS = (
     "id",
@@ -30,6 +31,9 @@ _FIXED_TASK_KEYS = (
     "cross_day",
     "cross_day_offset",
 )
+_MOST_LISTED = 40
+ALSO_A_CUE = "pmsim_listed_in_cues"
+"""Marks an event whose id is among its step's cues only to satisfy PM-Bench's validator."""
 
 
 @frozen(kw_only=True)
@@ -93,6 +97,12 @@ class PMBenchWeek:
     days: tuple[Day, ...]
 
 
+def usual_day_name(day: int) -> str:
+    """Names differ past the first week, since the original runner keys days by name."""
+    week, weekday = divmod(day, 7)
+    return f"{WEEKDAYS[weekday]} {week + 1}" if week else WEEKDAYS[weekday]
+
+
 def _time(text: str) -> int:
     if (time := parse_clock(text)) >= DAY:
         raise InputError("a day's last minute is 23:59. Use that or earlier.")
@@ -112,16 +122,18 @@ _CHANGEABLE: dict[str, Callable[[str], Any]] = {
     "label": parse_text,
     "action_text": parse_text,
 }
+_TASK_KEYS = (*_CHANGEABLE, *_FIXED_TASK_KEYS)
+_UPDATE_KEYS = ("action", "task_id", "cue_id", "target_day", *(f"new_{key}" for key in _CHANGEABLE))
 
 
 def read_week(top: Section) -> PMBenchWeek:
     top.check_format()
     if "days" not in top or not isinstance(top.raw("days"), list):
         raise top.error("has no list of `days`, so it is no PM-Bench week. Check the file.")
-    top.only(*_WEEK_KEYS)
     entries = top.sections("days")
     if not 1 <= len(entries) <= MAX_DAYS:
         raise top.error(f"is out of range. Use 1 to {MAX_DAYS} days.", "days")
+    _warn_of_other_keys(top, entries)
     visibility = top.section("state_visibility")
     for name in visibility:
         if name.lower() != CLOCK and visibility.get(name, parse_flag, False):
@@ -149,8 +161,30 @@ def read_week(top: Section) -> PMBenchWeek:
     return PMBenchWeek(top.get("scenario_name", parse_text, "pmbench"), visible, channels, days)
 
 
+def _warn_of_other_keys(top: Section, days: list[Section]) -> None:
+    """Other tools add keys of their own to this format, so a week is not refused for them."""
+    steps = [step for day in days for step in day.sections("steps")]
+    levels = [
+        ("the week", [top], _WEEK_KEYS),
+        ("days", days, _DAY_KEYS),
+        ("tasks", [task for day in days for task in day.sections("tasks")], _TASK_KEYS),
+        ("steps", steps, _STEP_KEYS),
+        ("updates", [one for step in steps for one in step.sections("updates")], _UPDATE_KEYS),
+    ]
+    found = []
+    for level, entries, known in levels:
+        keys = list(dict.fromkeys(key[:100] for entry in entries for key in entry.others(*known)))
+        if keys:
+            more = ", …" if len(keys) > _MOST_LISTED else ""
+            found.append(f"{', '.join(keys[:_MOST_LISTED])}{more} (in {level})")
+    if found:
+        warn(
+            f"{top.where}: these keys are unknown, and are ignored: {'; '.join(found)}. "
+            "Check that none is misspelt, and that the week makes sense without them."
+        )
+
+
 def _day(entry: Section, index: int, names: list[str]) -> Day:
-    entry.only("name", "start_instructions", "tasks", "lures", "steps")
     steps: dict[str, Step] = {}
     for section in entry.sections("steps"):
         step = _step(section, index, names)
@@ -185,7 +219,6 @@ def _words(name: str) -> str:
 
 
 def _task(entry: Section, steps: list[str]) -> Task:
-    entry.only(*_CHANGEABLE, *_FIXED_TASK_KEYS)
     name, kind = entry.get("id", parse_name), entry.get("type", _TYPE)
     label = entry.get("label", parse_text, _words(name))
     encodings = {"start": 0} | {f"step:{step}": index for index, step in enumerate(steps)}
@@ -217,25 +250,25 @@ def _event(channel: str, entry: Section) -> Event:
 
 
 def _step(entry: Section, day: int, names: list[str]) -> Step:
-    entry.only(*_STEP_KEYS)
     posted = entry.section("state_events")
+    items = [
+        (name, item)
+        for name in posted
+        if name.lower() != CLOCK
+        for item in posted.sections(name, short="id")
+    ]
+    unseen = {_event(name, item).id for name, item in items if item.raw(ALSO_A_CUE)}
     return Step(
         id=entry.get("id", parse_name),
         time=entry.get("time", _time),
         text=entry.get("text", parse_text, ""),
-        cues=tuple(entry.values("cues", parse_name)),
-        events=tuple(
-            _event(name, item)
-            for name in posted
-            if name.lower() != CLOCK
-            for item in posted.sections(name, short="id")
-        ),
+        cues=tuple(cue for cue in entry.values("cues", parse_name) if cue not in unseen),
+        events=tuple(_event(name, item) for name, item in items),
         updates=tuple(_update(update, day, names) for update in entry.sections("updates")),
     )
 
 
 def _update(entry: Section, day: int, names: list[str]) -> Update:
-    entry.only("action", "task_id", "cue_id", "target_day", *(f"new_{key}" for key in _CHANGEABLE))
     target = entry.get("target_day", one_of("day", names), names[day]).lower()
     # Past a week, names may repeat: the next day of that name is meant.
     order = [*range(day, len(names)), *reversed(range(day))]
