@@ -1,6 +1,7 @@
 """PM-Bench's week files, read and checked in their own terms. The answer key is left unread."""
 
 from collections.abc import Callable, Mapping
+from difflib import get_close_matches
 from typing import Any
 
 from attrs import frozen
@@ -32,6 +33,7 @@ _FIXED_TASK_KEYS = (
     "cross_day_offset",
 )
 _MOST_LISTED = 40
+_MISSPELT = 0.75  # how like a known key an unknown one must be, from 0 to 1
 ALSO_A_CUE = "pmsim_listed_in_cues"
 """Marks an event whose id is among its step's cues only to satisfy PM-Bench's validator."""
 
@@ -161,6 +163,16 @@ def read_week(top: Section) -> PMBenchWeek:
     return PMBenchWeek(top.get("scenario_name", parse_text, "pmbench"), visible, channels, days)
 
 
+def _other_keys(entry: Section, known: tuple[str, ...]) -> list[str]:
+    """An entry's unknown keys. One that is nearly a key that the entry lacks is refused."""
+    others = [key[:100] for key in entry.others(*known)]
+    for key in others:
+        lacking = set(known).difference(map(str.lower, entry))
+        if get_close_matches(key.lower(), lacking, n=1, cutoff=_MISSPELT):
+            raise entry.error(unknown("key", key, known), key)
+    return others
+
+
 def _warn_of_other_keys(top: Section, days: list[Section]) -> None:
     """Other tools add keys of their own to this format, so a week is not refused for them."""
     steps = [step for day in days for step in day.sections("steps")]
@@ -173,7 +185,7 @@ def _warn_of_other_keys(top: Section, days: list[Section]) -> None:
     ]
     found = []
     for level, entries, known in levels:
-        keys = list(dict.fromkeys(key[:100] for entry in entries for key in entry.others(*known)))
+        keys = list(dict.fromkeys(key for entry in entries for key in _other_keys(entry, known)))
         if keys:
             more = ", …" if len(keys) > _MOST_LISTED else ""
             found.append(f"{', '.join(keys[:_MOST_LISTED])}{more} (in {level})")
