@@ -67,6 +67,12 @@ def test_none_is_no_path_in_a_file_in_another_folder():
     assert {option["name"]: option["default"] for option in options}["system_prompt"] == "none"
 
 
+def test_a_policy_file_with_a_mistake_is_not_listed_as_a_workload():
+    with pytest.raises(pmsim.InputError, match="Did you mean 'heartbeat'"):
+        pmsim.catalogue(write("p.yaml", "policy: hartbeat"))
+    assert pmsim.catalogue(write("w.yaml", "days: 1"))[0]["kind"] == "workload"
+
+
 @pytest.mark.parametrize(
     "arms",
     [

@@ -4,12 +4,14 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
+from pmsim.basics.documents import load_yaml
 from pmsim.basics.errors import InputError, unknown
 from pmsim.basics.options import REQUIRED, options_of
 from pmsim.specs.built_in import BUILT_IN
 from pmsim.specs.names import resolve
 from pmsim.specs.plug_ins import registered
 from pmsim.specs.spec import Spec
+from pmsim.specs.workloads import WorkloadFile
 
 
 def catalogue(name: str | None = None) -> list[dict[str, Any]]:
@@ -28,11 +30,21 @@ def catalogue(name: str | None = None) -> list[dict[str, Any]]:
     for kind in sorted(names, key=lambda kind: stem not in names[kind]):
         try:
             spec = resolve(kind, name)
-            _ = spec.cls
+            if spec.cls is WorkloadFile:
+                _refuse_other_kinds(spec)
             return [_entry(spec)]
         except InputError as error:
             errors.append(error)
     raise errors[0]
+
+
+def _refuse_other_kinds(workload: Spec) -> None:
+    """Any YAML resolves as a workload, even a policy's or an agent's that has a mistake in it."""
+    if not workload.name.lower().endswith(".json"):
+        top = load_yaml(workload.source or "", workload.name)
+        for kind in BUILT_IN:
+            if kind in top:
+                resolve(kind, workload.name)
 
 
 def _entry(spec: Spec) -> dict[str, Any]:
