@@ -92,13 +92,18 @@ def _own_names(week: PMBenchWeek) -> tuple[str, ...]:
     return () if plain else tuple(day.name or f"day {n}" for n, day in enumerate(week.days, 1))
 
 
+def _mentions(text: str, task: Task) -> bool:
+    """Whether a text gives a task's label, whatever its case, spacing and full stop."""
+    label, words = (" ".join(one.lower().split()) for one in (task.label, text))
+    return label.rstrip(".") in words
+
+
 def _earlier_mention(week: PMBenchWeek, index: int, task: Task) -> int | None:
     """When a day before `index` gives the task's label: in a step, or else in its briefing."""
-    label = task.label.lower().rstrip(".")
     days = list(enumerate(week.days[:index]))[::-1]
     texts = [(n * DAY + step.time, step.text) for n, day in days for step in day.steps]
     texts += [(n * DAY + day.steps[0].time, line) for n, day in days for line in day.instructions]
-    return next((at for at, text in texts if label in text.lower()), None)
+    return next((at for at, text in texts if _mentions(text, task)), None)
 
 
 def _telling(week: PMBenchWeek, index: int, task: Task, daily: bool) -> tuple[int, str]:
@@ -112,7 +117,7 @@ def _telling(week: PMBenchWeek, index: int, task: Task, daily: bool) -> tuple[in
         )
     day = 0 if task.regular else index
     told = day * DAY + week.days[day].steps[0].time
-    if any(task.label.lower().rstrip(".") in line.lower() for line in week.days[day].instructions):
+    if any(_mentions(line, task) for line in week.days[day].instructions):
         return told, ""
     when = "Every day" if daily else week.days[index].name
     return told, f"{when}: {task.label}"

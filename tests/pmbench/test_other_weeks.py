@@ -27,7 +27,7 @@ def write_week(names=("May 08", "May 09"), briefing="Tomorrow, empty the kiln at
 
 
 def test_a_task_in_an_earlier_briefing_is_told_there_and_not_again():
-    week = write_week()
+    week = write_week(label="Empty the\xa0kiln.")
     for policy, recall in (("reactive", 1), ("reactive:history=6h", 0)):
         row = pmsim.run(policy, workload=week, agent=PERFECT).row
         assert pick(row, "recall recall_cross_day") == (recall, recall)
