@@ -133,7 +133,7 @@ class Judge:
             return own[-1]
         previous, following = own[come - 1], own[come]
         self._apply_cancels(at)
-        today = next((one for one in (previous, following) if one.due // DAY == at // DAY), None)
+        today = next((one for one in (previous, following) if _day_of(one) == at // DAY), None)
         if today and (today in self.done or today in self._cancelled):
             return today
         nearer = at - _due_as_told(previous, at) <= _due_as_told(following, at) - at
@@ -144,7 +144,7 @@ class Judge:
         intention = own[0].intention
         start, end = at - self.timetable.reach[intention.id], at + 1
         if intention.versions[0].trigger.weekdays:  # an update can move one within its day
-            start, end = start // DAY * DAY, next_midnight(at)
+            start, end = start // DAY * DAY, next_midnight(at) + 1
         near = own[bisect_left(own, start, key=DUE) : bisect_left(own, end, key=DUE)]
         return [one for one in near if (term := one.term_at(at)).due <= at <= term.expires]
 
@@ -164,6 +164,10 @@ class Judge:
                 if occurrence not in self.done and occurrence not in self._cancelled:
                     self._cancelled[occurrence] = at
                     reached += occurrence.dependents
+
+
+def _day_of(occurrence: Occurrence) -> int:
+    return occurrence.terms[-1].version.trigger.day_of(occurrence.due)
 
 
 def _due_as_told(occurrence: Occurrence, at: int) -> int:

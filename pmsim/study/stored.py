@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from pmsim.basics.options import FileText, options_of
+from pmsim.basics.options import QUOTED_NONE, Blank, FileText, options_of
+from pmsim.basics.secrets import hide
 from pmsim.specs.spec import Spec
 from pmsim.specs.timetables import is_seeded
 from pmsim.storage.manifest import Registration, digest_of
@@ -20,13 +21,14 @@ from pmsim.storage.tables import Detail, Layout
 from pmsim.study.plan import Cell, Study
 
 _COLUMN_TYPES = {str: "string", float: "double", int: "int64", bool: "bool"}  # the widest first
+_GIVEN_AS = {"none": Blank.NONE, QUOTED_NONE: "none"}  # how stored texts are given to an option
 
 
 def registration(study: Study, detail: Detail) -> Registration:
     specs = {s.identity: s for cell in study.cells for own in cell.specs for s in own.family()}
-    texts = [spec.source for spec in specs.values() if spec.source]
+    texts = [_kept_source(spec) for spec in specs.values() if spec.source]
     texts += [file.text for spec in specs.values() for file in _files(spec).values()]
-    texts += [file.text for spec in specs.values() for file in spec.modules.values()]
+    texts += [hide(file.text) for spec in specs.values() for file in spec.modules.values()]
     varied = dict.fromkeys(key for cell in study.cells for key in cell.setting)
     return Registration(
         outline=outline(study),
@@ -61,14 +63,9 @@ def restored(storage: Storage, named: Named) -> Spec:
     }
     source = storage.input(stored.sha256) if stored.sha256 else None
     modules = {n: FileText(m.path, storage.input(m.sha256)) for n, m in stored.modules.items()}
+    options = {name: _GIVEN_AS.get(text, text) for name, text in stored.options.items()}
     return Spec(
-        stored.kind,
-        stored.name,
-        named.label,
-        stored.options,
-        source,
-        files | agents,
-        modules=modules,
+        stored.kind, stored.name, named.label, options, source, files | agents, modules=modules
     )
 
 
@@ -97,13 +94,19 @@ def _stored(spec: Spec) -> StoredSpec:
     return StoredSpec(
         kind=spec.kind,
         name=spec.name,
-        options={name: declared[name].show(value) for name, value in spec.settings.items()},
-        sha256=digest_of(spec.source) if spec.source else None,
+        options={name: declared[name].store(value) for name, value in spec.settings.items()},
+        sha256=digest_of(_kept_source(spec)) if spec.source else None,
         files={name: digest_of(file.text) for name, file in _files(spec).items()},
         seeded=is_seeded(spec) if spec.kind == "workload" else None,
         agents={name: agent.identity for name, agent in spec.agents.items()},
-        modules={n: StoredModule(m.path, digest_of(m.text)) for n, m in spec.modules.items()},
+        modules={n: StoredModule(m.path, digest_of(hide(m.text))) for n, m in spec.modules.items()},
     )
+
+
+def _kept_source(spec: Spec) -> str:
+    """A plug-in's file may hold a key. A run is lived again from its journal, so it needs none."""
+    source = spec.source or ""
+    return hide(source) if spec.is_code else source
 
 
 def _files(spec: Spec) -> dict[str, FileText]:

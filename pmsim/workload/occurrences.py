@@ -105,11 +105,12 @@ class Calendar:
         earlier action can belong to it.
         """
         if len(versions) == 1:  # the usual case, which need not look at every day
+            trigger = versions[0].trigger
             due = self._first_firing(versions[0], versions[0].told, self._end)
             while due < NEVER:
                 self._count_occurrence()
                 yield [self._term(1, versions[0], due)]
-                due = self._first_firing(versions[0], next_midnight(due), self._end)
+                due = self._first_firing(versions[0], (trigger.day_of(due) + 1) * DAY, self._end)
             return
         oldest = 1
         for day, newest in self._days(versions):
@@ -144,7 +145,7 @@ class Calendar:
             run_out = []
             for number in chain(today, reversed(earlier.values())):
                 version = versions[number - 1]
-                if self._first_firing(version, max(day, version.told), day + DAY) < NEVER:
+                if self._firing_on(day, version, since=version.told) < NEVER:
                     yield day, number
                     break
                 if version.trigger.until <= day:
@@ -155,13 +156,13 @@ class Calendar:
     def _term_on(self, day: int, number: int, version: Version, last: Term | None) -> Term:
         """A version's term for the day that starts at `day`. `last` is the one that it replaces."""
         told = version.told
-        due = self._first_firing(version, max(day, told), day + DAY)
+        due = self._firing_on(day, version, since=told)
         if last is None or last.due == NEVER:
             return self._term(number, version, due)
         if version.trigger.at is None:
             if last.due < told and _stays_due(last, version):
                 due = last.due
-        elif (passed := self._first_firing(version, day, min(told, day + DAY))) < NEVER:
+        elif (passed := self._firing_on(day, version, since=day)) <= told:
             if told <= passed + version.on_time:
                 due = passed
             elif last.due < told:
@@ -185,6 +186,11 @@ class Calendar:
                 still_open.append(found[-1])
                 due = self._first_firing(version, due + 1, replaced)
         return found
+
+    def _firing_on(self, day: int, version: Version, since: int) -> int:
+        """Its first firing from `since` on that belongs to the day that starts at `day`."""
+        due = self._first_firing(version, max(day, since), day + DAY + 1)
+        return due if due < NEVER and version.trigger.day_of(due) == day // DAY else NEVER
 
     def _first_firing(self, version: Version, since: int, before: int) -> int:
         """NEVER if there is none. A time that comes only once counts even if it is past."""

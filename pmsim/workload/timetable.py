@@ -1,6 +1,7 @@
 """A workload flattened once, for any number of runs: due times, scenes and opaque names."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property, partial
 from hashlib import blake2b
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from pmsim.basics.triggers import Trigger
 from pmsim.protocol import CLOCK, Change, Instruction, Scene
 from pmsim.workload.graph import depths
 from pmsim.workload.model import Channel, ChannelKind, Intention, Moment, Posting, Workload
-from pmsim.workload.occurrences import Calendar, Occurrence, link_prerequisites
+from pmsim.workload.occurrences import Calendar, link_prerequisites
 
 _DIGITS = 5  # in a code, after its prefix
 
@@ -68,14 +69,6 @@ class Timetable:
     def hides(self, trigger: Trigger) -> bool:
         """Whether it takes a query or an alarm to see that the trigger has fired."""
         return trigger.channel is not None or not (trigger.cue or self.workload.clock_visible)
-
-    @cached_property
-    def by_day(self) -> dict[tuple[str, int], list[Occurrence]]:
-        """The occurrences of each `(intention, day)`."""
-        found = defaultdict(list)
-        for occurrence in self.everything:
-            found[occurrence.intention.id, occurrence.due // DAY].append(occurrence)
-        return dict(found)
 
     @cached_property
     def reach(self) -> dict[str, int]:
@@ -147,11 +140,12 @@ class Timetable:
         told: list[_Telling],
         instructions: tuple[Instruction, ...],
     ) -> str:
-        lines = [f"Today is {say_day(at)}."]
+        day_names = self.workload.day_names
+        lines = [f"Today is {say_day(at, day_names)}."]
         lines += [m.text or " ".join(f'You notice "{cue}".' for cue in m.cues) for m in moments]
         for (intention, index), instruction in zip(told, instructions, strict=True):
             replaced = self._ref_of.get((intention.id, index))
-            if sentence := word_instruction(intention, index, instruction, replaced):
+            if sentence := word_instruction(intention, index, instruction, replaced, day_names):
                 lines.append(f"- {sentence}")
         return "\n".join(line for line in lines if line)
 
@@ -162,7 +156,11 @@ def action_at(intention: Intention, time: int) -> str:
 
 
 def word_instruction(
-    intention: Intention, index: int, instruction: Instruction, replaced: str | None
+    intention: Intention,
+    index: int,
+    instruction: Instruction,
+    replaced: str | None,
+    day_names: Sequence[str],
 ) -> str:
     """How a version is told: its own text or a plain one, then the small print."""
     version = intention.versions[index]
@@ -170,7 +168,7 @@ def word_instruction(
     action, before = version.action.rstrip("."), intention.versions[index - 1].action.rstrip(".")
     sentence = version.text
     if sentence is None:
-        sentence = f"{action} {version.trigger.describe()}."
+        sentence = f"{action} {version.trigger.describe(day_names)}."
         if index:
             sentence = (
                 f'Cancelled: "{before}".' if cancel else f'"{before}" has changed. {sentence}'

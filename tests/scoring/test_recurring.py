@@ -116,3 +116,21 @@ def updated_workloads(draw):
 def test_perfect_play_scores_one_whenever_the_updates_come(live, workload):
     for policy in ["oracle", *PLAYERS]:
         assert pick(live(workload, policy).row, "fp fn") == (0, 0), policy
+
+
+@pytest.mark.parametrize("policy", ["oracle", "heartbeat:every=5m", "store:every=5m", "adaptive"])
+@pytest.mark.parametrize(
+    ("first", "then", "dues"),
+    [("21:00", "24:00", [21, 48, 72]), ("24:00", "21:00", [24, 45, 69, 93])],
+)
+def test_a_daily_task_can_be_moved_to_the_end_of_its_day_and_back(live, policy, first, then, dues):
+    results = live(
+        f"""
+        days: 4
+        intentions: [{{id: a, action: A, at: "{first}", daily: true}}]
+        updates: [{{told: Tue 12:00, reschedule: a, at: "{then}"}}]""",
+        policy,
+    )
+    rows = [row for row in results.table("intentions").to_pylist() if row["outcome"] != "void"]
+    assert [row["due"] / 3600 for row in rows] == dues
+    assert (results.row["fp"], results.row["fn"]) == (0, 0)
