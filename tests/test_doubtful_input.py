@@ -251,6 +251,7 @@ def test_a_command_prints_a_warning_once_and_plainly(line, cli):
     assert err.startswith("pmsim: warning: w.yaml, line 3, every: '1M'")
 
 
+@pytest.mark.slow
 def test_workers_do_not_repeat_a_warning():
     write("w.yaml", RENT + "scenes: [{rate: 1/day}]")
     line = "-m pmsim sweep idle --workload w.yaml --seeds 64 --jobs 2 --json"

@@ -11,6 +11,7 @@ from attrs import field, frozen
 from pmsim.basics.chance import fingerprint
 from pmsim.basics.errors import InputError, blame, place
 from pmsim.basics.options import REQUIRED, FileText, options_of, read_options
+from pmsim.basics.secrets import hide, hide_in_url
 from pmsim.specs.built_in import BUILT_IN, Kind
 from pmsim.specs.live_code import code_of
 from pmsim.specs.plug_ins import load_class, modules_of
@@ -141,4 +142,5 @@ def outsider(kind: Kind, label: str) -> Spec:
 
 
 def hide_credentials(text: str) -> str:
-    return re.sub(r"//[^/@]*@|\?.*", "…", text)
+    """A name as a user typed it, for a message."""
+    return re.sub(r"//[^,\s]*", lambda url: hide_in_url(url[0]), hide(text))

@@ -91,12 +91,20 @@ class Calendar:
             ]
         if not found:
             self._count_occurrence()
-            terms = [
-                self._term(number, version, self._first_firing(version, version.told, self._end))
-                for number, version in enumerate(live, 1)
-            ]
-            found = [Occurrence(intention, terms, cancel)]
+            found = [Occurrence(intention, self._once(live), cancel)]
         return found
+
+    def _once(self, versions: Sequence[Version]) -> list[Term]:
+        """The terms of an intention that falls due once. A cue that is still on time stays due."""
+        terms: list[Term] = []
+        for number, version in enumerate(versions, 1):
+            due = self._first_firing(version, version.told, self._end)
+            if terms and version.trigger.cue:
+                last = terms[-1]
+                if last.due < version.told <= last.closes and _stays_due(last, version):
+                    due = last.due
+            terms.append(self._term(number, version, due))
+        return terms
 
     def _by_day(self, versions: Sequence[Version]) -> Iterator[list[Term]]:
         """The terms of each day on which any version falls due.

@@ -189,6 +189,7 @@ def test_after_a_402_a_rerun_equals_an_unbroken_run_and_repeats_no_call(server):
     assert pmsim.load_results("out").table("actions") == unbroken.table("actions")
 
 
+@pytest.mark.slow
 def test_after_a_kill_a_rerun_equals_an_unbroken_run_and_repeats_no_call(server):
     server.answer = careful_reader.answer
     unbroken = run(server, workload=DAY).row

@@ -51,6 +51,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(name, way):
 
 @pytest.mark.parametrize("name", READERS)
 @pytest.mark.filterwarnings("ignore::pmsim.InputWarning")
+@pytest.mark.slow
 def test_no_damage_gives_a_traceback(name):
     text = (SAMPLES / name).read_text(encoding="utf-8")
     junk = [

@@ -89,6 +89,7 @@ def test_a_client_gets_the_score_that_its_decisions_get_in_process(transport):
 
 
 @pytest.mark.parametrize("transport", ["stdio", "http"])
+@pytest.mark.slow
 def test_bad_and_concurrent_calls_get_clear_errors_and_corrupt_nothing(transport):
     async def unruly(client):
         await call(client, "wait")

@@ -65,6 +65,7 @@ def a_few_of(names):
     seed=st.integers(0, 10_000),
     data=st.data(),
 )
+@pytest.mark.slow
 def test_the_two_countings_agree_on_generated_weeks_with_random_logs(
     days, updates, cross_day, clock, seed, data
 ):

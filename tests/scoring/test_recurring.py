@@ -61,6 +61,16 @@ def test_an_update_keeps_an_occurrence_that_waits_for_a_prerequisite(live, kind,
     assert pick(live(workload, policy).row, "tp fp fn") == (3, 0, 0)
 
 
+@pytest.mark.parametrize("channel", [{}, {"channel": "mail"}])
+@pytest.mark.parametrize("policy", ["oracle", *PLAYERS])
+def test_a_one_off_whose_cue_has_come_stays_due_through_an_update(live, policy, channel):
+    update = {"told": "Mon 09:05", "override": "a", "action": "New"}
+    workload = two_days("rearm post" if channel else "rearm", [update], cues=["Mon 09:00"])
+    workload["intentions"] = [{"id": "a", "action": "Old", "cue": "go", **channel}]
+    for host in ({}, {"down": [["Mon 08:55", "Mon 09:06"]]}):
+        assert pick(live(workload | {"host": host}, policy).row, "tp fp fn") == (1, 0, 0), host
+
+
 def test_a_later_update_does_not_erase_an_occurrence_that_was_done(judged):
     updates = [
         {"told": "Mon 09:05", "reschedule": "a", "at": "Tue 12:00"},

@@ -75,6 +75,7 @@ def test_kills_at_random_moments_and_a_rerun_give_the_rows_of_an_unbroken_sweep(
     assert stored("out") == stored("unbroken")
 
 
+@pytest.mark.filterwarnings("ignore:.*some parts are not whole")
 @pytest.mark.parametrize("writes", range(2, 12))
 def test_a_disk_that_fills_at_any_write_loses_nothing_that_was_stored(monkeypatch, writes):
     left, write = iter(range(writes)), files.write_whole

@@ -158,6 +158,7 @@ def test_a_plug_in_that_forgets_yield_from_is_told():
 
 
 @pytest.mark.parametrize("jobs", ["1", "2"])
+@pytest.mark.slow
 def test_what_a_plug_in_prints_stays_out_of_the_json(jobs):
     policy = write_policy("p.py", "print('debugging')")
     line = f"compare reactive {policy} --workload {DAY} --seeds 4 --json --jobs {jobs}"

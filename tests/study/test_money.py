@@ -124,6 +124,7 @@ def test_two_commands_on_the_same_runs_pay_once(server):
     assert len(server.requests) == 24
 
 
+@pytest.mark.slow
 def test_calls_in_flight_at_a_kill_count_against_the_cap(server):
     release = hold_answers(server)
     with start(server, "--seeds 4") as command:
@@ -135,6 +136,7 @@ def test_calls_in_flight_at_a_kill_count_against_the_cap(server):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_signal_waits_for_the_calls_in_flight_and_keeps_them(server, stop):
     release = hold_answers(server)
     with start(server, "--seeds 2") as command:
@@ -165,7 +167,9 @@ def test_nothing_is_sent_if_the_journal_cannot_be_made(server):
     assert server.requests == []
 
 
-@pytest.mark.parametrize("policy", ["heartbeat:every=3h", "hierarchical"])
+@pytest.mark.parametrize(
+    "policy", ["heartbeat:every=3h", pytest.param("hierarchical", marks=pytest.mark.slow)]
+)
 def test_a_journal_grows_with_the_days_and_gives_every_request_back(server, policy):
     sizes = []
     for days in (2, 8):

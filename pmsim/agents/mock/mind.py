@@ -183,7 +183,7 @@ class Mind:
             lifetime=self.lapses.lifetime(told, len(self.pending.by_subject)),
             note=old.note if old else None,
         )
-        if old and told.trigger.recurs:
+        if old and (told.trigger.recurs or told.trigger.cue):
             carry_over(old, belief, now)
         _refresh(belief, now)
         self.hold(belief)

@@ -1,4 +1,4 @@
-"""What an update leaves of the firings of a recurring intention that are not yet done."""
+"""What an update leaves of the firings of an intention that are not yet done."""
 
 from pmsim.agents.mock.beliefs import Belief
 from pmsim.basics.times import DAY, next_midnight
