@@ -15,7 +15,7 @@ from uuid import uuid4
 from attrs import frozen
 
 INTERRUPTED = "the study was interrupted. Run it again to go on."
-WAITING = "Waiting to keep the calls in flight. Ctrl-C drops them."
+WAITING = "Waiting to keep the calls in flight. A second Ctrl-C drops them."
 _POLL = 0.1  # seconds between looks at what another command has settled
 
 
@@ -223,6 +223,6 @@ def _shortfall(need: Spending, left: Spending) -> str:
     if left.calls < need.calls:
         return "the budget is spent. Raise --max-calls and run again to go on."
     return (
-        f"the budget has ${max(0, left.dollars):.4f} left, and the next call could cost "
-        f"${need.dollars:.4f}. Raise --max-dollars to go on."
+        f"the budget has ${max(0, left.dollars):.5f} left, and the next call could cost "
+        f"${need.dollars:.5f}. Raise --max-dollars to go on."
     )

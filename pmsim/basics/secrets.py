@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from hashlib import sha256
 
+MASK_START = "[key-"
 _SHORTEST = 8  # a shorter key is a placeholder, such as "none", and may be a common word
 _TELLING = 12  # so many characters of a long key are hidden wherever they stand
 _LONG = 16
@@ -18,7 +19,7 @@ _RANDOM = re.compile(r"(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{20}|[\da-f]{8}(-[\da-f]{4
 
 def mask(key: str) -> str:
     """What stands in a key's place. It tells two keys apart, and gives neither away."""
-    return f"[key-{sha256(key.encode(errors='replace')).hexdigest()[:6]}]"
+    return f"{MASK_START}{sha256(key.encode(errors='replace')).hexdigest()[:6]}]"
 
 
 def hide(text: str) -> str:
@@ -47,7 +48,7 @@ def hide_pieces(text: str, keys: Iterable[str]) -> str:
 
 def looks_like_key(word: str) -> bool:
     """Whether a word that should be a name, such as a part of a URL's path, may be a key."""
-    if word.startswith("[key-"):
+    if word.startswith(MASK_START):
         return False
     if hide(word) != word or _RANDOM.search(word):
         return True
@@ -56,7 +57,7 @@ def looks_like_key(word: str) -> bool:
 
 
 def keys_in_url(url: str) -> list[str]:
-    path = url.partition("//")[2].partition("/")[2]
+    path = url.split("//", 1)[-1].partition("/")[2]
     return [part for part in path.split("/") if looks_like_key(part)]
 
 

@@ -8,6 +8,7 @@ from cyclopts import CycloptsError
 from pmsim.api.drawing import drawing_last
 from pmsim.basics.errors import InputError, RunError
 from pmsim.basics.files import printable
+from pmsim.basics.secrets import hide
 from pmsim.cli import analyses, files, players, studies  # noqa: F401  (they register the commands)
 from pmsim.cli.app import app
 from pmsim.cli.output import plain_warnings
@@ -37,5 +38,5 @@ def call(arguments: list[str]) -> int:
 
 
 def _fail(message: object, status: int) -> int:
-    print(f"pmsim: {printable(str(message))}", file=sys.stderr)
+    print(f"pmsim: {printable(hide(str(message)))}", file=sys.stderr)
     return status

@@ -51,8 +51,9 @@ def trace_of(recorded: Recorded, run: Run) -> tuple[Trace, bool]:
             raise Unrepeatable(run.name)
     if not recorded.detailed:
         raise InputError(
-            f"{run.name} cannot be lived again, and its details were not kept. Store it with "
-            "--detail full, or if you trust the plug-ins that it names, add --run-code."
+            f"{run.name} cannot be simulated again, and its details were not kept. Run it with "
+            "--detail full and a new --out, or if you trust the plug-ins that it names, add "
+            "--run-code."
         )
     return recorded.trace(run), False
 

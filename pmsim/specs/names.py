@@ -10,9 +10,10 @@ from typing import Any, TypeGuard
 from attrs import evolve
 
 from pmsim.basics.documents import load_yaml, parse_text
-from pmsim.basics.errors import InputError, place, unknown
+from pmsim.basics.errors import InputError, place, unknown, warn
 from pmsim.basics.files import read_text
 from pmsim.basics.options import AGENT, FILE, REQUIRED, Blank, options_of, read_options
+from pmsim.basics.secrets import MASK_START
 from pmsim.protocol import Agent, Policy
 from pmsim.specs.built_in import BUILT_IN, Kind
 from pmsim.specs.plug_ins import registered
@@ -95,6 +96,12 @@ def with_options(
             values[name] = resolve("agent", value, folder, hops + 1)
 
     shown = {name: declared[name].show(value) for name, value in values.items()}
+    for name, text in shown.items():
+        if isinstance(value := values[name], str) and MASK_START in text and text != value:
+            warn(
+                f"{name}: seems to hold a key. It is used, but only a mask of it is stored. It is "
+                "safer to keep a key in a variable, and to write api_key_env=NAME with no $."
+            )
     stem, earlier = _split(spec.label)
     listed = ",".join(f"{name}={text}" for name, text in (earlier | shown).items())
     objects = {name: value for name, value in spec.objects.items() if name not in values}
@@ -111,7 +118,7 @@ def _is_path(value: object) -> TypeGuard[str]:
 def _is_told(value: Any, text: str) -> bool:
     """Whether its text carries a value whole. That of a key does not, since it is masked."""
     if isinstance(value, str):
-        return "[key-" not in text or text == value
+        return text == value
     return value is None or isinstance(value, bool | int | float)
 
 

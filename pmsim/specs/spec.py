@@ -143,4 +143,4 @@ def outsider(kind: Kind, label: str) -> Spec:
 
 def hide_credentials(text: str) -> str:
     """A name as a user typed it, for a message."""
-    return re.sub(r"//[^,\s]*", lambda url: hide_in_url(url[0]), hide(text))
+    return re.sub(r"(?<=base_url=)[^,\s]*|//[^,\s]*", lambda url: hide_in_url(url[0]), hide(text))

@@ -19,11 +19,23 @@ def append_line(path: Path, data: object, *, durably: bool = True) -> None:
         if size := file.seek(0, os.SEEK_END):
             file.seek(size - 1)
             if file.read(1) != b"\n":
-                file.truncate(path.read_bytes().rfind(b"\n") + 1)
+                last = path.read_bytes().rpartition(b"\n")[2]
+                if _is_whole(last):
+                    file.write(b"\n")
+                else:
+                    file.truncate(size - len(last))
         file.write(json.dumps(data).encode() + b"\n")
         file.flush()
         if durably:
             os.fsync(file.fileno())
+
+
+def _is_whole(line: bytes) -> bool:
+    """Whether a last line lacks only its line end, as an editor may leave it."""
+    try:
+        return isinstance(json.loads(line), dict)
+    except ValueError:
+        return False
 
 
 class Tail(Generic[T]):
@@ -39,7 +51,7 @@ class Tail(Generic[T]):
         with self._path.open("rb") as file:
             file.seek(self._bytes)
             for line in file:
-                if not line.endswith(b"\n"):
+                if not (line.endswith(b"\n") or _is_whole(line)):
                     return
                 parsed = [self._read(line)] if line.strip() else []
                 self._bytes, self._lines = self._bytes + len(line), self._lines + 1

@@ -14,7 +14,7 @@ from loky import cpu_count
 
 from pmsim.agents.accounts import NeedsAccounts
 from pmsim.basics.budget import UNLIMITED, Spending
-from pmsim.basics.errors import InputError
+from pmsim.basics.errors import InputError, warn
 from pmsim.basics.files import Location
 from pmsim.scoring.trace import Trace
 from pmsim.storage.folder import Folder
@@ -51,6 +51,7 @@ def execute(study: Study, running: RunOptions) -> tuple[Storage, Study]:
     cap = caps_of(study, running)
     storage = storage_at(running.get("out"))
     storage.begin(registration(study, detail))
+    _warn_of_old_rules(study, storage)
     if not study.paid:
         try:
             _run_missing(own, storage, running, accounts=None)
@@ -70,6 +71,25 @@ def keep(storage: Storage, study: Study, traces: Iterable[tuple[PlannedRun, Trac
         add_run(rows, run, trace)
     storage.commit(tables := storage.labelled(rows.tables()))
     return tables
+
+
+def _warn_of_old_rules(study: Study, storage: Storage) -> None:
+    """A stored cell with the same specs as one of ours, but another id, had other RULES."""
+    ours = {
+        (*(spec.identity for spec in cell.specs), bool(cell.arm.matched)): cell.id
+        for cell in study.cells
+        if not cell.mark
+    }
+    for old in (cell for stored in storage.manifest.studies for cell in stored.cells):
+        key = old.workload.id, old.policy.id, old.agent.id, bool(old.matched)
+        if not old.mark and ours.get(key, old.id) != old.id:
+            warn(
+                f"{storage.path}: holds runs of {old.arm} from before pmsim's rules were "
+                "corrected. They are kept, and are done again under names that end in (changed). "
+                "A model's answers are not paid for again. To keep the old runs out of reports, "
+                "use a new --out, at the price of asking any model again."
+            )
+            return
 
 
 def _run_missing(

@@ -211,12 +211,13 @@ def test_a_key_given_in_place_of_its_variable_is_used_and_never_stored(
         monkeypatch.setenv("OPENAI_API_KEY", KEY)
     agent = f"{server.agent},api_key_env={KEY}"
     status, output, errors = cli(f"run reactive --workload {SHORT_DAY} --agent {agent} --out out")
-    assert (status, "seems to hold a key" in errors) == (0, True)
+    assert (status, errors.count("seems to hold a key")) == (0, 1)
     assert set(server.keys) == {f"Bearer {KEY}"}
     pmsim.report("out")
     assert leaks(pmsim.load_results("out"), output, errors) == []
 
 
+@pytest.mark.filterwarnings("ignore:.*seems to hold a key")
 def test_a_key_in_the_urls_path_is_sent_and_never_stored(server):
     server.answer = lambda r: nothing(r) if len(server.requests) < 5 else (404, f"/{KEY}/v1?", {})
     url = server.url.replace("/v1", f"/{KEY}/v1")
@@ -243,6 +244,7 @@ def test_a_key_that_is_echoed_and_cut_short_is_hidden(server, monkeypatch, reply
     assert leaks(run(server, ",retries=0", out="out")) == []
 
 
+@pytest.mark.filterwarnings("ignore:.*seems to hold a key")
 def test_a_key_in_a_plug_ins_option_text_or_error_is_hidden(monkeypatch):
     monkeypatch.setenv("MY_TOKEN", KEY)
     Path("a.py").write_text(
@@ -267,3 +269,25 @@ def test_any_telling_piece_of_a_key_is_hidden_and_the_rest_is_kept(around, start
 )
 def test_an_address_with_no_key_is_shown_as_it_is(url):
     assert hide_in_url(url) == url
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [
+        "llm:model=m,base_url=http://127.0.0.1:1/v1, api_key_env={key}",
+        "llm:model=m,base_url=127.0.0.1:1/{key}/v1",
+        "llm:model=m,base_url=http://127.0.0.1:1/v1?key={key}",
+        "llm:model=m,base_url=http://me:{key}@127.0.0.1:1/v1",
+    ],
+)
+@pytest.mark.parametrize("command", ["run reactive", "compare reactive store --seeds 1"])
+def test_a_mistyped_agent_is_refused_without_showing_its_key(cli, monkeypatch, command, agent):
+    if "api_key_env" in agent:
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    status, _, errors = cli(f"{command} --agent {agent.format(key=KEY)}")
+    assert (status, KEY in errors) == (2, False)
+
+
+def test_a_401_says_so_if_no_key_was_sent(server):
+    server.answer = lambda request: error(401, "Who are you?")
+    assert "No key was sent" in run(server, ",api_key_env=UNSET_VARIABLE").row["error"]

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import pmsim
 from pmsim.basics.journal import Exchange, Slot, request_key
+from pmsim.specs.names import resolve
 from pmsim.storage.journal_format import LineWriter, RequestReader
 from tests.support import PMSIM, ROOT, SHORT_DAY, ModelServer, completion, nothing, until
 
@@ -68,6 +69,7 @@ def test_a_reused_answer_is_priced_in_its_row_and_counts_once_against_the_cap(se
     assert len(server.requests) == 6
 
 
+@pytest.mark.filterwarnings("ignore:.*rules were corrected")
 def test_new_rules_and_a_comment_in_a_plug_in_keep_each_sample_in_its_place(server, monkeypatch):
     server.answer = lambda request: completion(f"sample {len(server.requests)}")
     texts = []
@@ -97,9 +99,14 @@ def test_arms_that_ask_the_same_at_the_same_time_pay_once(server, out):
 def test_journals_of_the_first_release_answer_again_but_for_passing_faults(server):
     """Seed 0 has three answers. Seed 1 has an empty reply, a per-minute 413 and one answer."""
     shutil.copytree(ROOT / "tests/samples/results-1-llm", "out")
-    manifest = Path("out/manifest.json")
-    manifest.write_text(re.sub(r"http://127.0.0.1:\d+/v1", server.url, manifest.read_text()))
+    manifest, priced = Path("out/manifest.json"), f"{server.agent}{PRICES},repairs=0"
+    text = re.sub(r"http://127.0.0.1:\d+/v1", server.url, manifest.read_text())
+    agent_id = json.loads(text)["studies"][0]["cells"][0]["agent"]["id"]
+    manifest.write_text(text.replace(agent_id, resolve("agent", priced).identity))
     assert pmsim.diagnose("out").misses
+    with pytest.warns(pmsim.InputWarning, match="before pmsim's rules were corrected"):
+        same = sweep(priced, max_calls=6)
+    assert (same.row["status"], server.requests) == ("ok", [])
     results = sweep(server.agent, seeds=2, max_calls=6 + 1, jobs=1)
     assert (results.runs["status"].to_pylist(), len(server.requests)) == (["ok", "incomplete"], 1)
     assert sweep(server.agent, seeds=2, max_calls=6 + 2).complete
@@ -207,3 +214,11 @@ def test_a_damaged_journal_is_named_before_anything_is_sent(server, line, messag
     with pytest.raises(pmsim.InputError, match=message):
         sweep(server.agent, seeds=2)
     assert len(server.requests) == 3
+
+
+def test_a_journal_whose_last_line_end_an_editor_dropped_loses_no_answer(server):
+    sweep(server.agent, max_calls=2)
+    journal = next(Path("out/journal").iterdir())
+    journal.write_text(journal.read_text().rstrip())
+    results = sweep(server.agent)
+    assert len(list(results.journal(results.row["run_id"]))) == len(server.requests) == 3

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import cache
+from http import HTTPStatus
 from threading import Thread
 from typing import Any
 from urllib.parse import urlsplit
@@ -52,7 +53,11 @@ class Endpoint:
                 text = await client.post("/chat/completions", body=body, cast_to=str)
         except openai.APIStatusError as error:
             wait = _retry_after(error.response.headers)
-            return read_error(error.status_code, self._hide(error.response.text), wait)
+            response = read_error(error.status_code, self._hide(error.response.text), wait)
+            if error.status_code == HTTPStatus.UNAUTHORIZED and not self.key:
+                remedy = "No key was sent. Set the variable that api_key_env names."
+                return evolve(response, detail=f"{response.detail} {remedy}")
+            return response
         except TimeoutError:
             # The server may have done the work, so what it cost is unknown.
             return passing(f"no answer in {self.timeout} s")

@@ -24,10 +24,10 @@ from pmsim.agents.llm.endpoint import Endpoint, endpoint_id
 from pmsim.agents.llm.responses import Used
 from pmsim.agents.llm.sending import Prices, Sender
 from pmsim.basics.budget import unwritable
-from pmsim.basics.errors import InputError, warn
+from pmsim.basics.errors import InputError
 from pmsim.basics.journal import Exchange, Request
 from pmsim.basics.options import Amount, Between, Codec, Interval, RunTime, Share
-from pmsim.basics.secrets import hide_in_url, looks_like_key, mask
+from pmsim.basics.secrets import MASK_START, hide_in_url, looks_like_key, mask
 from pmsim.basics.times import format_duration, parse_duration
 from pmsim.protocol import Agent, Decision, Fault, Turn, Usage
 
@@ -43,7 +43,7 @@ _THINKING = Codec(
 
 def _is_a_key(api_key_env: str) -> bool:
     """A shell turns `api_key_env=$NAME` into the key itself."""
-    if api_key_env in os.environ or api_key_env.startswith(("[key-", "$")):
+    if api_key_env in os.environ or api_key_env.startswith((MASK_START, "$")):
         return False
     is_no_name = not api_key_env.isidentifier()
     is_held = api_key_env in map(str.strip, os.environ.values())
@@ -107,11 +107,6 @@ class ModelAgent(Agent):
             raise InputError(
                 "base_url must look like http://127.0.0.1:8080/v1, with no key in it. "
                 f"Keys go in ${_VARIABLE.show(self.api_key_env)}."
-            )
-        if _is_a_key(self.api_key_env):
-            warn(
-                "api_key_env: seems to hold a key, and not a variable's name. It is used, and is "
-                "not stored. Write the name with no $, as in api_key_env=OPENAI_API_KEY."
             )
         if not re.fullmatch("[ -~]*", self._key()):
             variable = _VARIABLE.show(self.api_key_env)
