@@ -19,6 +19,8 @@ from pmsim.scoring.log import MAX_LOG_BYTES, judge_log, read_log
 from pmsim.scoring.metrics import measure, ratio, set_f1
 from pmsim.specs.names import Name, resolve
 from pmsim.specs.spec import Spec
+from pmsim.storage.files import MANIFEST
+from pmsim.storage.manifest import NEW_FOLDER
 from pmsim.storage.runs import METRICS
 from pmsim.storage.tables import TABLES
 from pmsim.workload.timetable import Timetable
@@ -192,8 +194,8 @@ def _suspicion(count: Count, path: Path) -> Row:
 
 
 def _store(rows: list[Row], folder: Path) -> None:
-    if (folder / "manifest.json").exists():
-        raise InputError(f"{folder}: holds the results of a study. Use a new folder for --out.")
+    if (folder / MANIFEST).exists():
+        raise InputError(f"{folder}: holds the results of a study. {NEW_FOLDER}")
     columns = {}
     for key in dict.fromkeys(key for row in rows for key in row):
         values = [row.get(key) for row in rows]

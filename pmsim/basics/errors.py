@@ -2,7 +2,7 @@
 
 import traceback
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
@@ -80,15 +80,20 @@ def place(where: object) -> Iterator[None]:
         _PLACES.reset(outer)
 
 
+def listing(names: Sequence[str]) -> str:
+    """Names for a message. A long list is cut short."""
+    more = ", …" if len(names) > _MOST_LISTED else ""
+    return ", ".join(names[:_MOST_LISTED]) + more
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest one as a hint."""
     names = sorted(known)
     close = get_close_matches(name[:100].lower(), names[:_MOST_COMPARED], n=1)
     hint = f"Did you mean {close[0]!r}? " if close else ""
-    listed = ", ".join(names[:_MOST_LISTED])
-    if len(names) > _MOST_LISTED:
-        listed += ", …"
-    remedy = f"Choose from: {listed}." if names else "There are none; remove it or declare one."
+    remedy = "There are none; remove it or declare one."
+    if names:
+        remedy = f"Choose from: {listing(names)}."
     return InputError(f"unknown {what} {name[:100]!r}. {hint}{remedy}")
 
 

@@ -89,11 +89,15 @@ def parse_clock(text: str) -> int:
     raise InputError(f"{text[:100]!r} is not a time of day. Write it like 09:00 or 9:00 pm.")
 
 
+def _stands_for(word: str, weekday: str) -> bool:
+    return len(word) >= 3 and weekday.lower().startswith(word)
+
+
 def parse_weekday(text: str) -> int:
     """0 for `Mon` or `monday`, up to 6."""
     tidy = _tidy(text)
     for number, name in enumerate(WEEKDAYS):
-        if len(tidy) >= 3 and name.lower().startswith(tidy):
+        if _stands_for(tidy, name):
             return number
     raise InputError(f"{text[:100]!r} is not a weekday. Write Mon, Tue, Wed, Thu, Fri, Sat or Sun.")
 
@@ -118,7 +122,7 @@ def parse_time(text: str, day_names: Sequence[str] = ()) -> int:
 
 
 def _is_weekday(word: str) -> bool:
-    return len(word) >= 3 and any(name.lower().startswith(word) for name in WEEKDAYS)
+    return any(_stands_for(word, name) for name in WEEKDAYS)
 
 
 def _day_called(name: str, day_names: Sequence[str]) -> int | None:

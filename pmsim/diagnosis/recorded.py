@@ -56,8 +56,7 @@ class Run:
 
     @property
     def name(self) -> str:
-        """Its arm, and its setting if it has one."""
-        return ", ".join([self.stored.arm, *self.stored.place[1:]])
+        return self.stored.name
 
     @property
     def active(self) -> tuple[int, int] | None:

@@ -7,7 +7,7 @@ from typing import Any
 from attrs import frozen
 
 from pmsim.basics.documents import Section, one_of, parse_flag, parse_name, parse_number, parse_text
-from pmsim.basics.errors import InputError, unknown, warn
+from pmsim.basics.errors import InputError, listing, unknown, warn
 from pmsim.basics.times import DAY, MAX_DAYS, MINUTE, WEEKDAYS, parse_clock
 from pmsim.protocol import CLOCK
 
@@ -32,7 +32,6 @@ _FIXED_TASK_KEYS = (
     "cross_day",
     "cross_day_offset",
 )
-_MOST_LISTED = 40
 _MISSPELT = 0.75  # how like a known key an unknown one must be, from 0 to 1
 ALSO_A_CUE = "pmsim_listed_in_cues"
 """Marks an event whose id is among its step's cues only to satisfy PM-Bench's validator."""
@@ -187,8 +186,7 @@ def _warn_of_other_keys(top: Section, days: list[Section]) -> None:
     for level, entries, known in levels:
         keys = list(dict.fromkeys(key for entry in entries for key in _other_keys(entry, known)))
         if keys:
-            more = ", …" if len(keys) > _MOST_LISTED else ""
-            found.append(f"{', '.join(keys[:_MOST_LISTED])}{more} (in {level})")
+            found.append(f"{listing(keys)} (in {level})")
     if found:
         warn(
             f"{top.where}: these keys are unknown, and are ignored: {'; '.join(found)}. "

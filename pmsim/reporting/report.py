@@ -158,7 +158,7 @@ def _timeline(
 ) -> list[_Part]:
     recorded = Recorded(results, run_code=run_code)
     cells = recorded.frame.cells
-    named = {", ".join([cell.arm, *cell.place[1:]]): cell for cell in reversed(cells)}
+    named = {cell.name: cell for cell in reversed(cells)}
     named |= {cell.arm: cell for cell in reversed(cells)}
     if stray := [arm for arm in arms if arm not in named]:
         raise unknown("arm", stray[0], named)

@@ -33,6 +33,11 @@ class CellRuns:
         return self.outline.arm
 
     @property
+    def name(self) -> str:
+        """Its arm, and its setting if it has one."""
+        return ", ".join([self.arm, *self.place[1:]])
+
+    @property
     def setting(self) -> dict[str, str]:
         return self.outline.setting
 

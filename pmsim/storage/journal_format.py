@@ -16,6 +16,7 @@ from operator import eq
 from typing import Any
 
 import cattrs
+from attrs import evolve
 
 from pmsim.basics.errors import InputError
 from pmsim.basics.journal import Exchange, Request, Slot, request_key
@@ -88,7 +89,7 @@ class ExchangeReader:
         slot = cattrs.unstructure(Slot(self._endpoint, key, self._answered[key]))
         exchange = cattrs.structure(line | {"slot": slot}, Exchange)
         if not (exchange.answered and self._is_sound(exchange)):
-            return cattrs.structure(line | {"slot": slot, "answered": False}, Exchange)
+            return evolve(exchange, answered=False)
         self._answered[key] += 1
         return exchange
 
