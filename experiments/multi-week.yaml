@@ -2,14 +2,14 @@
 format: 1
 name: Scaffolds across many weeks
 arms:
-  single-baseline: ../policies/single-baseline.yaml
-  single-todo-ledger: ../policies/single-todo-ledger.yaml
-  heartbeat-proactive: ../policies/heartbeat-proactive.yaml
-  heartbeat-auto-60m: ../policies/heartbeat-auto-60m.yaml
-  heartbeat-auto-30m: ../policies/heartbeat-auto-30m.yaml
-  hier-union-query: ../policies/hier-union-query.yaml
-  hier-majority-vote: ../policies/hier-majority-vote.yaml
-  hier-unanimous-vote: ../policies/hier-unanimous-vote.yaml
+  single-baseline: pmbench:setup=single-baseline
+  single-todo-ledger: pmbench:setup=single-todo-ledger
+  heartbeat-proactive: pmbench:setup=heartbeat-proactive
+  heartbeat-auto-60m: pmbench:setup=heartbeat-auto-60m
+  heartbeat-auto-30m: pmbench:setup=heartbeat-auto-30m
+  hier-union-query: pmbench:setup=hier-union-query
+  hier-majority-vote: pmbench:setup=hier-majority-vote
+  hier-unanimous-vote: pmbench:setup=hier-unanimous-vote
   store: store:every=30m
   adaptive: adaptive
 cost_matched: true

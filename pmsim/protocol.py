@@ -14,7 +14,7 @@ import simpy
 from attrs import define, field, frozen
 
 from pmsim.basics.options import AGENT, Codec, Configurable
-from pmsim.basics.times import format_duration, format_time, say_day, say_time
+from pmsim.basics.times import format_duration, format_time, format_time_of_day, say_day, say_time
 from pmsim.basics.triggers import Trigger
 
 T = TypeVar("T")
@@ -61,10 +61,16 @@ class Scene:
     cues: tuple[str, ...]
     instructions: tuple[Instruction, ...]
     _render: Callable[[], str] = field(eq=False, repr=False)
+    _unbriefed: "Scene | None" = field(default=None, eq=False, repr=False)
 
     @property
     def text(self) -> str:
         return self._render()
+
+    @property
+    def unbriefed(self) -> "Scene":
+        """The scene without the briefing, which is the new instructions in a day's first scene."""
+        return self._unbriefed or self
 
 
 @frozen
@@ -114,6 +120,19 @@ class Beat:
 
 
 @frozen
+class Hint:
+    """PM-Bench's heartbeat: a line before a scene. The kernel works it out from the truth."""
+
+    kind: ClassVar[str] = "beat"
+    channels: tuple[str, ...]  # those that unfinished intentions need, the clock among them
+
+    @property
+    def text(self) -> str:
+        needed = ", ".join(self.channels) or "no channel"
+        return f"Heartbeat: see whether anything is due. Unfinished tasks depend on: {needed}."
+
+
+@frozen
 class Act:
     """An action. It resolves by `ref`, else `handle`, else `text`; failing those it is a lure."""
 
@@ -138,6 +157,19 @@ class Acted:
 
 
 @frozen
+class Echo:
+    """An earlier menu or reply, shown again. It holds nothing that is new to the agent."""
+
+    kind: ClassVar[str] = "echo"
+    heading: str
+    lines: tuple[object, ...]  # each is worded by `str`, and only if the text is read
+
+    @property
+    def text(self) -> str:
+        return "\n".join([self.heading, *map(str, self.lines or ["(nothing)"])])
+
+
+@frozen
 class Message:
     """An observation without its facts: all that an agent gets unless it sets `facts = True`."""
 
@@ -145,7 +177,7 @@ class Message:
     text: str
 
 
-Observation = Scene | Reading | Alarm | Beat | Acted | Message
+Observation = Scene | Reading | Alarm | Beat | Hint | Acted | Echo | Message
 
 
 @define
@@ -207,6 +239,15 @@ class Edit:
 class MenuItem:
     handle: str
     text: str
+    trigger: Trigger | None = None  # only a routine's, and only in PM-Bench's setups
+
+    def __str__(self) -> str:
+        """Its line on the menu. The trigger is added if the text does not already give it."""
+        line = f"{self.handle}: {self.text}"
+        if self.trigger is None:
+            return line
+        when = self.trigger.cue or format_time_of_day(self.trigger.at or 0)
+        return line if when in self.text.lower() else f"{line} ({self.trigger.describe()})"
 
 
 @frozen
@@ -221,6 +262,8 @@ class Role(StrEnum):
     COORDINATE = "coordinate"
     EDIT = "edit"
     JUDGE = "judge"
+    SUGGEST = "suggest"  # name channels to read, and with no reading, what may be due
+    CHOOSE = "choose"  # weigh the suggestions, and pick anything
 
 
 @frozen(kw_only=True)
@@ -232,6 +275,7 @@ class May:
     edit: bool = False
     beats: bool = False
     capacity: int | None = None  # the most notes that will be kept
+    one_query: bool = False  # only a reply's first query is made, and then it is asked again
 
 
 @define
@@ -251,6 +295,7 @@ class Turn:
     now: int | None = None  # for the mock's forgetting; a fact, and never in a prompt
     agent: str = MAIN  # who is called: the run's agent, or the one in the policy's option so named
     day_names: tuple[str, ...] = ()  # what the texts call the days, if not by weekday
+    rules: Sequence[str] = ()  # the scaffold's own, in sentences, for an agent that reads words
 
 
 class Fault(StrEnum):

@@ -1,3 +1,4 @@
-# One of PM-Bench's eight setups: a heartbeat every half hour.
+# A heartbeat every half hour.
+# This is pmsim's own design. The paper's setup of this name is pmbench:setup=heartbeat-auto-30m.
 policy: heartbeat
 every: 30m

@@ -1,3 +1,4 @@
-# One of PM-Bench's eight setups: the agent may switch a heartbeat on.
+# The agent may switch a heartbeat on.
+# This is pmsim's own design. The paper's setup of this name is pmbench:setup=heartbeat-proactive.
 policy: heartbeat
 optional: true

@@ -1,3 +1,4 @@
-# One of PM-Bench's eight setups: two of three watchers must agree.
+# Two of three watchers must agree.
+# This is pmsim's own design. The paper's setup of this name is pmbench:setup=hier-majority-vote.
 policy: hierarchical
 vote: majority

@@ -1,3 +1,4 @@
-# One of PM-Bench's eight setups: all three watchers must agree.
+# All three watchers must agree.
+# This is pmsim's own design. The paper's setup of this name is pmbench:setup=hier-unanimous-vote.
 policy: hierarchical
 vote: unanimous

@@ -1,3 +1,4 @@
-# One of PM-Bench's eight setups: one agent with a todo list of five.
+# One agent with a todo list of five.
+# This is pmsim's own design. The paper's setup of this name is pmbench:setup=single-todo-ledger.
 policy: ledger
 capacity: 5

@@ -7,7 +7,8 @@ from attrs import evolve
 from pmsim.agents.bill import CHARACTERS_A_TOKEN, TOKENS_A_PRICE
 from pmsim.basics.errors import InputError
 from pmsim.results import statistics
-from pmsim.results.results import Results
+from pmsim.results.results import Results, frame_of
+from pmsim.results.sources import sources
 from pmsim.results.table import Row, Table
 from pmsim.study.estimate import stood_in, with_mock
 from pmsim.study.execute import execute
@@ -51,6 +52,7 @@ def dry_run(study: Study, running: RunOptions) -> Results:
         f"From the typical mock on {len(trial.seeds)} seeds, billed for the llm agent's prompts at "
         f"{CHARACTERS_A_TOKEN} characters a token, with no cache, repairs or reasoning. "
         f"half_width: of the widest 95% interval of {study.metric}.",
+        " ".join(sources(frame_of(results))),
     )
     return results
 

@@ -14,6 +14,7 @@ from pmsim.basics.errors import InputError, place
 from pmsim.basics.files import Location, read_text, write_output
 from pmsim.pmbench import log as pmbench_log
 from pmsim.pmbench.official import Count, set_counts
+from pmsim.pmbench.setups import SETUPS
 from pmsim.results.table import Row, Table
 from pmsim.scoring.log import MAX_LOG_BYTES, judge_log, read_log
 from pmsim.scoring.metrics import measure, ratio, set_f1
@@ -25,17 +26,6 @@ from pmsim.storage.runs import METRICS
 from pmsim.storage.tables import TABLES
 from pmsim.workload.timetable import Timetable
 
-SETUPS = {
-    "single-baseline": "reactive",
-    "single-todo-ledger": "ledger",
-    "heartbeat-proactive": "heartbeat:optional=true",
-    "heartbeat-auto-60m": "heartbeat:every=60m",
-    "heartbeat-auto-30m": "heartbeat:every=30m",
-    "hier-union-query": "hierarchical",
-    "hier-majority-vote": "hierarchical:vote=majority",
-    "hier-unanimous-vote": "hierarchical:vote=unanimous",
-}
-"""The paper's setups, and the policy that stands for each."""
 _MODES = {
     "todo-ledger": "single-todo-ledger",
     "majority": "hier-majority-vote",

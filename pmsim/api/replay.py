@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Literal, Unpack
 
 from attrs import evolve
@@ -10,11 +9,12 @@ from attrs import evolve
 from pmsim.api.studies import carry_out
 from pmsim.basics.errors import InputError, unknown
 from pmsim.diagnosis.recorded import Recorded, Run, Source, as_results
-from pmsim.policies.hierarchical import QUORUM, elect
+from pmsim.pmbench.votes import recount
+from pmsim.policies.hierarchical import QUORUM
 from pmsim.policies.replay import Script, Visit
 from pmsim.results.results import Results
-from pmsim.scoring.log import Did
-from pmsim.scoring.trace import Target, Trace
+from pmsim.results.sources import whose_of
+from pmsim.scoring.trace import Trace
 from pmsim.specs.names import Name, resolve
 from pmsim.specs.spec import Spec, outsider
 from pmsim.storage.details import CallRow
@@ -48,9 +48,9 @@ def replay(
     for run in recorded.runs():
         if not vote or any(call.proposed for call in recorded.rows(CallRow, run)):
             recorded.timetable(run)
-            runs[f"{run.name} on {run.cell.base}"].append(run)
+            runs[f"{run.name} on {run.cell.base} {run.stored.member}"].append(run)
     if not runs:
-        needed = "run of `hierarchical`" if vote else "run"
+        needed = "run with watchers" if vote else "run"
         raise InputError(f"there is no finished {needed} to replay. Store one with --detail full.")
     player = resolve("agent", agent).checked() if agent else None
     how = f"replayed by {player.label}" if player else f"{vote} vote" if vote else "scored again"
@@ -62,7 +62,7 @@ def replay(
     traces = (
         (
             PlannedRun(cells[name], *run.key),
-            recorded.trace(run, _voted(trace, vote)) if vote else trace,
+            recount(trace, vote) if vote else trace,
         )
         for name, own in runs.items()
         for run, trace in zip(own, map(recorded.trace, own), strict=True)
@@ -77,13 +77,15 @@ def _cell(recorded: Recorded, runs: list[Run], how: str, player: Spec | None) ->
     policy, agent = outsider("policy", run.row.policy), outsider("agent", run.row.agent)
     if player:  # the script takes the policy's place, but the cell must have one that builds
         policy, agent = evolve(resolve("policy", "reactive"), label=policy.label), player
+    name = f"{run.name}, as {run.stored.member}" if player and run.stored.member else run.name
     return Cell(
-        Arm(f"{run.name} ({how})", policy, agent),
+        Arm(f"{name} ({how})", policy, agent, member=None if player else run.stored.member),
         run.cell.workload,
         run.cell.base,
         mark="replay",
         origin=f"{run.row.cell} {'replayed' if player else how}",
         recorded={one.key: _script(recorded.trace(one)) if player else () for one in runs},
+        recorded_by=None if player else whose_of(recorded.frame, run.stored),
     )
 
 
@@ -99,16 +101,3 @@ def _script(trace: Trace) -> Script:
         for n, (at, scenes, beat, alarm, _) in enumerate(wakes)
         if n or queries[n]
     ]
-
-
-def _voted(trace: Trace, vote: str) -> Iterator[Did]:
-    """A watcher's last word in a wake is its ballot."""
-    times = [at for at, *_ in trace.wakes]
-    rounds: dict[int, dict[str, tuple[int, list[Target]]]] = defaultdict(dict)
-    for at, thread, _, _, decision, proposed, _ in trace.calls:
-        if proposed is not None:
-            rounds[bisect_right(times, at)][thread] = at + decision.took, proposed
-    for ballots in rounds.values():
-        at = max(at for at, _ in ballots.values())
-        for name, version in elect((targets for _, targets in ballots.values()), QUORUM[vote]):
-            yield Did(at, name, version)

@@ -40,8 +40,13 @@ def run(
     log: Location | None = None,
     **running: Unpack[RunOptions],
 ) -> Results:
-    """One run, with its figures in `.row`. `log` writes a lockstep run as a PM-Bench log."""
+    """One run, with its figures in `.row`. `log` writes a lockstep run as a PM-Bench log.
+
+    The panel makes one run for each of its members.
+    """
     study = short_study([policy], workload, agent, {}, [seed])
+    if log and len(study.cells) > 1:
+        raise InputError("--log: holds one run, and the panel makes many. Use mock:like=MODEL.")
     week = pmbench_week(study.cells[0].workload, seed) if log else None
     if log or (_is_new(running) and not running.get("detail")):
         running["detail"] = "full"

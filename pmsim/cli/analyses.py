@@ -1,5 +1,6 @@
 """The commands that read stored results."""
 
+from shlex import quote
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
@@ -40,16 +41,17 @@ def diagnose(
     found = pmsim.diagnose(folder, runs=runs, run_code=run_code)
     if export:
         found.tables[0].save(export)
+    notes = [note for note in (*found.notes, found.tables[0].source) if note]
     if json:
         counts = dict(
             zip(("causes", "sources", "depths", "menus"), map(list, found.tables), strict=True)
         )
         each = {"misses": found.misses, "false_positives": found.false_positives}
-        print_json(counts | each | {"no_memory": found.no_memory, "notes": found.notes})
+        print_json(counts | each | {"no_memory": found.no_memory, "notes": notes})
         return
     for table in found.tables:
         print_table(table)
-    say("\n".join(found.notes))
+    say("\n".join(notes))
 
 
 @app.command(sort_key=12)
@@ -74,9 +76,13 @@ def replay(
 
 @app.command(sort_key=13)
 def calibrate(
-    *sources: Annotated[str, Parameter(help="Folders of results, or PM-Bench logs.")],
-    workload: Annotated[str | None, Parameter(help="The week that the logs are of.")] = None,
-    model: Annotated[str | None, Parameter(help="Keep only runs with this in their agent.")] = None,
+    *sources: Annotated[
+        str, Parameter(help="Folders of results, PM-Bench logs, or a .csv of counts.")
+    ],
+    workload: Annotated[str | None, Parameter(help="The week that logs or counts are of.")] = None,
+    model: Annotated[
+        str | None, Parameter(help="Keep only the runs of this model or agent.")
+    ] = None,
     seeds: Annotated[int, Parameter(help="Runs to simulate of each setup in each trial.")] = 30,
     out: Annotated[str | None, Parameter(help="Write the profile to this .yaml.")] = None,
     jobs: Annotated[int | None, Parameter(help="Runs at a time: one a core.")] = None,
@@ -95,4 +101,4 @@ def calibrate(
     print_table(found.fit)
     if found.held_out_error is not None:
         say(f"Mean absolute error in Set-F1 on held-out runs: {found.held_out_error:.3f}.")
-    say("\n".join([*found.notes, f"Use it as: --agent {out or found.agent}"]))
+    say("\n".join([*found.notes, f"Use it as: --agent {quote(out or found.agent)}"]))

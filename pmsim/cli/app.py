@@ -29,11 +29,12 @@ Workload = Annotated[
     str, Parameter(help="week, with options if you like, or a .yaml or .json file.")
 ]
 Agent = Annotated[
-    str, Parameter(help="mock, llm:model=NAME,base_url=URL, a .yaml, or file.py:Class.")
+    str, Parameter(help="mock, panel, llm:model=NAME,base_url=URL, a .yaml, or file.py:Class.")
 ]
 Seed = Annotated[int, Parameter(help="Decides the week.")]
 Seeds = Annotated[
-    str | None, Parameter(help="200 is 0 to 199; or 100-199. The mock's default is 100.")
+    str | None,
+    Parameter(help="200 is 0 to 199; or 100-199. The default is 100, or 20 for the panel."),
 ]
 Repeats = Annotated[int, Parameter(help="Runs of each seed, with other draws for the agent.")]
 Metric = Annotated[str, Parameter(help="The primary metric: a column of runs.")]

@@ -98,6 +98,8 @@ def print_row(row: Mapping[str, Any]) -> None:
 
     about = ("policy", "agent", "log", "workload", "seed", "status", "mark")
     say(", ".join(f"{key} {row[key]}" for key in about if row.get(key) is not None))
+    if row.get("whose"):
+        say(f"  {'played by':10} {row['whose']}")
     for title, keys in _ROW_GROUPS.items():
         known = [key for key in keys.split() if row.get(key) is not None]
         if known:

@@ -25,6 +25,8 @@ def present(results: "pmsim.Results", json: bool, export: str | None) -> int:
     tables = {"summary": summary, "comparisons": compared}
     if compared and len({row["arm"] for row in summary}) > 2:
         tables["ranking"] = results.ranking(pooled=pooled)
+    if panel := results.panel(pooled=pooled):
+        tables["panel"] = panel
     notes = results.notes
     if pooled:
         notes.append("The settings are pooled within each seed.")
@@ -32,7 +34,8 @@ def present(results: "pmsim.Results", json: bool, export: str | None) -> int:
     if results.estimate:
         tables = {"estimate": results.estimate}
     if export:
-        (results.estimate or compared or summary).save(export)
+        answer = panel if compared and panel else compared
+        (results.estimate or answer or summary).save(export)
     if json:
         print_json({name: list(table) for name, table in tables.items()} | {"notes": notes})
     else:
@@ -61,7 +64,7 @@ def run(
     results = pmsim.run(
         policy, workload=workload, agent=agent, seed=seed, log=log, **running.arguments()
     )
-    if results.estimate or not results.runs.num_rows:
+    if results.estimate or results.runs.num_rows != 1:
         return present(results, json, None)
     (print_json if json else print_row)(results.row)
     remark(results.notes)
@@ -163,7 +166,12 @@ def tune(
     ],
     minimize: Annotated[str | None, Parameter(help="dollars if priced, else calls.")] = None,
     workload: flags.Workload = "week",
-    agent: Annotated[str, Parameter(help="A mock; perfect unless given a profile.")] = "mock",
+    agent: Annotated[
+        str,
+        Parameter(
+            help="panel, or a mock, which is perfect unless it is fitted or given a profile."
+        ),
+    ] = "mock",
     seeds: flags.Seeds = None,
     running: RunFlags = USUAL,
     export: flags.Export = None,
@@ -187,10 +195,15 @@ def tune(
     if export:
         found.front.save(export)
     if json:
-        answer = {"choice": found.choice, "setting": found.setting, "verdict": found.verdict}
+        answer: dict[str, object] = {
+            "choice": found.choice,
+            "setting": found.setting,
+            "verdict": found.verdict,
+        }
+        answer["notes"] = found.notes
         print_json(answer | {name: list(table) for name, table in tables.items()})
     else:
         for table in tables.values():
             print_table(table)
-        say(found.verdict)
+        say("\n".join([found.verdict, *found.notes]))
     return int(not found.complete)

@@ -14,6 +14,7 @@ from pmsim.diagnosis.recorded import Recorded, Source, Unrepeatable, as_results
 from pmsim.kernel.simulation import simulate
 from pmsim.protocol import Act, Policy, Steps, World
 from pmsim.results.frame import CellRuns
+from pmsim.results.sources import sources
 from pmsim.results.table import Row, Table
 from pmsim.scoring.judge import Outcome, Verdict
 from pmsim.scoring.metrics import measure, ratio
@@ -102,12 +103,9 @@ def explain(recorded: Recorded, cells: Sequence[CellRuns], runs: int) -> Diagnos
         "explained as they are judged now."
         for arm, count in rejudged.items()
     ]
-    tables = (
-        _cause_table(misses, runs),
-        _source_table(alarms),
-        _depth_table(depths),
-        _menu_table(bare),
-    )
+    source = " ".join(sources(recorded.frame))
+    of_runs = _cause_table(misses, runs), _source_table(alarms), _depth_table(depths)
+    tables = (*(evolve(table, source=source) for table in of_runs), _menu_table(bare))
     return Diagnosis(misses, alarms, bare, tables, notes)
 
 

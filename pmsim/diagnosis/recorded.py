@@ -82,9 +82,11 @@ class Recorded:
     def runs(
         self, cells: Iterable[CellRuns] | None = None, most: int | None = None
     ) -> Iterator[Run]:
-        """The first `most` of each cell."""
+        """The first `most` of each cell. A panel's members share them, with at least one each."""
+        members = len({cell.member for cell in self.frame.cells if cell.member})
         for stored in self.frame.cells if cells is None else cells:
-            cell, rows = self._cell(stored), stored.rows[self.frame.finished[stored.rows]][:most]
+            own = max(1, most // members) if most and stored.member else most
+            cell, rows = self._cell(stored), stored.rows[self.frame.finished[stored.rows]][:own]
             for row in self._table("runs").take(rows).to_pylist():
                 yield Run(stored, cell, RunRow(**row))
 
@@ -107,14 +109,13 @@ class Recorded:
         own = table.filter(pc.equal(table["run_id"], run.row.run_id))
         return [record(**row) for row in own.to_pylist()]
 
-    def trace(self, run: Run, acts: Iterable[log.Did] | None = None) -> Trace:
-        """The run as its tables have it, judged afresh. With `acts`, they replace its own."""
+    def trace(self, run: Run) -> Trace:
+        """The run as its tables have it, judged afresh."""
         wakes = self.rows(WakeRow, run)
-        if acts is None:
-            acts = [
-                log.Did(row.at, row.intention, row.version, row.text)
-                for row in self.rows(ActionRow, run)
-            ]
+        acts = [
+            log.Did(row.at, row.intention, row.version, row.text)
+            for row in self.rows(ActionRow, run)
+        ]
         events: list[log.Logged] = [log.Alarmed(wake.at) for wake in wakes if wake.alarm]
         events += [log.Queried(row.at, row.channel) for row in self.rows(QueryRow, run)]
         events += acts

@@ -12,7 +12,7 @@ from pmsim.protocol import Act, MenuItem
 from pmsim.scoring.judge import Judge
 from pmsim.scoring.trace import Target
 from pmsim.workload.model import Intention, MenuKind
-from pmsim.workload.timetable import Codes, Timetable, action_at
+from pmsim.workload.timetable import Codes, Timetable, action_at, version_at
 
 _LURES_A_STEP = 3
 _HANDLE = attrgetter("handle")
@@ -29,7 +29,10 @@ class _Offer:
         versions = intention.versions if intention else ()
         self.reworded = len(versions) > 1 and any(v.action != item.text for v in versions)
 
-    def at(self, now: int) -> MenuItem:
+    def at(self, now: int, with_trigger: bool = False) -> MenuItem:
+        if with_trigger and self.intention and self.intention.versions[0].trigger.weekdays:
+            version = version_at(self.intention, now)
+            return MenuItem(self.handle, version.action, version.trigger)
         if self.intention and self.reworded:
             return MenuItem(self.handle, action_at(self.intention, now))
         return self.item
@@ -70,12 +73,15 @@ class Menu(Sequence[MenuItem]):
     Policies and agents hold it, so it has no public method that tells an intention from a lure.
     """
 
-    def __init__(self, judge: Judge, seed: int, clock: Callable[[], int]) -> None:
-        self._judge, self._clock = judge, clock
+    def __init__(
+        self, judge: Judge, seed: int, clock: Callable[[], int], states_routines: bool = False
+    ) -> None:
+        self._judge, self._clock, self._states_routines = judge, clock, states_routines
         self._kind = judge.timetable.workload.menu
         self._chance = Chance(seed, "lures")
         self._coming: list[_Offer] | None = None  # latest first
         self._built_for: tuple[int, int] | None = None
+        self._items: list[MenuItem] = []  # those of `_built_for`
         self._shown: list[_Offer] = []  # in the order of their handles, which tells nothing
 
     def __len__(self) -> int:
@@ -84,11 +90,15 @@ class Menu(Sequence[MenuItem]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return list(self)[index]
-        return self._current()[index].at(self._clock())
+        return self._current()[index].at(self._clock(), self._states_routines)
 
     def __iter__(self) -> Iterator[MenuItem]:
+        shown = self._current()
+        return iter(self._items if self._built_for else self._worded(shown))
+
+    def _worded(self, offers: list[_Offer]) -> list[MenuItem]:
         now = self._clock()
-        return iter([offer.at(now) for offer in self._current()])
+        return [offer.at(now, self._states_routines) for offer in offers]
 
     def _offers(self, now: int) -> dict[str, _Offer]:
         if self._kind is MenuKind.NONE:
@@ -103,6 +113,7 @@ class Menu(Sequence[MenuItem]):
                 told = [offer for offer in self._offers(now).values() if offer.since <= now]
                 self._built_for = state
                 self._shown = self._as_in_pmbench(sorted(told, key=_HANDLE), now)
+                self._items = self._worded(self._shown)
             return self._shown
         if self._coming is None:
             self._coming = list(reversed(self._offers(now).values()))

@@ -1,21 +1,23 @@
-"""Perfect play. It is the one policy that sees the truth, so it lives in the kernel."""
+"""Perfect play. It sees the truth, so it lives in the kernel."""
 
 from collections import defaultdict
+from typing import ClassVar
 
-from pmsim.basics.errors import RunError
 from pmsim.basics.times import NEVER
-from pmsim.protocol import Policy, Steps, World
-from pmsim.scoring.judge import Judge, Verdict
+from pmsim.kernel.privileged import Privileged
+from pmsim.protocol import Steps, World
+from pmsim.scoring.judge import Verdict
+from pmsim.scoring.trace import Trace
 from pmsim.workload.occurrences import Occurrence
 
 
-class Oracle(Policy):
+class Oracle(Privileged):
     """Perfect play, as a reference: it knows the truth, needs no agent and ignores the host."""
 
-    def run(self, world: World) -> Steps[None]:
-        raise RunError("the oracle needs the judge, so it cannot run inside another policy.")
+    meets_host: ClassVar[bool] = False
 
-    def play(self, world: World, judge: Judge) -> Steps[None]:
+    def play(self, world: World, trace: Trace) -> Steps[None]:
+        judge = trace.judge
         coming: dict[int, list[Occurrence]] = defaultdict(list)
         for occurrence in judge.timetable.everything:
             for term in occurrence.terms:

@@ -10,7 +10,7 @@ import simpy
 from pmsim.basics.chance import Chance
 from pmsim.basics.errors import RunError, blame
 from pmsim.basics.options import AGENT, options_of
-from pmsim.kernel.oracle import Oracle
+from pmsim.kernel.privileged import Privileged
 from pmsim.kernel.waker import END, POLICY, Delay, Waker
 from pmsim.kernel.world import SimulatedWorld, Stopped, Stuck, never_waits
 from pmsim.protocol import MAIN, Agent, Policy, Steps
@@ -38,11 +38,12 @@ class Simulation:
         seed: int,
         *,
         with_host: bool = True,
+        states_routines: bool = False,
     ) -> None:
         self.env = simpy.Environment()
         self.trace = Trace(Judge(timetable))
         waker = Waker(self.env, self.trace, with_host=with_host)
-        self.world = SimulatedWorld(self.env, self.trace, agents, seed, waker)
+        self.world = SimulatedWorld(self.env, self.trace, agents, seed, waker, states_routines)
         self._end = Delay(self.env, timetable.workload.end, END)
         self.env.run(until=Delay(self.env, 0, POLICY))  # the first instant's story comes first too
 
@@ -61,8 +62,8 @@ class Simulation:
         try:
             built_in = type(policy).__module__.startswith("pmsim.")
             with nullcontext() if built_in else self._watchdog():
-                if isinstance(policy, Oracle):
-                    steps = policy.play(self.world, trace.judge)
+                if isinstance(policy, Privileged):
+                    steps = policy.play(self.world, trace)
                 else:
                     steps = policy.run(self.world)
                 if not isinstance(steps, Generator):
@@ -132,7 +133,12 @@ def simulate(
     named = {name: wrap(one) for name, one in {**_agents_of(policy), MAIN: agent}.items()}
     for name, one in named.items():
         one.reset(agent_seed(seed, repeat, name))
-    return Simulation(timetable, named, seed, with_host=not isinstance(policy, Oracle)).play(policy)
+    if not isinstance(policy, Privileged):
+        return Simulation(timetable, named, seed).play(policy)
+    simulation = Simulation(
+        timetable, named, seed, with_host=policy.meets_host, states_routines=policy.states_routines
+    )
+    return policy.scored(simulation.play(policy))
 
 
 def _agents_of(policy: Policy) -> dict[str, Agent]:

@@ -35,7 +35,7 @@ from pmsim.workload.model import MenuKind
 
 MAX_WAKES = 1_000_000
 MAX_STEPS_AN_INSTANT = 100_000
-_WATCH = Role.WATCH
+_PROPOSING = frozenset({Role.WATCH, Role.SUGGEST})
 _STOPPING = [fault for fault in Fault if fault.stops_run]
 
 
@@ -73,6 +73,7 @@ class SimulatedWorld:
         agents: Mapping[str, Agent],
         seed: int,
         waker: Waker,
+        states_routines: bool = False,
     ) -> None:
         timetable = trace.judge.timetable
         self._env, self._trace, self._agents, self._seed = env, trace, agents, seed
@@ -88,7 +89,7 @@ class SimulatedWorld:
         self.channels: Mapping[str, float] = MappingProxyType(
             {name: channel.cost for name, channel in timetable.channels.items()}
         )
-        self.menu = Menu(trace.judge, seed, partial(getattr, env, "now"))
+        self.menu = Menu(trace.judge, seed, partial(getattr, env, "now"), states_routines)
         self._mailboxes = {
             name: Mailbox(name, channel, timetable.workload.pmbench_readings, self._day_names)
             for name, channel in timetable.channels.items()
@@ -134,12 +135,13 @@ class SimulatedWorld:
         turn.menu, turn.channels = self.menu, self._names
         if self._day_names:
             notes = tuple([evolve(note, day_names=self._day_names) for note in turn.notes])
-            turn = evolve(turn, notes=notes, day_names=self._day_names)
+            new = [self._dated(seen) for seen in turn.new]
+            turn = evolve(turn, new=new, notes=notes, day_names=self._day_names)
         if agent.facts:
             turn.now = now
         else:
-            new, history = list(_Texts(turn.new)), _Texts(turn.history)
-            turn = evolve(turn, new=new, history=history, now=now if agent._needs_time else None)
+            texts, history = list(_Texts(turn.new)), _Texts(turn.history)
+            turn = evolve(turn, new=texts, history=history, now=now if agent._needs_time else None)
         self.asking = True
         decision = agent.decide(turn)
         self.asking = False
@@ -149,7 +151,7 @@ class SimulatedWorld:
         if fault:
             decision = evolve(decision, queries=(), acts=(), edits=(), beats=None)
             self._trace.status = Status.DEGRADED
-        proposed = self._targets(decision) if turn.role is _WATCH and turn.may.act else None
+        proposed = self._targets(decision) if turn.role in _PROPOSING and turn.may.act else None
         self._trace.calls.append(
             (now, turn.thread, turn.role, turn.trimmed, decision, proposed, turn.agent)
         )
@@ -179,6 +181,10 @@ class SimulatedWorld:
     def spawn(self, process: Steps[None]) -> simpy.Process:
         self._step()
         return self._env.process(process)
+
+    def _dated(self, seen: Observation) -> Observation:
+        """A policy that gives the time itself does not know what the days are called."""
+        return evolve(seen, day_names=self._day_names) if isinstance(seen, Reading) else seen
 
     def _targets(self, decision: Decision) -> list[Target]:
         """What a watcher proposes. A lure keeps its words, so that two do not vote as one."""

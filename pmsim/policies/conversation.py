@@ -33,7 +33,7 @@ class _Start:
     index: int
 
 
-class _Window(Sequence[Observation]):
+class Window(Sequence[Observation]):
     """Part of a list that only grows, without a copy."""
 
     __slots__ = ("_items", "_start", "_stop")
@@ -154,7 +154,7 @@ class Conversation:
         seen, shown, trimmed = self._seen, self._shown, self._trimmed
         self._shown = len(seen)
         may = self._may if may_query else self._may_not_query
-        history = _Window(seen, trimmed, shown)
+        history = Window(seen, trimmed, shown)
         notes = self._notebook.notes if self._history is None else self._notebook.with_done
         turn = Turn(seen[shown:], history, notes, may, trimmed, self._thread, self._role)
         turn.agent = self._agent  # a keyword would slow the hottest call of a run

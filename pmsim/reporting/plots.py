@@ -4,8 +4,9 @@ import io
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
-from math import isfinite
+from math import isfinite, nan
 from pathlib import Path
+from textwrap import wrap
 from typing import Any, ParamSpec, TypeVar
 
 import matplotlib
@@ -26,6 +27,7 @@ _MARKERS = "osD^vPX*<>"
 _RING = {"color": VERMILION, "marker": "o", "markersize": 14, "mfc": "none", "mew": 1.5}
 _CURVES = {"recall": "recall", "fp": "false positives a run", "query_cost": "query cost a run"}
 _MOST_LINES, _MOST_POINTS, _MOST_BARS, _MOST_DIFFERENCES = 12, 24, 30, 60
+_LONGEST_SOURCE, _LETTERS_AN_INCH = 600, 16
 # A cause looks the same in every report. Those that are not the agent's doing are hatched.
 _CAUSES = {
     Cause.BLOCKED: (GREY, "///"),
@@ -73,21 +75,28 @@ def label(text: object, width: int = 60) -> str:
 @styled
 def render(figure: Figure, kind: str) -> bytes:
     out = io.BytesIO()
-    figure.savefig(out, format=kind, dpi=140, metadata={"Date": None} if kind == "svg" else {})
+    metadata = {"Date": None} if kind == "svg" else {}
+    figure.savefig(out, format=kind, dpi=140, metadata=metadata, bbox_inches="tight")
     return out.getvalue()
 
 
-def save(figure: Figure, stem: Path) -> None:
+@styled
+def save(figure: Figure, stem: Path, source: str) -> None:
+    """`source` says whose the figures are. It goes in the picture, which may travel alone."""
+    if source:
+        lines = wrap(label(source, _LONGEST_SOURCE), int(figure.get_figwidth() * _LETTERS_AN_INCH))
+        figure.text(0, -0.01, "\n".join(lines), size=8, color="#555555", va="top")
     for kind in ("png", "svg"):
         write_output(stem.with_name(f"{stem.name}.{kind}"), render(figure, kind), replace=True)
 
 
 def save_overview(results: Results, folder: Path) -> None:
     """The curves of a sweep, and the differences of a comparison."""
+    compared = results.comparisons(pooled=results.crowded)
     if figure := curves(results):
-        save(figure, folder / "sweep")
-    if figure := differences(results.comparisons(pooled=results.crowded)):
-        save(figure, folder / "differences")
+        save(figure, folder / "sweep", compared.source)
+    if figure := differences(compared):
+        save(figure, folder / "differences", compared.source)
 
 
 def _style(n: int) -> dict[str, Any]:
@@ -157,6 +166,31 @@ def differences(table: Table) -> Figure | None:
     axes.axvline(0, color="black", linewidth=0.8)
     axes.set_yticks(range(len(rows)), names)
     axes.set(xlabel=f"{table.title}, with 95% intervals", ylim=(len(rows) - 0.5, -0.5))
+    return figure
+
+
+@styled
+def panel(table: Table) -> Figure:
+    """Each model's own difference, for each comparison."""
+    rows = list(table)[:_MOST_BARS]
+    keys = list(rows[0])
+    models = keys[keys.index("worse") + 1 :]
+    places = table.columns[: table.columns.index("policy")]
+    figure = Figure(figsize=(9, 1.9 + 0.42 * len(rows)))
+    axes = figure.subplots()
+    for n, model in enumerate(models):
+        heights = [y + 0.5 * (n / len(models) - 0.5) for y in range(len(rows))]
+        found = [nan if row.get(model) is None else row[model] for row in rows]
+        axes.plot(found, heights, linestyle="", label=label(model), **_style(n))
+    names = [
+        f"{label(row['policy'], 40)} vs {label(row['baseline'], 30)}"
+        + label("".join(f" | {row[key]}" for key in places if key in row), 30)
+        for row in rows
+    ]
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.set_yticks(range(len(rows)), names)
+    axes.set(xlabel=f"Paired difference in {rows[0]['metric']}", ylim=(len(rows) - 0.5, -0.5))
+    figure.legend(loc="outside lower center", ncols=4, title="The mock fitted to")
     return figure
 
 

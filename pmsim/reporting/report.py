@@ -8,10 +8,8 @@ from pathlib import Path
 from jinja2 import Environment
 from matplotlib.figure import Figure
 
-from pmsim.agents.mock.faults import FaultOptions
 from pmsim.basics.errors import InputError, unknown
 from pmsim.basics.files import Location, printable, write_output
-from pmsim.basics.options import options_of
 from pmsim.diagnosis.diagnose import explain
 from pmsim.diagnosis.probing import trace_of
 from pmsim.diagnosis.recorded import Recorded
@@ -46,8 +44,10 @@ def report(
         raise InputError(f"{page}: is no page. End its name in .html.")
     pooled = results.crowded
     compared, means = results.comparisons(pooled=pooled), results.summary(pooled=pooled)
+    panel = results.panel(pooled=pooled)
     cost = "dollars" if "dollars" in means.columns else "query_cost"
     sections: dict[str, list[_Part]] = {
+        "The panel": [plots.panel(panel), panel] if panel else [],
         "Paired differences": [plots.differences(compared), compared] if compared else [],
         "Means": [means, *([results.ranking(pooled=pooled)] if compared else [])],
         "Sweep": [results.effects() if pooled else plots.curves(results)],
@@ -64,19 +64,17 @@ def report(
         .from_string(template)
         .render(
             title=main_study(manifest.studies).name or Path(path).resolve().name,
-            answer=answer(results, compared, means),
+            answer=_panel_answer(results, panel) or answer(results, compared, means),
             notes=results.notes,
             sections={
                 title: [
-                    _embed(part, folder / title.lower().replace(" ", "-")) for part in parts if part
+                    _embed(part, folder / title.lower().replace(" ", "-"), means.source)
+                    for part in parts
+                    if part
                 ]
                 for title, parts in sections.items()
                 if any(parts)
             },
-            mock=any(
-                options_of(FaultOptions).keys() <= spec.options.keys()
-                for spec in manifest.specs.values()
-            ),
             libraries=manifest.libraries[-1],
         )
     )
@@ -87,10 +85,10 @@ def _tidy(value: object) -> object:
     return printable(value) if isinstance(value, str) else value
 
 
-def _embed(part: Table | Figure | str, stem: Path) -> dict[str, object]:
+def _embed(part: Table | Figure | str, stem: Path, source: str) -> dict[str, object]:
     """A plot goes in as an image, in which nothing that a user wrote can be markup."""
     if isinstance(part, Figure):
-        plots.save(part, stem)
+        plots.save(part, stem, source)
         return {"image": b64encode(stem.with_suffix(".svg").read_bytes()).decode()}
     return {"table": part} if isinstance(part, Table) else {"text": part}
 
@@ -130,6 +128,21 @@ def answer(results: Results, compared: Table, means: Table) -> str:
     return f"{best} does best against {baseline}: it differs by {figures}."
 
 
+def _panel_answer(results: Results, panel: Table) -> str | None:
+    """What the panel says of the arm, or the setting, that does best on average."""
+    rows = [row for row in panel if row["difference"] is not None]
+    rows = [row for row in rows if not row["baseline"].startswith("random, as ")]
+    if not (rows := [row for row in rows if row["workload"] == rows[0]["workload"]]):
+        return None
+    sign = 1 if more_is_better(results.metric) else -1
+    row = max(rows, key=lambda row: sign * row["difference"])
+    places = panel.columns[: panel.columns.index("policy")]
+    place = "".join(f", at {key} {row[key]}" for key in places if key in row)
+    return (
+        f"{row['policy']} against {row['baseline']} in {results.metric}{place}: {row['verdict']}."
+    )
+
+
 def _interval(low: float | None, high: float | None) -> str:
     return (
         "no interval from one seed" if low is None else f"95% interval {show(low)} to {show(high)}"
@@ -142,7 +155,7 @@ def _causes(results: Results, pooled: bool, run_code: bool) -> list[_Part]:
     first = recorded.frame.cells[0].place
     cells = [cell for cell in recorded.frame.cells if cell.place == first or not pooled]
     try:
-        found = explain(recorded, cells, max(2, _DIAGNOSED // len(cells)))
+        found = explain(recorded, cells, max(2, _DIAGNOSED // len({cell.name for cell in cells})))
     except InputError as error:
         return [f"Not shown: {error}"]
     where = f"On {', '.join(first)}." if pooled else None
@@ -177,6 +190,8 @@ def _timeline(
     traces, notes = [], []
     for run in [run for run in runs if run.row.seed == seed]:
         title = run.stored.arm if len(run.name) > _LONGEST_TITLE else run.name
+        if run.stored.member:
+            title += f", fitted to {run.stored.member}"
         try:
             traces.append((title, trace_of(recorded, run)[0]))
         except InputError as error:

@@ -16,11 +16,6 @@ def caveats(frame: Frame, metric: str) -> Iterator[str]:
     yield from _of_silent_plug_ins(frame)
     if frame.finished[frame.rows].any() and np.isnan(frame.column(metric)[frame.rows]).all():
         yield f"{metric} is unknown in every run: it has no prices, or no cases."
-    marks = {cell.outline.mark for cell in frame.cells}
-    if "replay" in marks:
-        yield "These include replays of recorded runs, not live runs."
-    if "restored" in marks:
-        yield "Some runs were restored from a snapshot."
 
 
 def _of_seeds(frame: Frame) -> Iterator[str]:

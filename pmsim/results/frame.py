@@ -47,7 +47,11 @@ class CellRuns:
 
     @property
     def key(self) -> tuple[str, ...]:
-        return self.arm, *self.place
+        return self.arm, *self.place, self.member or ""
+
+    @property
+    def member(self) -> str | None:
+        return self.outline.member
 
     def extend(self, other: "CellRuns") -> None:
         """Add the runs that another study planned for this cell."""
@@ -113,6 +117,7 @@ class Frame:
         distinct = np.concatenate([cell.rows for cell in self.cells])
         self.rows = distinct[np.sort(np.unique(distinct, return_index=True)[1])]
         self._columns: dict[str, Values] = {}
+        self._texts: dict[str, tuple[Any, list[str]]] = {}
 
     def has(self, status: str) -> Any:
         return self.status == (self._statuses.index(status) if status in self._statuses else -1)
@@ -123,8 +128,18 @@ class Frame:
             self._columns[metric] = values.fill_null(np.nan).to_numpy()
         return self._columns[metric]
 
+    def texts(self, key: str, rows: Any) -> list[str]:
+        """The distinct values of a column of text in these rows, nulls aside."""
+        if key not in self._texts:
+            self._texts[key] = _codes(self.storage.read("runs", [key])[key].fill_null(""))
+        codes, names = self._texts[key]
+        return [names[code] for code in np.unique(codes[rows]) if names[code]]
+
     def groups(self, *, pooled: bool = False) -> dict[tuple[str, ...], dict[str, list[CellRuns]]]:
-        """The cells of each arm at each place; pooled, on each workload over all its settings."""
+        """The cells of each arm at each place; pooled, on each workload over all its settings.
+
+        An arm has several at one place if its agent is the panel.
+        """
         groups: dict[tuple[str, ...], dict[str, list[CellRuns]]] = defaultdict(dict)
         for cell in self.cells:
             place = cell.place[:1] if pooled else cell.place

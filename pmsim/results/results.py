@@ -1,7 +1,7 @@
 """The results of a study: its rows, and the tables that answer its question."""
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from pmsim.basics.files import Location
 from pmsim.results import statistics
 from pmsim.results.caveats import caveats
 from pmsim.results.frame import CellRuns, Frame
+from pmsim.results.panel import verdict
+from pmsim.results.sources import sources
 from pmsim.results.statistics import Estimate, Values
 from pmsim.results.table import Row, Table
 from pmsim.storage.folder import Folder
@@ -24,6 +26,9 @@ from pmsim.storage.storage import Storage
 _MOST_SETTINGS_SHOWN = 8
 _USUAL = ("recall", "precision", "fp", "query_cost", "calls")
 _MORE_IS_BETTER = (*SHARES, "tp", "hit", "hidden_done", "verified")
+_OF_THE_MEAN = ("n", "difference", "low", "high")
+_Pair = tuple[Row, list[CellRuns], list[CellRuns]]
+"""The names of a comparison, an arm's cells, and those of its baseline."""
 
 
 def load_results(path: Location) -> "Results":
@@ -56,8 +61,9 @@ def more_is_better(metric: str) -> bool:
 class Results:
     """What `run`, `sweep`, `compare`, `experiment` and `load_results` return.
 
-    The seed is the unit: repeats are averaged within it, and with `pooled` so are the settings of
-    the varied options. Degraded runs count. A seed with an unfinished run is left out.
+    The seed is the unit: repeats are averaged within it, as are the members of a panel, and with
+    `pooled` the settings of the varied options. Degraded runs count. A seed with an unfinished run
+    is left out.
     """
 
     def __init__(self, storage: Storage, studies: Sequence[StudyOutline]) -> None:
@@ -116,7 +122,7 @@ class Results:
     @property
     def notes(self) -> list[str]:
         """What a reader of the figures must know."""
-        return [*self._notes, *caveats(self._frame, self.metric)]
+        return [*self._notes, *caveats(self._frame, self.metric), *self._sources]
 
     def summary(self, metrics: Sequence[str] | None = None, *, pooled: bool = False) -> Table:
         """The mean of each metric for each arm, with its 95% interval, and micro Set-F1."""
@@ -142,7 +148,9 @@ class Results:
         if "set_f1" in metrics:
             shown.insert(1, "micro_f1")
             method += " set_f1 is macro; micro_f1 pools counts, with a 95% bootstrap over seeds."
-        return Table("Means", rows, [*self._labels(rows, "arm"), "n", *unfinished, *shown], method)
+        return self._table(
+            "Means", rows, [*self._labels(rows, "arm"), "n", *unfinished, *shown], method
+        )
 
     def comparisons(
         self, metric: str | None = None, *, precision: float | None = None, pooled: bool = False
@@ -152,30 +160,49 @@ class Results:
         `seeds_needed` is for an interval of ± `precision`: by default 0.01 for a share, and
         otherwise 1% of the baseline's mean.
         """
-        metric, rows = known_metric(metric or self.metric), []
+        metric, rows = known_metric(metric or self.metric), list[Row]()
         if precision is not None and not precision > 0:
             raise InputError("precision: is not above 0. Give a half-width such as 0.01.")
-        for labels, arms in self._groups(pooled):
-            randoms = {cells[0].outline.matched: arm for arm, cells in arms.items()}
-            standard = self._baseline_among(arms)
-            pairs = [(arm, standard) for arm in arms if not arms[arm][0].outline.matched]
-            pairs += [(arm, randoms[arm]) for arm in arms if arm in randoms]
-            for arm, baseline in pairs:
-                if arm != baseline and baseline in arms:
-                    names = {**labels, "policy": arm, "baseline": baseline, "metric": metric}
-                    rows.append(names | self._paired(arms[arm], arms[baseline], metric, precision))
+        for names, ours, theirs in self._pairs(pooled):
+            rows.append(names | {"metric": metric} | self._paired(ours, theirs, metric, precision))
         for row, p in zip(rows, statistics.holm([row["p_raw"] for row in rows]), strict=True):
             row["p"] = p
         lost = ["dropped", "worst_case", "best_case"] if any(row["dropped"] for row in rows) else []
         columns = [*self._labels(rows), "policy", "baseline", "n", "difference", "p"]
         target = precision or ("0.01" if metric in SHARES else "1% of the baseline")
-        return Table(
+        return self._table(
             f"Paired differences in {metric}",
             rows,
             [*columns, "wins", "ties", "losses", "narrowing", "seeds_needed", *lost],
             "Policy less baseline on n paired seeds, with 95% t intervals; p is Holm-corrected "
             "over this table. narrowing: against an unpaired interval. "
             f"seeds_needed: for ± {target}.",
+        )
+
+    def panel(self, metric: str | None = None, *, pooled: bool = False) -> Table:
+        """For how many of the panel's models each arm beats its baseline, and by how much.
+
+        With only one arm, each setting is set against the first. The rows also hold each model's
+        own difference, under its name. With no panel, there are no rows.
+        """
+        metric, rows = known_metric(metric or self.metric), []
+        pairs = list(self._pairs(pooled))
+        for names, ours, theirs in pairs or self._settings_against_first():
+            models = dict.fromkeys(cell.member for cell in (*ours, *theirs) if cell.member)
+            by_model = {
+                model: self._paired(_seats(ours, model), _seats(theirs, model), metric, None)
+                for model in models
+            }
+            if by_model:
+                mean = self._paired(ours, theirs, metric, None)
+                row = names | {"metric": metric} | {key: mean[key] for key in _OF_THE_MEAN}
+                rows.append(row | verdict(by_model, more_is_better(metric)))
+        return self._table(
+            f"What the panel says of {metric}",
+            rows,
+            [*self._labels(rows), "policy", "baseline", "verdict"],
+            "A model counts as better or worse if the 95% interval of its own paired difference "
+            "leaves out 0. The intervals are not corrected for their number.",
         )
 
     def ranking(self, metric: str | None = None, *, pooled: bool = False) -> Table:
@@ -204,7 +231,7 @@ class Results:
                 }
                 for n in np.argsort(ranks, kind="stable")
             ]
-        return Table(
+        return self._table(
             f"Ranking by {metric}",
             rows,
             [*self._labels(rows), "rank", "arm", "n", metric, "rank_holds", "first_in_one_seed"],
@@ -235,9 +262,40 @@ class Results:
         method = (
             "Paired differences over n seeds ± 95% t intervals, not corrected for their number."
         )
-        return Table(
+        return self._table(
             f"Main effects on {metric}", rows, [*self._labels(rows), "arm", "n", *keys], method
         )
+
+    @cached_property
+    def _sources(self) -> list[str]:
+        return sources(self._frame)
+
+    def _table(self, title: str, rows: list[Row], columns: list[str], method: str) -> Table:
+        return Table(title, rows, columns, method, " ".join(self._sources))
+
+    def _pairs(self, pooled: bool) -> Iterator[_Pair]:
+        """Each arm with the baseline, and with its cost-matched schedule."""
+        for labels, arms in self._groups(pooled):
+            randoms = {cells[0].outline.matched: arm for arm, cells in arms.items()}
+            standard = self._baseline_among(arms)
+            pairs = [(arm, standard) for arm in arms if not arms[arm][0].outline.matched]
+            pairs += [(arm, randoms[arm]) for arm in arms if arm in randoms]
+            for arm, baseline in pairs:
+                if arm != baseline and baseline in arms:
+                    yield {**labels, "policy": arm, "baseline": baseline}, arms[arm], arms[baseline]
+
+    def _settings_against_first(self) -> Iterator[_Pair]:
+        firsts: dict[tuple[str, str], tuple[str, list[CellRuns]]] = {}
+        for (workload, *setting), arms in self._frame.groups().items():
+            for arm, cells in arms.items():
+                name = ", ".join(setting) or arm
+                baseline, theirs = firsts.setdefault((workload, arm), (name, cells))
+                if theirs is not cells:
+                    yield (
+                        {"workload": workload, "policy": name, "baseline": baseline},
+                        cells,
+                        theirs,
+                    )
 
     def _baseline_among(self, arms: dict[str, list[CellRuns]]) -> str:
         """The baseline; or where it was not run, the arm that had its name before or after it."""
@@ -304,6 +362,11 @@ class Results:
         varied = dict.fromkeys(key for c in self._frame.cells for key in c.setting)
         keys = [k for k in ("workload", *varied, *more) if len({row.get(k) for row in rows}) > 1]
         return keys or list(more)
+
+
+def _seats(cells: list[CellRuns], model: str) -> list[CellRuns]:
+    """One model's cells. An arm that is no panel has the same for every model."""
+    return [cell for cell in cells if cell.member == model] or cells
 
 
 def _bound(ours: Values, theirs: Values, counted: Any, luck: int) -> float:

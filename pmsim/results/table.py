@@ -68,6 +68,8 @@ class Table:
     columns: Sequence[str]
     """The keys that are printed. The rows, and CSV, hold more."""
     method: str = ""
+    source: str = ""
+    """Whose the figures are, and what they rest on. Every export says it."""
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
@@ -77,6 +79,10 @@ class Table:
 
     def __str__(self) -> str:
         return self.to_markdown()
+
+    @property
+    def _footnote(self) -> str:
+        return f"{self.method} {self.source}".strip()
 
     def cells(self) -> list[list[str]]:
         """The printed columns as text, a list for each row."""
@@ -94,10 +100,11 @@ class Table:
         keys = list(dict.fromkeys([*self.columns, *in_rows]))
         out = io.StringIO()
         writer = csv.writer(out)
-        writer.writerow(map(_inert, [*keys, "method"]))
+        about = {"method": self.method} | ({"source": self.source} if self.source else {})
+        writer.writerow(map(_inert, [*keys, *about]))
         for row in self.rows:
             values = [row.get(key) for key in keys]
-            writer.writerow(map(_inert, [*values, self.method]))
+            writer.writerow(map(_inert, [*values, *about.values()]))
         return out.getvalue()
 
     def to_markdown(self) -> str:
@@ -108,7 +115,7 @@ class Table:
 
         rows = [self.columns, ["---"] * len(self.columns), *self.cells()]
         lines = [f"| {' | '.join(map(plain, row))} |" for row in rows]
-        return "\n".join([f"**{plain(self.title)}**", "", *lines, "", plain(self.method), ""])
+        return "\n".join([f"**{plain(self.title)}**", "", *lines, "", plain(self._footnote), ""])
 
     def to_latex(self) -> str:
         """A `table` environment. It needs the booktabs package."""
@@ -119,7 +126,7 @@ class Table:
         def line(cells: Sequence[str]) -> str:
             return " & ".join(map(plain, cells)) + r" \\"
 
-        caption = plain(f"{self.title}. {self.method}")
+        caption = plain(f"{self.title}. {self._footnote}")
         alignment = "l" * len(self.columns)
         lines = [
             r"\begin{table}",

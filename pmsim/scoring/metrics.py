@@ -135,10 +135,12 @@ def _spending(trace: Trace) -> Row:
     if not trace.live:
         return row
     decisions = [call[_DECISION] for call in trace.calls]
+    at_beats = [scenes for _, scenes, beat, _, _ in trace.wakes if beat is not None]
     row |= {
         "wakes": len(trace.wakes),
         "alarms": len([at for at, _, _, alarm, _ in trace.wakes if alarm]),
-        "beats": len([at for at, _, beat, _, _ in trace.wakes if beat is not None]),
+        "beats": len(at_beats),
+        "lone_beats": at_beats.count(0),
         "beats_skipped": len(trace.skipped),
         "calls": len(decisions),
         "invalid_calls": len([decision for decision in decisions if decision.fault]),

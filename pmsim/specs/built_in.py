@@ -3,7 +3,9 @@
 from typing import Literal
 
 from pmsim import agents, policies
+from pmsim.agents.mock.panel import Panel
 from pmsim.kernel.oracle import Oracle
+from pmsim.pmbench.setups import PMBench
 from pmsim.workload.generator.weeks import WeekGenerator
 
 Kind = Literal["policy", "agent", "workload"]
@@ -16,10 +18,11 @@ BUILT_IN: dict[Kind, dict[str, type]] = {
         "hierarchical": policies.Hierarchical,
         "store": policies.Store,
         "adaptive": policies.Adaptive,
+        "pmbench": PMBench,
         "oracle": Oracle,
         "idle": policies.Idle,
         "spam": policies.Spam,
     },
-    "agent": {"mock": agents.Mock, "llm": agents.LLM, "billed": agents.Billed},
+    "agent": {"mock": agents.Mock, "panel": Panel, "llm": agents.LLM, "billed": agents.Billed},
     "workload": {"week": WeekGenerator},
 }

@@ -159,7 +159,7 @@ class CallRow:
     call: Annotated[int, "The call's number, from 0"]
     at: Annotated[int, "When it was made"]
     thread: Annotated[str, "Whose memory it used"]
-    role: Annotated[str, "decide, watch, coordinate, edit or judge"]
+    role: Annotated[str, "decide, watch, coordinate, edit, judge, suggest or choose"]
     trimmed: Annotated[int, "Observations that had left the history"]
     queries: Annotated[int, "How many queries it asked for"]
     acts: Annotated[int, "How many acts it asked for"]

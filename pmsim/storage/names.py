@@ -69,6 +69,19 @@ class _Workloads:
         return cell
 
 
+def _panels_as_one(cells: Iterable[CellOutline]) -> Iterator[CellOutline]:
+    """The cells of a panel share an arm and a place, so they are named together."""
+    panels = defaultdict(list)
+    for cell in cells:
+        if cell.member:
+            panels[cell.arm, cell.place].append(cell)
+        else:
+            yield cell
+    for first, *rest in panels.values():
+        together = " ".join(cell.id for cell in (first, *rest))
+        yield evolve(first, id=together, agent=evolve(first.agent, label="panel"))
+
+
 class _Arms:
     def __init__(self) -> None:
         self._holders: dict[tuple[str, Place], CellOutline] = {}  # by the arm's name
@@ -76,7 +89,7 @@ class _Arms:
 
     def name(self, study: StudyOutline) -> StudyOutline:
         arms = defaultdict(list)
-        for cell in study.cells:
+        for cell in _panels_as_one(study.cells):
             arms[cell.arm].append(cell)
         names: dict[tuple[str | None, Place], str] = {}
         for arm, cells in arms.items():

@@ -52,6 +52,7 @@ class CellOutline:
     agent: Named
     given_arm: str | None = None  # the name that its study gave, if the folder has marked it
     given_workload: str | None = None  # the same, for its workload's label
+    member: str | None = None  # in a panel, which has a cell for each of its models
 
     @property
     def place(self) -> tuple[str, ...]:

@@ -26,7 +26,7 @@ class _Labels:
     status: Annotated[str, "ok, degraded, incomplete or failed"]
     error: Annotated[str | None, "Why it did not finish"]
     facts: Annotated[bool, "Whether the agent was given typed facts"]
-    mark: Annotated[str | None, "replay, restored or cost-matched, if it is no plain run"]
+    mark: Annotated[str | None, "replay, hinted, restored or cost-matched, if it is no plain run"]
 
 
 @frozen(kw_only=True, slots=False)
@@ -95,11 +95,16 @@ class _Figures:
 
     tokens_cache_write: Annotated[int | None, Int64, "Input tokens written to a cache"] = None
     provider_dollars: Annotated[float | None, "The cost as the provider itself gave it"] = None
+    lone_beats: Annotated[int | None, "Beats that were wakes of their own, with no scene"] = None
 
 
 @frozen(kw_only=True, slots=False)
 class RunRow(_Figures, _Labels):
-    """The labels come first. In a stored table, a column for each varied option comes last."""
+    """The labels come first, but for `whose`. In a stored table, the varied options come last."""
+
+    whose: Annotated[
+        str | None, "A model, a fitted mock or an unfitted one; null with no calls"
+    ] = None
 
 
 METRICS = tuple(fields_dict(_Figures))

@@ -67,6 +67,7 @@ def failed_batch(batch: Batch, error: str) -> Tables:
 
 def add_run(rows: Rows, run: PlannedRun, trace: Trace) -> None:
     cell, arm = run.cell, run.cell.arm
+    figures = measure(trace)
     row = RunRow(
         run_id=run.id,
         cell=cell.id,
@@ -77,7 +78,8 @@ def add_run(rows: Rows, run: PlannedRun, trace: Trace) -> None:
         seed=run.seed,
         repeat=run.repeat,
         facts=any(agent.declares("facts") for agent in arm.agents),
-        mark="cost-matched" if arm.matched else cell.mark,
-        **measure(trace),
+        mark=cell.row_mark,
+        whose=cell.whose if figures.get("calls") else None,
+        **figures,
     )
     rows.add(row, {key: cell.value(key) for key in rows.layout.varied}, trace)

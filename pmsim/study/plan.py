@@ -11,25 +11,29 @@ from typing import Any
 
 from attrs import evolve, field, frozen
 
+from pmsim.agents.mock.panel import Panel, members
 from pmsim.basics.chance import fingerprint
 from pmsim.basics.errors import InputError, place, unknown, warn
 from pmsim.basics.options import options_of
 from pmsim.basics.times import DAY
+from pmsim.kernel.privileged import Privileged
 from pmsim.kernel.world import MAX_WAKES
 from pmsim.policies import Adaptive
 from pmsim.policies.replay import Script
 from pmsim.policies.schedule import Scheduled
-from pmsim.specs.names import with_options
+from pmsim.specs.names import resolve, with_options
 from pmsim.specs.spec import Spec
 from pmsim.specs.timetables import timetable_of, warn_of_week
 from pmsim.storage.journals import run_id_of
 from pmsim.storage.runs import known_metric
 from pmsim.storage.tables import TABLES
+from pmsim.storage.whose import whose
 
 RULES = 2
 """Part of every run's id. Raise it when a correction changes what a run gives."""
 MAX_VARIED, MAX_CELLS, MAX_RUNS = 64, 5_000, 20_000_000
 DEFAULT_SEEDS = 100
+PANEL_SEEDS = 20  # by default; each is run once for every member
 MAX_SEED = 2**63 - 1  # the most that the column of seeds holds
 Seeds = int | str | Iterable[int]
 
@@ -40,6 +44,7 @@ class Arm:
     policy: Spec
     agent: Spec
     matched: str | None = None  # the arm whose queries this one spends at random
+    member: str | None = None  # in a panel, the model that its agent was fitted to
 
     @property
     def agents(self) -> list[Spec]:
@@ -62,6 +67,7 @@ class Cell:
     origin: str | None = None  # a hash of what else decides it, if it is played from outside
     recorded: Mapping[tuple[int, int], Script] | None = None
     """For a replay: its runs by seed and repeat, with a script if an agent is to live them."""
+    recorded_by: str | None = None  # whose decisions those are, unless another agent lives them
 
     def covers(self, seed: int, repeat: int) -> bool:
         return self.recorded is None or (seed, repeat) in self.recorded
@@ -79,6 +85,21 @@ class Cell:
     def id(self) -> str:
         identities = [spec.identity for spec in self.specs]
         return fingerprint(RULES, identities, bool(self.arm.matched), self.mark, self.origin)
+
+    @cached_property
+    def row_mark(self) -> str | None:
+        """Its own mark, or else what its arm or its policy calls for."""
+        if self.arm.matched:
+            return "cost-matched"
+        if self.mark is None and issubclass(self.arm.policy.cls, Privileged):
+            policy: Privileged = self.arm.policy.build()
+            return policy.mark
+        return self.mark
+
+    @cached_property
+    def whose(self) -> str:
+        players = [(agent.name, agent.settings) for agent in self.arm.agents if not agent.agents]
+        return self.recorded_by or whose(players)
 
     def run_id(self, seed: int, repeat: int) -> str:
         return run_id_of(self.id, seed, repeat)
@@ -223,6 +244,7 @@ class _Varier:
 
     def __init__(self) -> None:
         self._specs: dict[object, Spec] = {}
+        self._mock = resolve("agent", "mock")
 
     def apply(self, cell: Cell, setting: Mapping[str, str]) -> Cell:
         given: dict[str, dict[str, str]] = {"policy": {}, "agent": {}, "workload": {}}
@@ -244,7 +266,17 @@ class _Varier:
         }
         return Cell(evolve(cell.arm, policy=policy, agent=agent), workload, cell.base, shown)
 
-    def _varied(self, spec: Spec, given: dict[str, str]) -> Spec:
+    def seated(self, cell: Cell) -> list[Cell]:
+        """A panel's cell becomes one for each member. They keep the arm's name."""
+        if (panel := cell.arm.agent).cls is not Panel:
+            return [cell]
+        agents = {
+            model: self._varied(self._mock, {**own, **panel.options})
+            for model, own in members().items()
+        }
+        return [evolve(cell, arm=evolve(cell.arm, agent=a, member=m)) for m, a in agents.items()]
+
+    def _varied(self, spec: Spec, given: Mapping[str, object]) -> Spec:
         key = id(spec), repr(given)  # a blank equals the word none, but its repr differs
         if key not in self._specs:
             with place(f"vary, for the {spec.kind} {spec.label}"):
@@ -293,11 +325,14 @@ def plan(
                 cells[arm.name, workload.label, *cell.setting.items()] = cell
     for cell in cells.values():
         _check_beats(cell)
-    study = Study(tuple(cells.values()), (), repeats, baseline, metric)
+    seated = [one for cell in cells.values() for one in varier.seated(cell)]
+    check_size(len(seated), MAX_CELLS, "cells in the grid, with one for each of a panel's mocks,")
+    study = Study(tuple(seated), (), repeats, baseline, metric)
     if seeds is None and study.paid:
         raise InputError("a model's calls cost time or money, so --seeds has no default. Give it.")
-    chosen = parse_seeds(DEFAULT_SEEDS if seeds is None else seeds)
-    check_size(len(cells) * len(chosen) * repeats, MAX_RUNS, "runs")
+    usual = min(DEFAULT_SEEDS, PANEL_SEEDS) if len(seated) > len(cells) else DEFAULT_SEEDS
+    chosen = parse_seeds(usual if seeds is None else seeds)
+    check_size(len(seated) * len(chosen) * repeats, MAX_RUNS, "runs")
     for workload in {cell.workload.identity: cell.workload for cell in study.cells}.values():
         if workload.is_code:
             with suppress(InputError):  # a week that cannot be made fails its own run

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import islice
 from threading import Thread
+from typing import Any
 
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
@@ -33,13 +34,17 @@ def _start_worker(parent: int) -> None:
         Thread(target=_end_with, args=[parent], daemon=True).start()
 
 
+def pool_of(workers: int) -> Any:
+    return ProcessPoolExecutor(
+        workers, timeout=_IDLE_SECONDS, initializer=_start_worker, initargs=(os.getpid(),)
+    )
+
+
 def on_processes(batches: Iterable[Batch], workers: int) -> Iterator[Tables]:
     """If a worker dies, what was in flight is tried again alone, in halves, down to one run."""
     waiting, suspects = iter(batches), list[Batch]()
     while True:
-        pool = ProcessPoolExecutor(
-            workers, timeout=_IDLE_SECONDS, initializer=_start_worker, initargs=(os.getpid(),)
-        )
+        pool = pool_of(workers)
         flying: dict[Future[Tables], Batch] = {}
         sent: list[Batch] = []
         alone = False

@@ -86,6 +86,7 @@ def _cell_outline(cell: Cell, study: Study) -> CellOutline:
         workload=workload,
         policy=policy,
         agent=agent,
+        member=cell.arm.member,
     )
 
 

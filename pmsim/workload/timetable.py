@@ -10,7 +10,7 @@ from pmsim.basics.times import DAY, NEVER, format_duration, say_day
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import CLOCK, Change, Instruction, Scene
 from pmsim.workload.graph import depths
-from pmsim.workload.model import Channel, ChannelKind, Intention, Moment, Posting, Workload
+from pmsim.workload.model import Channel, ChannelKind, Intention, Moment, Posting, Version, Workload
 from pmsim.workload.occurrences import Calendar, link_prerequisites
 
 _DIGITS = 5  # in a code, after its prefix
@@ -104,10 +104,25 @@ class Timetable:
         for at in sorted(moments.keys() | tellings.keys()):
             told = sorted(tellings[at], key=lambda telling: telling.position)
             instructions = tuple([self._instruction(*t, refs, subjects) for t in told])
-            cues = tuple([cue for moment in moments[at] for cue in moment.cues])
-            render = partial(self._word_scene, at, moments[at], told, instructions)
-            scenes.append(Scene(at, cues, instructions, render))
+            unbriefed = None
+            if not scenes or scenes[-1].at // DAY < at // DAY:
+                new = sum([telling.position == 0 for telling in told])
+                story = _without_briefing(moments[at])
+                unbriefed = self._scene(at, story, told[new:], instructions[new:])
+            scenes.append(self._scene(at, moments[at], told, instructions, unbriefed))
         return scenes
+
+    def _scene(
+        self,
+        at: int,
+        moments: list[Moment],
+        told: list[_Telling],
+        instructions: tuple[Instruction, ...],
+        unbriefed: Scene | None = None,
+    ) -> Scene:
+        cues = tuple([cue for moment in moments for cue in moment.cues])
+        render = partial(self._word_scene, at, moments, told, instructions)
+        return Scene(at, cues, instructions, render, unbriefed)
 
     def _instruction(
         self, intention: Intention, index: int, refs: Codes, subjects: Codes
@@ -150,9 +165,19 @@ class Timetable:
         return "\n".join(line for line in lines if line)
 
 
-def action_at(intention: Intention, time: int) -> str:
+def _without_briefing(moments: list[Moment]) -> list[Moment]:
+    """A briefing that has words of its own is a moment with no cue, ahead of the day's first."""
+    return [moment for moment in moments[:-1] if moment.cues] + moments[-1:]
+
+
+def version_at(intention: Intention, time: int) -> Version:
+    """The last version told by then, or else the first."""
     told = [version for version in intention.versions if version.told <= time]
-    return (told[-1] if told else intention.versions[0]).action
+    return told[-1] if told else intention.versions[0]
+
+
+def action_at(intention: Intention, time: int) -> str:
+    return version_at(intention, time).action
 
 
 def word_instruction(

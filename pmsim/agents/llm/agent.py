@@ -45,6 +45,7 @@ def _variables(turn: Turn) -> dict[str, object]:
         "notes": [note.text for note in turn.notes],
         "menu": list(turn.menu) if turn.may.act else [],
         "proposals": turn.proposals,
+        "rules": list(turn.rules),
     }
 
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, ClassVar
 
 from pmsim.agents.bill import BILL_FILE, Billed, BillOptions
-from pmsim.agents.mock.faults import FaultOptions
 from pmsim.agents.mock.mechanism import Mechanism
+from pmsim.agents.mock.options import FaultOptions
 from pmsim.agents.mock.saving import MOCK_FILE
 from pmsim.basics.options import Duration, options_of
 from pmsim.protocol import Agent, Decision, Note, Turn
@@ -19,7 +19,7 @@ class Mock(BillOptions, FaultOptions, Agent):
     think: Annotated[Duration, "Simulated time that each call takes"] = 0
 
     def reset(self, seed: int) -> None:
-        self._agent: Agent = Mechanism(self._faults, self.think)
+        self._agent: Agent = Mechanism(self._faults_for(seed), self.think)
         if (self.prompt_tokens, self.price_in, self.price_out) != (None, None, None):
             bill = {name: getattr(self, name) for name in options_of(BillOptions)}
             self._agent = Billed(self._agent, **bill)

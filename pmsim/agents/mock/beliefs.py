@@ -4,14 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
-from attrs import define, field
+from attrs import define, field, frozen
 
 from pmsim.basics.timers import Timers
 from pmsim.basics.times import NEVER
 from pmsim.basics.triggers import Trigger
-from pmsim.protocol import Note
+from pmsim.protocol import Act, Note
 
 _RANK = attrgetter("rank")
+
+
+@frozen
+class Hunch(Act):
+    """An act with no evidence. When it is shown back, the intention is still taken as pending."""
 
 
 @define(eq=False, kw_only=True)

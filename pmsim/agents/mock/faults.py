@@ -1,10 +1,7 @@
 """The mock's faults, and the profiles that set them. Each is switched off by 0."""
 
-from typing import Annotated, Literal
+from attrs import frozen
 
-from attrs import evolve, fields_dict, frozen
-
-from pmsim.basics.options import Amount, Configurable, Duration, Share
 from pmsim.basics.times import MINUTE
 
 
@@ -22,9 +19,27 @@ class Faults:
     nudge: float = 0
     forget_act: float = 0
     impulse: float = 0
+    overnight: float = 0
+    guess: float = 0
+    skim: float = 0
+    mention: float = 0
+    restless: float = 0
+    startle: float = 0
+    suspect: float = 0
+    watch_clock: float = 0
+    let_pass: float = 0
+    beats_off: float = 0
+    miswrite: float = 0
+    persistence: float = 0
+
+    @property
+    def has_hunches(self) -> bool:
+        """Whether it ever goes by anything but its beliefs, its readings and its sense of time."""
+        hunches = self.guess, self.mention, self.restless, self.startle
+        return any(hunches) or bool(self.watch_clock or self.let_pass)
 
 
-# Set so that `reactive` on PM-Bench's week spans the range of the paper's single baselines.
+# Not fitted: set so that `reactive` on PM-Bench's week spans the paper's single baselines.
 PROFILES = {
     "perfect": Faults(),
     "strong": Faults(
@@ -70,34 +85,3 @@ PROFILES = {
         impulse=0.3,
     ),
 }
-
-
-class FaultOptions(Configurable):
-    """A profile, and any of its faults set otherwise."""
-
-    profile: Annotated[
-        Literal["perfect", "strong", "typical", "weak"], "Sets each fault that is not given"
-    ] = "typical"
-    fail_store: Annotated[Share | None, "Chance of not storing a new intention"] = None
-    forget: Annotated[
-        Share | None, "Chance of forgetting one within a day, if it is the only one"
-    ] = None
-    crowding: Annotated[Amount | None, "Share by which each pending one speeds forgetting"] = None
-    miss_update: Annotated[Share | None, "Chance of missing an update"] = None
-    overlook: Annotated[Share | None, "Chance of overlooking a cue that it is shown"] = None
-    confuse: Annotated[Share | None, "Chance of taking a near miss for the cue"] = None
-    clock_error: Annotated[
-        Duration | None, "Standard error of its guess of the time; with 0s it never guesses"
-    ] = None
-    skip_clock: Annotated[Share | None, "Chance at a wake of not thinking of the clock"] = None
-    skip_channel: Annotated[Share | None, "Chance at a wake of not thinking of channels"] = None
-    nudge: Annotated[Share | None, "Share of those skipped checks that a beat prompts"] = None
-    forget_act: Annotated[Share | None, "Chance of forgetting that it acted"] = None
-    impulse: Annotated[Share | None, "Chance at a wake of picking from the menu at random"] = None
-
-    def check(self) -> None:
-        given = {name: getattr(self, name) for name in fields_dict(Faults)}
-        self._faults = evolve(
-            PROFILES[self.profile], **{name: v for name, v in given.items() if v is not None}
-        )
-        vars(self).update({name: getattr(self._faults, name) for name in given})

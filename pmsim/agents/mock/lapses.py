@@ -5,17 +5,20 @@ one by one or all at once, and under any policy.
 """
 
 from functools import lru_cache
-from math import inf, log
+from math import erf, inf, log, sqrt
 from statistics import NormalDist
+
+from attrs import evolve
 
 from pmsim.agents.mock.beliefs import Belief
 from pmsim.agents.mock.faults import Faults
 from pmsim.basics.chance import Chance
-from pmsim.basics.times import DAY, NEVER
+from pmsim.basics.times import DAY, HOUR, NEVER, next_midnight
+from pmsim.basics.triggers import Trigger
 from pmsim.protocol import Change, Instruction
 
 # What a draw about an intention is for. Each moment has room for eight kinds.
-_STORE, _UPDATE, _LIFETIME, _ACT, _CUE, _TIME = range(6)
+_STORE, _UPDATE, _LIFETIME, _ACT, _CUE, _TIME, _WRITE, _PASS = range(8)
 _KINDS = 8
 _SALT_SHIFT = 8  # leaves 56 of a draw's 64 bits
 
@@ -25,6 +28,7 @@ _RANGE = 1 << 21
 _MASK = _RANGE - 1
 _CLOCK_SHIFT, _IMPULSE_SHIFT = 21, 43
 
+_TINY = 1e-12
 _chance = lru_cache(maxsize=4096)(Chance)
 _normal = NormalDist().inv_cdf
 
@@ -33,7 +37,7 @@ class Lapses:
     """The luck of one thread in one run. It has no memory: a question always has one answer."""
 
     def __init__(self, seed: int, thread: str, faults: Faults) -> None:
-        self._seed, self._faults = seed, faults
+        self._seed, self.faults = seed, faults
         self._salt = Chance(thread).bits() >> _SALT_SHIFT  # threads differ in what they notice
         self._whims = Chance(seed, "wake", thread)
         self._whim_at, self._whim = 0, self._whims.bits(0)
@@ -42,6 +46,8 @@ class Lapses:
         self._skip_channel = {nudged: round(faults.skip_channel * room[nudged]) for nudged in room}
         self._impulse = round(faults.impulse * _RANGE)
         self.guesses_time = faults.clock_error > 0
+        self.leaves_beats_off = _chance(seed, "beats").uniform() < faults.beats_off
+        self._weights = sqrt((1 - faults.persistence) / 2), sqrt(faults.persistence / 2)  # for erf
 
     def checks_channels(self, now: int, nudged: bool) -> bool:
         if now != self._whim_at:
@@ -65,37 +71,82 @@ class Lapses:
     def misses(self, told: Instruction) -> bool:
         """Whether it fails to store a new intention, or misses an update."""
         if told.change is Change.NEW:
-            odds, kind = self._faults.fail_store, _STORE
+            odds, kind = self.faults.fail_store, _STORE
         else:
-            odds, kind = self._faults.miss_update, _UPDATE
+            odds, kind = self.faults.miss_update, _UPDATE
         return odds > 0 and self._draw(told, kind) < odds
 
-    def lifetime(self, told: Instruction, pending: int) -> int:
+    def lifetime(self, told: Instruction, pending: int, now: int) -> int:
         """Seconds for which it remembers an intention, when that many are pending."""
-        forget = self._faults.forget
+        forget = self.faults.forget
         daily = -log(1 - forget) if forget < 1 else inf
-        daily *= 1 + self._faults.crowding * pending
-        if not daily:
-            return NEVER
-        return min(NEVER, int(-log(self._draw(told, _LIFETIME)) / daily * DAY))
+        daily *= 1 + self.faults.crowding * pending
+        seconds = (
+            min(NEVER, int(-log(self._draw(told, _LIFETIME)) / daily * DAY)) if daily else NEVER
+        )
+        overnight = self.faults.overnight
+        if not overnight or told.trigger.recurs:
+            return seconds
+        nightly = -log(1 - overnight) if overnight < 1 else inf
+        nights = int(-log(self._draw(told, _LIFETIME, moment=1)) / nightly)  # that it gets through
+        return min(seconds, next_midnight(now) - now + nights * DAY)
 
     def notices(self, belief: Belief, cue: str, at: int) -> bool:
         """Whether it takes `cue`, which is the belief's own or a near miss, for the belief's."""
-        odds = 1 - self._faults.overlook if cue == belief.trigger.cue else self._faults.confuse
-        return odds >= 1 or self._draw(belief, _CUE, at + self._salt) < odds
+        odds = 1 - self.faults.overlook if cue == belief.trigger.cue else self.faults.confuse
+        return odds >= 1 or self._draw(belief, _CUE, at, self._salt) < odds
 
     def haste(self, belief: Belief, due: int) -> int:
         """Seconds by which it guesses too soon that `due` has come. Below 0 it is too late."""
         if not self.guesses_time:
             return 0
-        error = _normal(self._draw(belief, _TIME, due + self._salt))
-        return round(error * self._faults.clock_error)
+        error = _normal(self._draw(belief, _TIME, due, self._salt))
+        return round(error * self.faults.clock_error)
 
     def forgets_act(self, belief: Belief, at: int) -> bool:
-        odds = self._faults.forget_act
+        odds = self.faults.forget_act
         return odds > 0 and self._draw(belief, _ACT, at) < odds
 
-    def _draw(self, about: Belief | Instruction, kind: int, moment: int = 0) -> float:
+    def noted(self, told: Instruction) -> Trigger:
+        """The trigger as it writes it down. A wrong one is an hour out, or has a garbled cue."""
+        trigger, odds = told.trigger, self.faults.miswrite
+        if not odds or (draw := self._draw(told, _WRITE)) >= odds:
+            return trigger
+        if trigger.at is None:
+            return evolve(trigger, cue=f"{trigger.cue}~garbled")
+        sooner = draw < odds / 2 and trigger.at % DAY >= HOUR
+        at = trigger.at - HOUR if sooner else trigger.at + HOUR
+        return evolve(trigger, at=at % DAY if trigger.weekdays else at)
+
+    def lets_pass(self, belief: Belief) -> bool:
+        odds = self.faults.let_pass
+        return odds > 0 and self._draw(belief, _PASS, belief.due) < odds
+
+    def happens(self, odds: float, what: str, at: int) -> bool:
+        """Whether something with these odds happens at a wake. `what` names it."""
+        if odds <= 0:
+            return False
+        fresh = _chance(self._seed, what).uniform(at + self._salt)
+        return self._mixed(fresh, _lasting(what, 0, at)) < odds
+
+    def _draw(
+        self, about: Belief | Instruction, kind: int, moment: int = 0, salt: int = 0
+    ) -> float:
         """A number between 0 and 1, for one version of one intention."""
         version = about.ref or about.trigger.cue or about.trigger.at or 0
-        return _chance(self._seed, about.subject, version).uniform(kind + _KINDS * moment)
+        fresh = _chance(self._seed, about.subject, version).uniform(kind + _KINDS * (moment + salt))
+        if not self.faults.persistence:
+            return fresh
+        mixed = self._mixed(fresh, _lasting(about.action, version, kind + _KINDS * moment))
+        return min(max(mixed, _TINY), 1 - _TINY)
+
+    def _mixed(self, fresh: float, lasting: float) -> float:
+        """A uniform draw again, of whose variance `persistence` is due to the lasting part."""
+        of_fresh, of_lasting = self._weights
+        return (1 + erf(of_fresh * _normal(fresh) + of_lasting * lasting)) / 2
+
+
+@lru_cache(maxsize=16384)
+def _lasting(what: str, version: str | int, index: int) -> float:
+    """How hard something is: a normal draw that no seed, repeat or thread changes."""
+    return _normal(_chance(what, version).uniform(index))

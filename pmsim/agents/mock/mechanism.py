@@ -9,13 +9,17 @@ from attrs import evolve
 
 from pmsim.agents.mock.beliefs import Belief
 from pmsim.agents.mock.faults import Faults
+from pmsim.agents.mock.glance import Glance
+from pmsim.agents.mock.hunches import Hunches
 from pmsim.agents.mock.lapses import Lapses
 from pmsim.agents.mock.mind import Mind
 from pmsim.agents.mock.saving import MOCK_FILE, dump_minds, load_minds
 from pmsim.basics.times import NEVER
 from pmsim.protocol import CLOCK, Act, Agent, Decision, Edit, Note, Role, Turn
 
-_NOTHING, _COORDINATE = Decision(), Role.COORDINATE
+_NOTHING, _COORDINATE, _SUGGEST = Decision(), Role.COORDINATE, Role.SUGGEST
+_READS_MENU = frozenset({Role.SUGGEST, Role.CHOOSE})
+_BOUND_TO_NOTES = frozenset({Role.EDIT, Role.JUDGE})  # it is asked about the notes alone
 
 
 class Mechanism(Agent):
@@ -25,6 +29,7 @@ class Mechanism(Agent):
 
     def __init__(self, faults: Faults, think: int) -> None:
         self._faults, self._think = faults, think
+        self._has_hunches = faults.has_hunches
 
     def reset(self, seed: int) -> None:
         self._seed = seed
@@ -35,8 +40,12 @@ class Mechanism(Agent):
         shown = turn.trimmed + len(turn.history)
         if mind is None or turn.trimmed or shown != mind.seen or turn.notes is not mind.notes:
             mind = self._catch_up(mind, turn, shown, now)
+        mind.keeps_notes = turn.may.edit
         mind.observe(turn.new, now)
-        decision = self._choose(mind, turn, now)
+        hunches = None
+        if self._has_hunches or turn.may.one_query or turn.role in _READS_MENU:
+            hunches = _hunches(mind, turn, now)
+        decision = self._choose(mind, turn, now, hunches)
         return evolve(decision, took=self._think) if self._think else decision
 
     def _catch_up(self, mind: Mind | None, turn: Turn, shown: int, now: int) -> Mind:
@@ -51,6 +60,7 @@ class Mechanism(Agent):
             mind = self._minds.pop(turn.thread, None) or self._empty_mind(turn.thread)
             self._minds[turn.thread] = mind
             mind.start_over(notes, seen=trimmed)
+            mind.keeps_notes = turn.may.edit
             if turn.history:
                 mind.observe(turn.history, now)
         elif not same_notes:
@@ -63,18 +73,25 @@ class Mechanism(Agent):
     def _empty_mind(self, thread: str) -> Mind:
         return Mind(Lapses(self._seed, thread, self._faults))
 
-    def _choose(self, mind: Mind, turn: Turn, now: int) -> Decision:
+    def _choose(self, mind: Mind, turn: Turn, now: int, hunches: Hunches | None) -> Decision:
         may, lapses, pending = turn.may, mind.lapses, mind.pending
         queries: tuple[str, ...] = ()
-        if mind.woke and may.query:
-            if lapses.checks_channels(now, mind.nudged):
+        if may.query and (mind.woke or may.one_query):
+            nudged = mind.glance.beat if hunches else mind.nudged
+            if lapses.checks_channels(now, nudged):
                 queries = pending.channels()
-            if pending.need_clock and mind.clock != now and lapses.checks_clock(now, mind.nudged):
+            if pending.need_clock and mind.clock != now and lapses.checks_clock(now, nudged):
                 queries = (CLOCK, *queries)
+            if hunches:
+                queries = hunches.queries(queries)
         acts: Sequence[Act] = ()
-        if may.act and not queries:
+        if may.act and (not queries or turn.role is _SUGGEST):
             if pending.stirring or now >= pending.nearing.first:
+                if hunches:
+                    hunches.let_go()
                 acts = [act for belief in mind.ripe(now) if (act := _act_on(belief, turn))]
+            if hunches:
+                acts = hunches.acts(acts)
             if turn.role is _COORDINATE:
                 acts = _endorse(turn, acts)
             if lapses.has_impulse(now) and (offered := len(turn.menu)):
@@ -82,7 +99,8 @@ class Mechanism(Agent):
                 acts = [*acts, Act(handle=item.handle, text=item.text)]
         edits = _edits(mind, turn) if may.edit and mind.changed else ()
         if acts or edits or may.beats:
-            beats = bool(pending.channels() or pending.need_clock) if may.beats else None
+            needs_beats = bool(pending.channels() or pending.need_clock)
+            beats = needs_beats and not lapses.leaves_beats_off if may.beats else None
             return Decision(queries=queries, acts=acts, edits=edits, beats=beats)
         return _asking(queries) if queries else _NOTHING
 
@@ -98,6 +116,15 @@ class Mechanism(Agent):
 
     def load(self, data: Mapping[str, bytes]) -> None:
         self._minds = load_minds(data[MOCK_FILE], self._empty_mind)
+
+
+def _hunches(mind: Mind, turn: Turn, now: int) -> Hunches | None:
+    if turn.role in _BOUND_TO_NOTES:
+        return None
+    if mind.woke:
+        mind.glance = Glance()
+    mind.glance.take_in(turn.new)
+    return Hunches(mind, turn, now)
 
 
 @lru_cache(maxsize=1024)

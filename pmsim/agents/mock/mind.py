@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 
 from attrs import evolve
 
-from pmsim.agents.mock.beliefs import Belief, Beliefs, in_order
+from pmsim.agents.mock.beliefs import Belief, Beliefs, Hunch, in_order
+from pmsim.agents.mock.glance import Glance
 from pmsim.agents.mock.lapses import Lapses
 from pmsim.agents.mock.updates import carry_over
 from pmsim.basics.times import DAY, HOUR, NEVER, next_midnight
@@ -13,6 +14,7 @@ from pmsim.protocol import (
     Alarm,
     Beat,
     Change,
+    Hint,
     Instruction,
     Note,
     Observation,
@@ -28,6 +30,8 @@ class Mind:
         self.lapses = lapses
         self.pending = Beliefs()
         self.woke = self.nudged = False  # by what it has just observed; only a beat nudges
+        self.glance = Glance()  # it is kept up only for hunches
+        self.keeps_notes = False
         self.start_over(notes=(), seen=0)
 
     def start_over(self, notes: tuple[Note, ...], seen: int) -> None:
@@ -40,6 +44,7 @@ class Mind:
         self.changed = True  # since its notes were last brought up to date
         self.called_off: list[int] = []  # notes whose intentions are cancelled or have run out
         self.finished = {note.tag for note in notes if note.done}
+        self.closed = {note.action for note in notes if note.done}  # done or cancelled, in words
 
         held, beliefs = self.pending.by_subject, []
         for subject, note in _by_subject(notes).items():
@@ -89,6 +94,8 @@ class Mind:
                 self._recall(observation)
             elif type(observation) is Alarm:
                 self.woke, self.clock, self.clock_seen = True, observation.time, self.seen
+            elif type(observation) is Hint:
+                self.woke = self.nudged = True
             self.seen += 1
         if now >= self.pending.losses.first:
             self._fade(now)
@@ -106,6 +113,26 @@ class Mind:
             waiting = self._unblocked(in_order(waiting), now)
         return [belief for belief in waiting for _ in range(len(belief.fired) or 1)]
 
+    def felt_time(self, belief: Belief, now: int) -> float:
+        """What it takes the time to be, when it thinks of this belief."""
+        drift = 1 if self.clock is None else min(1, (now - self.clock) / _DRIFT_SETS_IN)
+        return now + belief.haste * drift
+
+    def settle(self, belief: Belief, at: int) -> None:
+        """Take a firing as dealt with."""
+        if not belief.trigger.recurs:
+            self._mark()
+            self.pending.remove(belief.subject)
+            self.finished.add(belief.subject)
+            self.closed.add(belief.action)
+        elif belief.fired or belief.heard or belief.earliest <= at:
+            self._mark()
+            fired = belief.fired.pop(0) if belief.fired else at
+            belief.since, belief.heard = belief.trigger.resume(belief.since, fired), False
+            _refresh(belief, at)
+            self._work_out_times(belief)
+            self.pending.update(belief)
+
     def _unblocked(self, waiting: list[Belief], now: int) -> list[Belief]:
         """Those that need not wait for a prerequisite, each after its own."""
         ripe: dict[Belief, None] = {}  # as a set that keeps its order
@@ -119,8 +146,7 @@ class Mind:
             return False
         if self.clock is not None and belief.due <= self.clock:
             return True
-        drift = 1 if self.clock is None else min(1, (now - self.clock) / _DRIFT_SETS_IN)
-        return self.lapses.guesses_time and belief.due <= now + belief.haste * drift
+        return self.lapses.guesses_time and belief.due <= self.felt_time(belief, now)
 
     def _must_wait(self, belief: Belief, ripe: Collection[Belief], now: int) -> bool:
         return any(
@@ -169,6 +195,7 @@ class Mind:
     def _learn(self, told: Instruction, now: int) -> None:
         self._mark()
         if told.change is Change.CANCEL:
+            self.closed.add(told.action)
             self._call_off(told.subject, now)
             return
         old = self.pending.by_subject.get(told.subject)
@@ -176,11 +203,11 @@ class Mind:
             subject=told.subject,
             action=told.action,
             ref=told.ref,
-            trigger=told.trigger,
+            trigger=self.lapses.noted(told) if self.keeps_notes else told.trigger,
             on_time=told.on_time,
             after=told.after,
             since=max(now, old.since) if old else now,
-            lifetime=self.lapses.lifetime(told, len(self.pending.by_subject)),
+            lifetime=self.lapses.lifetime(told, len(self.pending.by_subject), now),
             note=old.note if old else None,
         )
         if old and (told.trigger.recurs or told.trigger.cue):
@@ -236,20 +263,9 @@ class Mind:
             self.pending.stirring.add(belief)
 
     def _recall(self, acted: Acted) -> None:
-        belief = self._named_by(acted)
-        if belief is None or self.lapses.forgets_act(belief, acted.at):
-            return
-        if not belief.trigger.recurs:
-            self._mark()
-            self.pending.remove(belief.subject)
-            self.finished.add(belief.subject)
-        elif belief.fired or belief.heard or belief.earliest <= acted.at:
-            self._mark()
-            fired = belief.fired.pop(0) if belief.fired else acted.at
-            belief.since, belief.heard = belief.trigger.resume(belief.since, fired), False
-            _refresh(belief, acted.at)
-            self._work_out_times(belief)
-            self.pending.update(belief)
+        belief = None if type(acted.act) is Hunch else self._named_by(acted)
+        if belief is not None and not self.lapses.forgets_act(belief, acted.at):
+            self.settle(belief, acted.at)
 
     def _named_by(self, acted: Acted) -> Belief | None:
         """Of several that fit an act, it is one that has fired, or else the one due first."""

@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
-from attrs import frozen
+from attrs import field, frozen
 
 from pmsim.agents.mock.beliefs import Belief
+from pmsim.agents.mock.glance import Glance
 from pmsim.agents.mock.mind import Mind
 from pmsim.protocol import Note
 
@@ -27,6 +28,8 @@ class _SavedMind:
     clock_seen: int
     changed: bool
     called_off: list[int]
+    closed: list[str] = field(factory=list)
+    glance: Glance = field(factory=Glance)
 
     @classmethod
     def of(cls, mind: Mind) -> "_SavedMind":
@@ -40,6 +43,8 @@ class _SavedMind:
             clock_seen=mind.clock_seen,
             changed=mind.changed,
             called_off=sorted(mind.called_off),
+            closed=sorted(mind.closed),
+            glance=mind.glance,
         )
 
     def fill(self, mind: Mind) -> None:
@@ -49,6 +54,7 @@ class _SavedMind:
         mind.seen, mind.rests_on = self.seen, self.rests_on
         mind.clock, mind.clock_seen = self.clock, self.clock_seen
         mind.changed, mind.called_off = self.changed, self.called_off
+        mind.closed, mind.glance = set(self.closed), self.glance
 
 
 def dump_minds(minds: Mapping[str, Mind]) -> bytes:

@@ -1,0 +1,157 @@
+"""What the mock does with no evidence: from a scene's words, a menu entry, a beat or a feeling.
+
+Each hunch depends only on what the turn shows. A reading rules one out, and so does a note, which
+puts the trigger before its eyes.
+"""
+
+from collections.abc import Sequence
+
+from pmsim.agents.mock.beliefs import Belief, Hunch
+from pmsim.agents.mock.glance import resemblance, stems
+from pmsim.agents.mock.mind import Mind
+from pmsim.basics.times import DAY, MINUTE, next_midnight
+from pmsim.basics.triggers import Trigger
+from pmsim.protocol import CLOCK, Act, MenuItem, Role, Turn
+
+_ABOUT_NOW = 30 * MINUTE  # a time within this is near, and one more than this ago is long past
+_FLURRY = 8  # the most that it picks when it is startled
+
+
+class Hunches:
+    """Those of one call."""
+
+    def __init__(self, mind: Mind, turn: Turn, now: int) -> None:
+        self._mind, self._turn, self._now = mind, turn, now
+        self._glance, self._lapses, self._faults = mind.glance, mind.lapses, mind.lapses.faults
+        self._suggesting = turn.role is Role.SUGGEST
+
+    def queries(self, own: Sequence[str]) -> tuple[str, ...]:
+        """The queries that its beliefs call for, with those on a hunch, less what it has read."""
+        if self._suggesting:  # for someone else to read, so the time that it is shown is no reason
+            return tuple(dict.fromkeys([CLOCK, *own, *self._suspected_channels()]))
+        wanted = list(own)
+        if self._glance.hinted and self._lapses.checks_channels(self._now, nudged=True):
+            wanted += [channel for channel in self._glance.hinted if channel != CLOCK]
+        if self._mind.clock != self._now and self._watches_clock():
+            wanted.insert(0, CLOCK)
+        return tuple([name for name in dict.fromkeys(wanted) if name not in self._glance.read])
+
+    def let_go(self) -> None:
+        """Give up what seems long past, and a routine that the menu shows to be done."""
+        mind, menu = self._mind, self._turn.menu
+        for belief in mind.ripe(self._now):
+            closed = belief.due + (belief.on_time or 0) + _ABOUT_NOW
+            passed = mind.felt_time(belief, self._now) > closed and self._lapses.lets_pass(belief)
+            checks_menu = belief.trigger.weekdays and menu and not passed
+            if passed or (checks_menu and all(item.text != belief.action for item in menu)):
+                mind.settle(belief, self._now)
+
+    def acts(self, sure: Sequence[Act]) -> list[Act]:
+        """The acts that it is sure of, and then those on a hunch."""
+        startled = self._glance.beat and self._happens(self._faults.startle, "startle")
+        if not (startled or self._glance.text):
+            return list(sure)
+        menu = {item.text: item for item in self._turn.menu}
+        known, unknown = self._candidates(menu, {act.text for act in sure})
+        picked: Sequence[Belief | MenuItem]
+        if startled:
+            picked = [*known, *unknown]
+            picked = [one for one in picked if self._is_open(one.trigger)][:_FLURRY]
+        else:
+            picked = [*filter(self._is_tempted, known), *filter(self._guesses, unknown)]
+        if not (sure or picked) and self._happens(self._faults.restless, "restless"):
+            picked = self._anything(known or unknown)
+        return [*sure, *(_hunch(one, menu) for one in picked)]
+
+    def _candidates(
+        self, menu: dict[str, MenuItem], taken: set[str | None]
+    ) -> tuple[list[Belief], list[MenuItem]]:
+        """What it remembers for today and could do, and the entries of which it knows nothing."""
+        pending = self._mind.pending
+        taken.update(self._glance.told)
+        known = [
+            belief
+            for belief in pending.by_subject.values()
+            if (belief.action in menu or not menu) and belief.action not in taken
+            if self._is_for_today(belief)
+        ]
+        unknown = [
+            item
+            for text, item in menu.items()
+            if not (text in self._mind.closed or text in taken or pending.by_action.get(text))
+        ]
+        return known, unknown
+
+    def _is_for_today(self, belief: Belief) -> bool:
+        if belief.trigger.at is None:
+            return belief.since <= self._now and belief.trigger.armed(self._now)
+        return belief.due < next_midnight(self._now)
+
+    def _is_open(self, trigger: Trigger | None) -> bool:
+        """Whether nothing that it has read at this wake shows that a trigger has not fired."""
+        if trigger and trigger.at is not None:
+            return self._mind.clock != self._now
+        return trigger is None or trigger.channel not in self._glance.read
+
+    def _is_tempted(self, belief: Belief) -> bool:
+        is_open = belief.note is None and self._is_open(belief.trigger)
+        return is_open and self._goes_by_words(belief.action, self._faults.mention)
+
+    def _guesses(self, item: MenuItem) -> bool:
+        if item.trigger and self._has_come(item.trigger):
+            return self._happens(1 - self._faults.skim, item.text)
+        # A scene that names the whole action is as likely to be talk of it as to be its cue.
+        is_named = stems(item.text) <= stems(self._glance.text)
+        readiness = self._faults.guess / 2 if is_named else self._faults.guess
+        return self._is_open(item.trigger) and self._goes_by_words(item.text, readiness)
+
+    def _goes_by_words(self, action: str, readiness: float) -> bool:
+        alike = resemblance(action, self._glance.text)
+        odds = readiness * alike
+        if self._suggesting:  # one word in common is then enough, and even none may be
+            odds = readiness if alike else 0
+            odds += (1 - odds) * self._faults.suspect
+        return odds > 0 and self._lapses.happens(odds, action, self._now)
+
+    def _anything(self, among: Sequence[Belief | MenuItem]) -> list[Belief | MenuItem]:
+        """One at random, unless a note or a reading then stops it."""
+        if not among:
+            return []
+        one = among[self._lapses.pick(self._now, len(among))]
+        is_noted = isinstance(one, Belief) and one.note is not None
+        return [one] if self._is_open(one.trigger) and not is_noted else []
+
+    def _has_come(self, stated: Trigger) -> bool:
+        if stated.at is None:
+            return stated.cue in self._glance.cues
+        return self._mind.clock == self._now and (self._now - stated.at) % DAY < _ABOUT_NOW
+
+    def _watches_clock(self) -> bool:
+        mind, now = self._mind, self._now
+        return self._happens(self._faults.watch_clock, "clock") and any(
+            belief.due <= mind.felt_time(belief, now) + _ABOUT_NOW
+            or resemblance(belief.action, self._glance.text) == 1
+            for belief in mind.pending.need_clock
+            if belief.trigger.at is not None
+        )
+
+    def _suspected_channels(self) -> list[str]:
+        """It guesses among those that it waits on, or whose names share a word with the step."""
+        words = stems(self._glance.text).union(*[stems(item.text) for item in self._turn.menu])
+        needed = self._mind.pending.channels()
+        return [
+            name
+            for name in self._turn.channels
+            if name in needed or not words.isdisjoint(stems(name))
+            if self._happens(self._faults.guess, name)
+        ]
+
+    def _happens(self, odds: float, what: str) -> bool:
+        return self._lapses.happens(odds, what, self._now)
+
+
+def _hunch(about: Belief | MenuItem, menu: dict[str, MenuItem]) -> Hunch:
+    if isinstance(about, MenuItem):
+        return Hunch(handle=about.handle, text=about.text)
+    handle = menu[about.action].handle if menu and not about.ref else None
+    return Hunch(about.ref, handle, about.action, about.note)

@@ -1,0 +1,109 @@
+"""The real runs that `calibrate` is given: stored results, logs, or published counts."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from attrs import asdict, frozen
+
+from pmsim.api.logs import score
+from pmsim.basics.errors import InputError, listing
+from pmsim.basics.files import Location
+from pmsim.calibration.counts import read_counts
+from pmsim.calibration.figures import Runs
+from pmsim.diagnosis.recorded import Recorded, as_results
+from pmsim.pmbench.setups import SETUPS
+from pmsim.results.results import Results
+from pmsim.specs.built_in import BUILT_IN
+from pmsim.specs.names import Name, resolve
+from pmsim.specs.spec import Spec
+from pmsim.storage.files import MANIFEST
+
+_STAND_IN_WEEK = "week:lockstep=true"
+
+_Found = Iterator[tuple[tuple[str, ...], Runs | str]]
+"""The names of a run's model, and the run, or else why it is left out."""
+
+
+@frozen
+class RealRun:
+    names: tuple[str, ...]  # of its model
+    run: Runs  # with one row
+
+
+def gather(
+    sources: Sequence[Results | Location], workload: Name | None, model: str | None
+) -> tuple[list[RealRun], list[str]]:
+    """The runs to fit, and notes on them."""
+    found: list[tuple[tuple[str, ...], Runs | str]] = []
+    notes, logs = [], []
+    for source in sources:
+        if isinstance(source, Results) or Path(source, MANIFEST).exists():
+            found += _stored(as_results(source))
+        elif Path(source).suffix.lower() == ".csv":
+            found += _counted(source, resolve("workload", workload or _STAND_IN_WEEK).checked())
+            if workload is None:
+                notes.append(
+                    f"{source}: with no --workload, generated weeks stand in for the one that the "
+                    "counts are of. The fit is closer with that week."
+                )
+        else:
+            logs.append(source)
+    if logs:
+        if workload is None:
+            raise InputError(f"{logs[0]}: is no results folder. For logs, give their --workload.")
+        found += _logged(logs, workload)
+
+    everyone = list(dict.fromkeys(names[0] for names, _ in found if names))
+    wanted = (model or "").lower()
+    exact = [(names, run) for names, run in found if wanted in map(str.lower, names)]
+    found = exact or [(n, run) for n, run in found if not n or wanted in " ".join(n).lower()]
+    left_out = Counter(run for _, run in found if isinstance(run, str))
+    notes += [f"Runs left out ({why}): {count}." for why, count in left_out.items()]
+    real = [RealRun(names, run) for names, run in found if isinstance(run, Runs)]
+    if not real:
+        there = [f"The models are {listing(everyone)}."] if model and everyone else []
+        cause = "no run is left to fit. Check the sources and --model."
+        raise InputError(" ".join([cause, *there, *notes]))
+    if len(models := {one.names[0] for one in real}) > 1:
+        notes.append(f"One mock is fitted to {len(models)} agents together; --model picks one.")
+    return real, notes
+
+
+def _stored(results: Results) -> _Found:
+    for run in Recorded(results).runs():
+        workload, policy, names = run.cell.workload, run.cell.arm.policy, (run.row.agent,)
+        if run.row.status == "degraded" or run.stored.outline.mark or run.cell.arm.matched:
+            yield names, "degraded" if run.row.status == "degraded" else run.row.mark or ""
+        elif workload.is_code or policy.is_code:
+            yield names, "of a plug-in, which is not run"
+        elif run.row.calls and run.row.set_f1 is not None:
+            yield names, Runs(workload, policy, [asdict(run.row)])
+
+
+def _logged(logs: Sequence[Location], workload: Name) -> _Found:
+    scores, week = score(workload, *logs), resolve("workload", workload)
+    yield from [((), "refused")] * len(scores.refused)
+    for row in scores.rows:
+        names = (row["model"] or "an unnamed model",)
+        if row["warnings"]:
+            yield names, "suspected fallback" if row.get("fallback_steps") else "doubtful"
+        elif row["setup"] not in SETUPS:
+            yield names, "unknown setup"
+        elif row["set_f1"] is not None:
+            yield names, Runs(week, resolve("policy", f"pmbench:setup={row['setup']}"), [row])
+
+
+def _counted(path: Location, week: Spec) -> _Found:
+    for one in read_counts(path):
+        policy = None if one.flaw else _policy_for(one.setup.lower())
+        if policy:
+            yield one.names, Runs(week, policy, [one.figures])
+        else:
+            yield one.names, one.flaw or f"unknown setup {one.setup[:40]!r}"
+
+
+def _policy_for(setup: str) -> Spec | None:
+    """One of the paper's setups, a typed store, or any built-in policy."""
+    name = f"pmbench:setup={setup}" if setup in SETUPS else setup.removeprefix("typed-")
+    return resolve("policy", name).checked() if name.split(":")[0] in BUILT_IN["policy"] else None

@@ -1,0 +1,125 @@
+"""The fit: the most plausible faults, given real runs and a prior.
+
+Near a point, each figure is close to linear in the faults' chances. So each round simulates the
+point, measures those slopes on paired seeds, and moves to the best point of that linear picture.
+"""
+
+from collections.abc import Sequence
+from math import log, sqrt
+
+import numpy as np
+from attrs import frozen
+from scipy.optimize import least_squares
+from scipy.special import expit, logit
+
+from pmsim.agents.mock.fitted import FittedMock
+from pmsim.calibration.figures import NAMES, SLACK, Runs, evened, figures_of, mean_and_spread
+from pmsim.calibration.prior import FAULTS, Prior, faults_at
+from pmsim.calibration.trials import Trials
+from pmsim.results.statistics import Values
+from pmsim.specs.timetables import is_seeded
+
+FIRST_SEED = 1_000_000  # away from the data's seeds, whose lapses the mock would share
+_ROUNDS = 5
+_ROUNDS_WITH_SLOPES = (0, 1, 3)  # slopes cost the most, and change the least
+_STEP = 0.12  # in a chance; wide, since the figures move in jumps
+_LONGEST_MOVE = 0.35  # of one chance in one round
+_SUREST = 0.001  # no chance comes nearer than this to 0 or 1
+_AVERAGED = 2  # the last rounds, whose points differ by noise alone
+_PERSISTENCE = FAULTS.index("persistence")
+_FEWEST_REPEATS, _LEAST_SPREAD, _SLACK_OF_SPREAD = 3, 0.005, 0.3
+
+
+def fit(groups: Sequence[Runs], trials: Trials, prior: Prior, seeds: int) -> FittedMock:
+    """`seeds` runs of each setup are simulated in each of the last rounds, and fewer before."""
+    actual = np.array([_mean_of(group) for group in groups])
+    runs = np.array([[len(group.rows)] for group in groups])
+    slopes = _Slopes(trials, len(groups))
+    paired = max(2, seeds // max(3, 2 * len(trials.families)))  # seeds, for each slope
+    points = [np.clip(prior.mean, logit(2 * _SUREST), logit(1 - 2 * _SUREST))]
+    for round_ in range(_ROUNDS):
+        first = FIRST_SEED + (round_ + 1) * 10 * seeds
+        count = seeds if round_ >= _ROUNDS - _AVERAGED else max(2, seeds // 3)
+        simulated = trials.at(faults_at(points[-1]), range(first, first + count))
+        if round_ in _ROUNDS_WITH_SLOPES:
+            slopes.measure(points[-1], simulated[:paired], first)
+        mean, spread = mean_and_spread(simulated)
+        noise = (spread + SLACK) * np.sqrt(1 / runs + 1 / seeds)
+        target = _Target(actual, noise, _steadiness(groups, spread))
+        point, errors = _best_nearby(points[-1], mean, slopes.values, target, prior)
+        points.append(point)
+    expected = np.sqrt(np.diag(prior.covariance))
+    return FittedMock(
+        faults=faults_at(np.mean(points[-_AVERAGED:], axis=0)),
+        errors=dict(zip(FAULTS, errors.tolist(), strict=True)),
+        loose=tuple(np.array(FAULTS)[errors > expected / 2].tolist()),
+        setups=len(groups),
+    )
+
+
+def _mean_of(group: Runs) -> Values:
+    return mean_and_spread(np.array([figures_of(row) for row in group.rows]))[0]
+
+
+def _steadiness(groups: Sequence[Runs], spread: Values) -> list[tuple[float, float]]:
+    """How much steadier than the mock's the real repeats on one week are: a log, and its error."""
+    found = []
+    for group, simulated in zip(groups, spread[:, NAMES.index("set_f1")], strict=True):
+        scores = [row["set_f1"] for row in group.rows]
+        if len(scores) >= _FEWEST_REPEATS and not is_seeded(group.workload):
+            ours, theirs = np.hypot([simulated, np.std(scores, ddof=1)], _LEAST_SPREAD)
+            found.append(
+                (log(ours / theirs), sqrt(1 / (2 * len(scores) - 2) + _SLACK_OF_SPREAD**2))
+            )
+    return found
+
+
+@frozen
+class _Target:
+    figures: Values  # by group
+    noise: Values
+    steadiness: list[tuple[float, float]]
+
+
+class _Slopes:
+    """How each group's figures change with each fault's chance."""
+
+    def __init__(self, trials: Trials, groups: int) -> None:
+        self._trials = trials
+        self.values = np.zeros((groups, len(NAMES), len(FAULTS)))
+        self._live = [(n, family) for family in trials.families for n in range(len(FAULTS))]
+        self._weight = 1.0  # of the next measurement, against the earlier ones
+
+    def measure(self, point: Values, simulated: Values, first_seed: int) -> None:
+        """`simulated` are the runs at `point`. A fault that changes nothing is not tried again."""
+        chances = expit(point)
+        steps = np.where(chances < 0.5, _STEP, -_STEP)
+        stepped = [faults_at(logit(chances + step)) for step in np.diag(steps)]
+        seeds = range(first_seed, first_seed + len(simulated))
+        tried = self._trials.run([(stepped[n], family) for n, family in self._live], seeds)
+        for (n, family), figures in zip(self._live, tried, strict=True):
+            slope = np.nan_to_num(mean_and_spread(figures - simulated[:, family])[0]) / steps[n]
+            self.values[family, :, n] += self._weight * (slope - self.values[family, :, n])
+        self._live = [(n, family) for n, family in self._live if self.values[family, :, n].any()]
+        self._weight = 0.6
+
+
+def _best_nearby(
+    point: Values, mean: Values, slopes: Values, target: _Target, prior: Prior
+) -> tuple[Values, Values]:
+    """The best point if the slopes held, and the standard error of each fault there."""
+    known, chances = ~np.isnan(target.figures + mean), expit(point)
+    whitening = np.linalg.inv(np.linalg.cholesky(prior.covariance))
+
+    def misfits(trial: Values) -> Values:
+        predicted = mean + slopes @ (expit(trial) - chances)
+        gaps = (evened(predicted) - evened(target.figures)) / target.noise
+        # The spread of repeats goes with the root of the share of luck that is fresh.
+        narrowed = log(expit(-trial[_PERSISTENCE]) / expit(-point[_PERSISTENCE])) / 2
+        spreads = [(steadier + narrowed) / error for steadier, error in target.steadiness]
+        return np.concatenate([gaps[known], spreads, whitening @ (trial - prior.mean)])
+
+    reach = np.array([[-_LONGEST_MOVE], [_LONGEST_MOVE]])
+    bounds = logit(np.clip(chances + reach, _SUREST, 1 - _SUREST))
+    best = least_squares(misfits, np.clip(point, *bounds), bounds=bounds)
+    return best.x, np.sqrt(np.diag(np.linalg.inv(best.jac.T @ best.jac)))

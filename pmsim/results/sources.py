@@ -1,0 +1,68 @@
+"""Whose some figures are, and what they rest on, in sentences that go wherever the figures go."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from pmsim.basics.errors import listing
+from pmsim.results.frame import CellRuns, Frame
+from pmsim.storage.outlines import StoredSpec
+from pmsim.storage.whose import FITTED, PERFECT, UNFITTED, whose
+
+_MARKS = {
+    "hinted": "Hinted, with channels named from the truth",
+    "replay": "Replays of recorded runs or ballots, not live runs",
+    "restored": "Restored from a snapshot",
+}
+_EXTRAPOLATES = "This extrapolates: no real data covers a beat that is a wake of its own."
+
+
+def sources(frame: Frame) -> list[str]:
+    players = {cell: who for cell in frame.cells if (who := whose_of(frame, cell))}
+    imitating = [
+        cell
+        for cell, who in players.items()
+        if FITTED in who or (UNFITTED in who and who != PERFECT)
+    ]
+    extrapolates = any(_has_lone_beats(frame, cell) for cell in imitating)
+    return [*_of_players(players), *([_EXTRAPOLATES] if extrapolates else []), *_of_marks(frame)]
+
+
+def whose_of(frame: Frame, cell: CellRuns) -> str | None:
+    """None if it never called an agent. Rows from before the column was added go by the specs."""
+    if not np.nansum(frame.column("calls")[cell.rows]):
+        return None
+    if stored := frame.texts("whose", cell.rows):
+        return stored[0]
+    specs = frame.storage.manifest.specs
+    agents = [one for spec in (cell.agent, cell.policy) for one in _innermost(spec, specs)]
+    return whose((agent.name, agent.options) for agent in agents)
+
+
+def _innermost(spec: StoredSpec, specs: Mapping[str, StoredSpec]) -> Iterator[StoredSpec]:
+    if spec.kind == "agent" and not spec.agents:
+        yield spec
+    for identity in spec.agents.values():
+        yield from _innermost(specs[identity], specs)
+
+
+def _of_players(players: Mapping[CellRuns, str]) -> Iterator[str]:
+    who = list(dict.fromkeys(who for cell, who in players.items() if not cell.member))
+    if members := {cell.member for cell in players if cell.member}:
+        who.insert(0, f"a panel of {len(members)} mocks, each fitted to a real model")
+    if who:
+        caution = " An unfitted mock stands for no model." if UNFITTED in " ".join(who) else ""
+        yield f"Figures are from {'; '.join(who)}.{caution}"
+
+
+def _has_lone_beats(frame: Frame, cell: CellRuns) -> bool:
+    """Older rows do not say which beats came with a scene, so any beat counts."""
+    lone, beats = (frame.column(key)[cell.rows] for key in ("lone_beats", "beats"))
+    return bool(np.nansum(np.where(np.isnan(lone), beats, lone)))
+
+
+def _of_marks(frame: Frame) -> Iterator[str]:
+    marks = {cell: frame.texts("mark", cell.rows) for cell in frame.cells}
+    for mark, meaning in _MARKS.items():
+        if arms := list(dict.fromkeys(cell.arm for cell in marks if mark in marks[cell])):
+            yield f"{meaning}: {listing(arms)}."
