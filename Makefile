@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 demo: .venv/.base
-	$(BIN)/pmsim sweep heartbeat --vary every=10m,15m,30m,1h,2h --out results/demo
+	$(BIN)/pmsim sweep heartbeat --vary every=15m,30m,1h,2h --agent panel --seeds 10 --out results/demo
 	@echo "The plot is results/demo/sweep.png"
 
 test: .venv/.test

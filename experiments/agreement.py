@@ -103,7 +103,7 @@ def draw(real, predicted):
         right.plot(means[0][n], means[1][n], label=setup, markersize=8, **style)
         if n in LIVE:
             left.plot(real[:, n] - real[:, 0], predicted[:, n] - predicted[:, 0], **style)
-    for axes, what, ends in ((left, "effect", (-27, 14)), (right, "mean", (28, 70))):
+    for axes, what, ends in ((left, "effect", (-32, 14)), (right, "mean", (28, 70))):
         axes.plot(ends, ends, color="black", linewidth=0.8)
         axes.set(xlabel=f"real {what}", ylabel=f"predicted {what}", xlim=ends, ylim=ends)
     left.set_title("Each model's live setups, less its baseline")

@@ -20,7 +20,7 @@ SEEDS = 72
 TARGET = Path(__file__).parents[1] / "pmsim/agents/mock/fitted.toml"
 HEADER = """\
 # Written by experiments/fit_mocks.py. docs/agreement.md gives the method, and credits the data.
-# `error` is a standard error in log-odds. A fault is `loose` if the data cannot pin it down.
+# `low` and `high` span a 90% range. A fault is `loose` if the data cannot pin it down.
 """
 
 
@@ -44,8 +44,9 @@ def fit_each(runs, prior, spread):
 def as_toml(model, mock):
     lines = [f'\n["{model}"]', f"setups = {mock.setups}"]
     for name in FAULTS:
-        value, error, loose = getattr(mock.faults, name), mock.errors[name], name in mock.loose
-        entry = f"value = {value}, error = {error:.2f}, loose = {str(loose).lower()}"
+        value, (low, high) = getattr(mock.faults, name), mock.ranges[name]
+        loose = "true" if name in mock.loose else "false"
+        entry = f"value = {value}, low = {low}, high = {high}, loose = {loose}"
         lines.append(f"faults.{name} = {{ {entry} }}")
     return "\n".join(lines) + "\n"
 

@@ -10,12 +10,15 @@ arms:
   hier-union-query: pmbench:setup=hier-union-query
   hier-majority-vote: pmbench:setup=hier-majority-vote
   hier-unanimous-vote: pmbench:setup=hier-unanimous-vote
+  told-union-query: pmbench:setup=hier-union-query,told=true
+  told-majority-vote: pmbench:setup=hier-majority-vote,told=true
   store: store:every=30m
   adaptive: adaptive
-cost_matched: true
+agent: panel
+cost_matched: [store]
 baseline: single-baseline
 metric: set_f1
-seeds: 200
+seeds: 12
 workloads: [week:lockstep=true]
 anchors: [$PMSIM_PMBENCH_DIR/synthetic_week_v9.json]
 design: fractional          # 16 of the 128 settings; no main effect is mixed up with a pair

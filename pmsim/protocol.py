@@ -61,7 +61,7 @@ class Scene:
     cues: tuple[str, ...]
     instructions: tuple[Instruction, ...]
     _render: Callable[[], str] = field(eq=False, repr=False)
-    _unbriefed: "Scene | None" = field(default=None, eq=False, repr=False)
+    _unbriefed: Any = field(default=None, eq=False, repr=False)  # a Scene, if that differs
 
     @property
     def text(self) -> str:
@@ -70,7 +70,8 @@ class Scene:
     @property
     def unbriefed(self) -> "Scene":
         """The scene without the briefing, which is the new instructions in a day's first scene."""
-        return self._unbriefed or self
+        scene: Scene = self._unbriefed or self
+        return scene
 
 
 @frozen

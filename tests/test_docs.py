@@ -28,17 +28,18 @@ SHOWN_IN_FULL = {"README.md", "tutorial.md"}
 """On these pages, an example that shows no output must print none."""
 SLOW = {
     *("README.md", "tutorial.md", "scheduling.md", "experiments.md", "diagnosis.md"),
-    *("multi-week.md", "multi-week.yaml"),
+    *("multi-week.md", "multi-week.yaml", "mock.md", "pmbench.md", "pmbench.yaml"),
 }
 """The pages and experiment files that take more than about four seconds to run."""
 
 BLOCK = re.compile(
-    r"^```(?P<kind>console|python|yaml|json)\n(?P<code>.*?)^```\n"
+    r"^```(?P<kind>console|python|yaml|json|csv)\n(?P<code>.*?)^```\n"
     r"(?:\n```text\n(?P<shown>.*?)^```)?",
     re.M | re.S,
 )
 COMMAND = re.compile(r"^\$ (?P<code>(?:.*\\\n)*.*)\n(?P<shown>(?:(?!\$ ).*\n)*)", re.M)
 ENDPOINT = re.compile(r"https?://[\w.:/]+/v1")
+FILES = {"json": "log.jsonl", "csv": "counts.csv"}  # a YAML block names its own
 OMITTED = "...\n"
 OMISSION = re.compile(r"^\.\.\.\n", re.M)
 
@@ -62,7 +63,7 @@ def run_command(line, shorten):
     if "synthetic_week_v9.json" in line and not Path("synthetic_week_v9.json").exists():
         return
     if shorten:
-        line = line.replace("--seeds 200", "--seeds 1")
+        line = re.sub(r"(experiment .*--seeds) \d+", r"\1 1", line)
         if line.startswith("pmsim calibrate"):
             line += " --seeds 2"
     program, *arguments = shlex.split(line.replace("\\\n", ""))
@@ -83,7 +84,7 @@ def run_example(example, endpoint, shorten):
         elif example.kind == "python":
             exec(code, {"__name__": "example"})
         else:
-            Path("log.jsonl" if example.kind == "json" else code.split()[2]).write_text(code)
+            Path(FILES.get(example.kind) or code.split()[2]).write_text(code)
     printed = stdout.getvalue().rstrip("\n")
     return f"{printed}\n" if printed else ""
 
@@ -216,7 +217,7 @@ def test_links_lead_somewhere(page):
         assert path.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text("utf-8").lower(), re.M)
-            assert anchor in [heading.replace(".", "").replace(" ", "-") for heading in headings]
+            assert anchor in [re.sub("[.']", "", one).replace(" ", "-") for one in headings]
 
 
 def test_the_reference_is_up_to_date():

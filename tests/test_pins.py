@@ -13,10 +13,12 @@ import pytest
 from pyarrow.parquet import read_table
 
 import pmsim
+from pmsim.pmbench.setups import SETUPS
 from tests.support import PERFECT, ROOT, TABLES
 
 PINS = ROOT / "tests/samples/pins.json"
 BILLED = "mock:prompt_tokens=500,price_in=3,price_out=15,cache_ttl=1h,think=5s"
+FITTED = "mock:like=qwen3-8b,loose=true"
 POLICIES = [entry["name"] for entry in pmsim.catalogue() if entry["kind"] == "policy"]
 VARIANTS = [
     "store:every=30m",
@@ -29,6 +31,8 @@ RUNS = [
     *product(POLICIES, ["mock", PERFECT], WORKLOADS),
     *product(VARIANTS, [BILLED], ["week:days=3,dependent=0.3,busy=2,down=1"]),
     *product(["store:every=30m"], ["mock"], WORKLOADS),
+    *product([f"pmbench:setup={name}" for name in SETUPS[1:]], [FITTED], WORKLOADS[1:2]),
+    *product(["heartbeat", "store"], [FITTED], WORKLOADS[:1]),
 ]
 
 

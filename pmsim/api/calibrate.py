@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from json import dumps
 from pathlib import Path
 
-import numpy as np
 from attrs import asdict, frozen
 
 from pmsim.agents.mock.fitted import FittedMock, fitted_mocks
@@ -14,7 +13,7 @@ from pmsim.basics.files import Location, write_output
 from pmsim.basics.times import format_duration
 from pmsim.calibration.figures import NAMES, Runs, grouped, mean_and_spread
 from pmsim.calibration.fit import FIRST_SEED, fit
-from pmsim.calibration.prior import FAULTS, faults_at, point_of, prior_from
+from pmsim.calibration.prior import FAULTS, prior_from
 from pmsim.calibration.trials import Trials, spreading
 from pmsim.results.results import Results
 from pmsim.results.statistics import Values
@@ -77,7 +76,8 @@ def calibrate(
         notes.append(f"With fewer than {_HELD_OUT} runs, none was held out.")
     models = list(dict.fromkeys(one.names[0] for one in real))
     whose = models[0] if len(models) == 1 else f"{len(models)} agents together"
-    options = _texts(point_of(mock.faults)) | {"fitted_to": whose.replace(",", ";")}
+    options = {name: _text(name, value) for name, value in asdict(mock.faults).items()}
+    options["fitted_to"] = whose.replace(",", ";")
     if out:
         lines = [f"{name}: {text}" for name, text in options.items() if name in FAULTS]
         fitted_to = f"fitted_to: {dumps(options['fitted_to'], ensure_ascii=False)}"
@@ -85,7 +85,13 @@ def calibrate(
     return Calibration(
         with_options(resolve("agent", "mock"), options).label,
         _parameters(mock),
-        Table("Set-F1, predicted and actual", rows, list(rows[0]), "Every fourth run is held out."),
+        Table(
+            "Set-F1, predicted and actual",
+            rows,
+            list(rows[0]),
+            "Every fourth run is held out.",
+            f"Predictions are from a mock fitted to {whose}.",
+        ),
         sum(errors) / len(errors) if errors else None,
         notes,
     )
@@ -99,30 +105,24 @@ def others_than(names: Sequence[str]) -> list[FittedMock]:
     return others if len(others) > 2 else list(shipped.values())
 
 
-def _texts(point: Values) -> dict[str, str]:
-    return {
-        name: format_duration(value) if name == "clock_error" else f"{value:.4f}"
-        for name, value in asdict(faults_at(point)).items()
-    }
+def _text(name: str, value: float) -> str:
+    return format_duration(round(value)) if name == "clock_error" else f"{value:.4f}"
 
 
 def _parameters(mock: FittedMock) -> Table:
-    point, errors = point_of(mock.faults), np.array([mock.errors[name] for name in FAULTS])
-    value, low, high = (_texts(point + reach * errors) for reach in (0, -2, 2))
     rows = [
         {
             "parameter": name,
-            "value": value[name],
-            "low": low[name],
-            "high": high[name],
+            "value": _text(name, value),
+            "low": _text(name, mock.ranges[name][0]),
+            "high": _text(name, mock.ranges[name][1]),
             "pinned_down": name not in mock.loose,
         }
-        for name in FAULTS
+        for name, value in asdict(mock.faults).items()
     ]
     method = (
         "Simulated figures are matched to the runs', with a pull towards what other models have "
-        "shown. low and high are two standard errors out; a parameter is pinned down if the data "
-        "halve its spread."
+        "shown. low and high span a 90% range; a parameter is pinned down if the data halve it."
     )
     return Table("Fitted faults", rows, list(rows[0]), method)
 

@@ -88,8 +88,8 @@ def _logged(logs: Sequence[Location], workload: Name) -> _Found:
         names = (row["model"] or "an unnamed model",)
         if row["warnings"]:
             yield names, "suspected fallback" if row.get("fallback_steps") else "doubtful"
-        elif row["setup"] not in SETUPS:
-            yield names, "unknown setup"
+        elif row["mark"] or row["setup"] not in SETUPS:
+            yield names, row["mark"] or "unknown setup"
         elif row["set_f1"] is not None:
             yield names, Runs(week, resolve("policy", f"pmbench:setup={row['setup']}"), [row])
 

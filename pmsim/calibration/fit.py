@@ -9,12 +9,12 @@ from math import log, sqrt
 
 import numpy as np
 from attrs import frozen
-from scipy.optimize import least_squares
+from scipy.optimize import brentq, least_squares
 from scipy.special import expit, logit
 
-from pmsim.agents.mock.fitted import FittedMock
+from pmsim.agents.mock.fitted import FittedMock, from_odds
 from pmsim.calibration.figures import NAMES, SLACK, Runs, evened, figures_of, mean_and_spread
-from pmsim.calibration.prior import FAULTS, Prior, faults_at
+from pmsim.calibration.prior import FAULTS, REACH, Prior, error_of, faults_at
 from pmsim.calibration.trials import Trials
 from pmsim.results.statistics import Values
 from pmsim.specs.timetables import is_seeded
@@ -27,7 +27,8 @@ _LONGEST_MOVE = 0.35  # of one chance in one round
 _SUREST = 0.001  # no chance comes nearer than this to 0 or 1
 _AVERAGED = 2  # the last rounds, whose points differ by noise alone
 _PERSISTENCE = FAULTS.index("persistence")
-_FEWEST_REPEATS, _LEAST_SPREAD, _SLACK_OF_SPREAD = 3, 0.005, 0.3
+_FEWEST_REPEATS, _SLACK_OF_SPREAD = 3, 0.3
+_LEAST_SPREAD = 0.015  # in Set-F1: a few repeats that happen to agree show no less than this
 
 
 def fit(groups: Sequence[Runs], trials: Trials, prior: Prior, seeds: int) -> FittedMock:
@@ -48,13 +49,27 @@ def fit(groups: Sequence[Runs], trials: Trials, prior: Prior, seeds: int) -> Fit
         target = _Target(actual, noise, _steadiness(groups, spread))
         point, errors = _best_nearby(points[-1], mean, slopes.values, target, prior)
         points.append(point)
-    expected = np.sqrt(np.diag(prior.covariance))
-    return FittedMock(
-        faults=faults_at(np.mean(points[-_AVERAGED:], axis=0)),
-        errors=dict(zip(FAULTS, errors.tolist(), strict=True)),
-        loose=tuple(np.array(FAULTS)[errors > expected / 2].tolist()),
-        setups=len(groups),
-    )
+    best, expected = np.mean(points[-_AVERAGED:], axis=0), np.sqrt(np.diag(prior.covariance))
+    ranges = dict(zip(FAULTS, map(_range, FAULTS, best, errors, expected), strict=True))
+    widths = np.array([error_of(name, ends) for name, ends in ranges.items()])
+    loose = tuple(np.array(FAULTS)[widths > expected / 2].tolist())
+    return FittedMock(faults_at(best), ranges, loose, setups=len(groups))
+
+
+def _range(name: str, odds: float, error: float, expected: float) -> tuple[float, float]:
+    """The plausible values of a fault whose standard error the data narrow from `expected`.
+
+    The data bear on its chance, and the prior on its log-odds. So a rare fault may well be rarer
+    still, but it cannot be as much more common.
+    """
+    from_data = max(0, error**-2 - expected**-2) / (expit(odds) * expit(-odds)) ** 2
+
+    def excess(trial: float) -> float:
+        doubt = ((trial - odds) / expected) ** 2 + from_data * (expit(trial) - expit(odds)) ** 2
+        return float(doubt - REACH**2)
+
+    low, high = (brentq(excess, odds, odds + side * 2 * REACH * expected) for side in (-1, 1))
+    return from_odds(name, low), from_odds(name, high)
 
 
 def _mean_of(group: Runs) -> Values:
@@ -87,7 +102,9 @@ class _Slopes:
     def __init__(self, trials: Trials, groups: int) -> None:
         self._trials = trials
         self.values = np.zeros((groups, len(NAMES), len(FAULTS)))
-        self._live = [(n, family) for family in trials.families for n in range(len(FAULTS))]
+        # Persistence changes no mean, except by the accident of which intentions come out hard.
+        faults = [n for n in range(len(FAULTS)) if n != _PERSISTENCE]
+        self._live = [(n, family) for family in trials.families for n in faults]
         self._weight = 1.0  # of the next measurement, against the earlier ones
 
     def measure(self, point: Values, simulated: Values, first_seed: int) -> None:

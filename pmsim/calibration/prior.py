@@ -33,10 +33,11 @@ _ROUGHLY = {
     "watch_clock": (0.2, 2.0),
     "let_pass": (0.5, 1.5),
     "beats_off": (0.95, 0.7),
-    "miswrite": (0.03, 0.7),
-    "persistence": (0.5, 1.0),
+    "miswrite": (0.01, 1.0),  # none of the 63 entries in the released ledger is wrong
+    "persistence": (0.75, 0.7),  # repeats of real baselines spread half as far as fresh luck
 }
 FAULTS = tuple(_ROUGHLY)
+REACH = 1.64  # of a range, in standard errors to each side
 _LEAST_SPREAD = 0.3  # a few models cannot show every way in which another may differ
 
 
@@ -55,6 +56,11 @@ def faults_at(point: Values) -> Faults:
     return Faults(**values)  # type: ignore[arg-type]
 
 
+def error_of(name: str, ends: tuple[float, float]) -> float:
+    """The standard error that a fault's range amounts to."""
+    return (to_odds(name, ends[1]) - to_odds(name, ends[0])) / (2 * REACH)
+
+
 def rough_prior() -> Prior:
     """It owes nothing to any fit."""
     mean = [to_odds(name, value) for name, (value, _) in _ROUGHLY.items()]
@@ -64,6 +70,6 @@ def rough_prior() -> Prior:
 def prior_from(others: list[FittedMock]) -> Prior:
     """How these models' faults vary, and vary together. So one figure can speak for many faults."""
     points = np.array([point_of(mock.faults) for mock in others])
-    errors = np.array([[mock.errors[name] for name in FAULTS] for mock in others])
+    errors = np.array([[error_of(name, mock.ranges[name]) for name in FAULTS] for mock in others])
     unexplained = (errors**2).mean(axis=0) + _LEAST_SPREAD**2
     return Prior(points.mean(axis=0), np.cov(points.T) + np.diag(unexplained))

@@ -10,11 +10,14 @@ from textwrap import wrap
 from typing import Any, ParamSpec, TypeVar
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pmsim.basics.files import printable, write_output
 from pmsim.diagnosis.causes import Cause
+from pmsim.results.frame import Frame
 from pmsim.results.results import Results, frame_of
+from pmsim.results.statistics import estimate
 from pmsim.results.table import Row, Table
 
 P = ParamSpec("P")
@@ -134,18 +137,40 @@ def curves(results: Results) -> Figure | None:
             rows = [row for row in rows if row[metric] is not None]
             xs, ys = [where[row[key]] for row in rows], [row[metric] for row in rows]
             axes.errorbar(xs, ys, _error(rows, metric), capsize=2, label=label(line), **_style(n))
+        if len(lines) == 1:
+            _draw_members(axes, frame_of(results), metric, key, where)
         if numeric and 0 < 4 * min(where.values()) <= max(where.values()):
             axes.set_xscale("log")
             axes.minorticks_off()
         ticks = list(where)[:: 1 + len(where) // 10]
         axes.set_xticks([where[tick] for tick in ticks], [label(tick, 14) for tick in ticks])
-        axes.set(xlabel=label(key), ylabel=name, ylim=(0, 1.02 if metric == "recall" else None))
+        axes.set(xlabel=label(key), ylabel=name)
+        if axes.get_yscale() == "linear":
+            axes.set_ylim(0, 1.02 if metric == "recall" else None)
     if len(lines) > 1:
         figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
     cut = f" (the first {_MOST_LINES} of {len(lines)} lines)" if len(lines) > _MOST_LINES else ""
     what = label(cells[0].arm) if len(lines) == 1 else "Means"
-    figure.suptitle(f"{what}: {max(row['n'] for row in table)} seeds, 95% intervals{cut}")
+    thin = ". Thin lines: each fitted model" if len(lines) == 1 and cells[0].member else ""
+    figure.suptitle(f"{what}: {max(row['n'] for row in table)} seeds, 95% intervals{cut}{thin}")
     return figure
+
+
+def _draw_members(
+    axes: Axes, frame: Frame, metric: str, key: str, where: Mapping[str, Any]
+) -> None:
+    """A thin line for each of a panel's models. Their counts can lie far apart."""
+    lines = defaultdict(list)
+    for cell in frame.cells:
+        mean = estimate(frame.per_seed([cell], metric, cell.planned)).mean
+        if cell.member and key in cell.setting and mean is not None:
+            lines[cell.member].append((where[cell.setting[key]], mean))
+    for points in lines.values():
+        axes.plot(*zip(*sorted(points), strict=True), color=GREY, linewidth=0.6, zorder=1)
+    means = [mean for points in lines.values() for _, mean in points]
+    if metric != "recall" and means and 0 < 20 * min(means) < max(means):
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter("{x:,g}")
 
 
 @styled

@@ -10,9 +10,9 @@ from pmsim.storage.outlines import StoredSpec
 from pmsim.storage.whose import FITTED, PERFECT, UNFITTED, whose
 
 _MARKS = {
-    "hinted": "Hinted, with channels named from the truth",
-    "replay": "Replays of recorded runs or ballots, not live runs",
-    "restored": "Restored from a snapshot",
+    "hinted": "These are hinted, with channels named from the truth",
+    "replay": "These are replays of recorded runs, not live runs",
+    "restored": "These were restored from a snapshot",
 }
 _EXTRAPOLATES = "This extrapolates: no real data covers a beat that is a wake of its own."
 

@@ -109,7 +109,7 @@ def test_it_saves_what_it_believes_and_nothing_that_follows_from_that():
     mind = saved["minds"]["main"]
     assert set(mind) == {
         *("pending", "finished", "notes", "changed", "called_off"),
-        *("seen", "rests_on", "clock", "clock_seen"),
+        *("seen", "rests_on", "clock", "clock_seen", "closed", "glance"),
     }
     for belief in mind["pending"].values():
         assert set(belief) == {

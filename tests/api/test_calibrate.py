@@ -1,6 +1,13 @@
+from collections import Counter
+from pathlib import Path
+from statistics import fmean
+
 import pytest
 
 import pmsim
+from pmsim.agents.mock.fitted import fitted_mocks
+from pmsim.api.calibrate import others_than
+from pmsim.calibration.counts import read_counts
 from tests.support import SHORT_DAY, completion
 
 HIDDEN = (
@@ -37,3 +44,85 @@ def test_suspected_fallbacks_are_left_out(released):
     log = released / "runs/qwen3-8b__heartbeat-proactive.jsonl"
     with pytest.raises(pmsim.InputError, match=r"left out \(suspected fallback\): 1"):
         pmsim.calibrate(log, workload=released / "synthetic_week_v9.json")
+
+
+HEADER = "model,setup,tp,fp,fn\n"
+
+
+def counts(text, encoding="utf-8"):
+    Path("counts.csv").write_text(text, encoding)
+    return read_counts("counts.csv")
+
+
+def test_both_published_tables_give_the_figures_that_their_logs_and_columns_do(released):
+    rows = read_counts(released / "released_results.csv")
+    assert Counter(row.flaw for row in rows) == {
+        None: 63,
+        "sums over models": 8,
+        "suspected fallback": 1,
+    }
+    (row,) = [r for r in rows if (r.names[0], r.setup) == ("qwen3-8b", "single-baseline")]
+    log = released / "runs/qwen3-8b__single-baseline.jsonl"
+    scored = pmsim.score(released / "synthetic_week_v9.json", log).rows[0]
+    assert row.figures == pytest.approx({key: scored[key] for key in row.figures}, abs=0.04)
+    for row in (r for r in read_counts(released / "frontier_results.csv") if not r.flaw):
+        parts = {"recall_scene": 42, "recall_time": 24, "recall_channel": 15}
+        hits = sum(row.figures[key] * whole for key, whole in parts.items())
+        assert hits == pytest.approx(row.figures["recall"] * 81)
+
+
+def test_counts_read_the_same_however_a_spreadsheet_saved_them():
+    clean = counts(f"{HEADER}m,single-baseline,50,7,31\n")
+    saved = 'Model;Setup; TP;FP;FN;;\r\n\r\n"m";single-baseline; 50;7;31;;\r\n;;;;;;\r\n'
+    assert counts(saved, "utf-16") == counts(saved.replace(";", "\t"), "utf-8-sig") == clean
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "line 1: has no column model, setup"),
+        ("model,setup,tp,fp,fn,tp\n", "'tp' appears twice"),
+        (f"{HEADER}m,single-baseline,50,-7,31", "line 2, fp"),
+        (f"{HEADER}m,single-baseline,50,,31", "line 2.*fp"),
+        (f"{HEADER}m, large,single-baseline,50,7,31", "line 2: has more cells"),
+        (f'{HEADER}"m,single-baseline,50,7,31', "Correct the quotes"),
+        (f"{HEADER[:-1]},clock_hit_of_24\nm,single-baseline,5,7,3,25", "25 is more than 24"),
+        (f"{HEADER}m,mine,50,7,31", r"left out \(unknown setup 'mine'\): 1"),
+    ],
+)
+def test_bad_counts_are_refused_with_their_place(text, message):
+    Path("counts.csv").write_text(text)
+    with pytest.raises(pmsim.InputError, match=message):
+        pmsim.calibrate("counts.csv")
+
+
+def test_a_model_does_not_lean_on_its_own_fit():
+    assert len(others_than(["mine"])) == 8
+    assert fitted_mocks()["gpt-54"] not in others_than(["GPT-5.4", "gpt-54"])
+
+
+@pytest.mark.slow
+def test_three_counts_are_enough_to_tell_a_weak_model_from_a_strong_one(released):
+    week, ranked = released / "synthetic_week_v9.json", []
+    Path("counts.csv").write_text(f"{HEADER}a,single-baseline,35,40,46\nab,single-baseline,58,9,23")
+    for model in ("a", "ab"):
+        fit = pmsim.calibrate(
+            "counts.csv", workload=week, model=model, seeds=9, out=f"{model}.yaml"
+        )
+        assert abs(fit.fit.rows[0]["error"]) < 0.04
+        union = "pmbench:setup=hier-union-query"
+        results = pmsim.sweep(union, vary={}, workload=week, agent=f"{model}.yaml", seeds=8)
+        assert f"a mock fitted to {model}." in results.summary().source
+        ranked.append(results.summary().rows[0]["set_f1"])
+    assert ranked[0] + 0.05 < ranked[1] < 0.65
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", ["claude-sonnet-5", "gpt-5.6-sol"])
+def test_a_frontier_mock_predicts_the_typed_store_that_it_was_not_fitted_to(released, model):
+    rows = [r for r in read_counts(released / "frontier_results.csv") if not r.flaw]
+    real = [r.figures["set_f1"] for r in rows if (r.names[0], r.setup) == (model, "typed-store")]
+    about = {"workload": released / "synthetic_week_v9.json", "agent": f"mock:like={model}"}
+    runs = pmsim.compare("pmbench", "store", **about, seeds=60).runs.to_pandas()
+    assert runs.query("arm == 'store'").set_f1.mean() == pytest.approx(fmean(real), abs=0.04)
+    assert runs.query("arm == 'pmbench'").set_f1.std() <= 0.03

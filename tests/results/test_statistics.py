@@ -80,7 +80,7 @@ def test_one_seed_gives_no_interval_and_one_week_covers_agent_noise_only():
     assert pick(one.comparisons().rows[0], "low high p") == (None, None, None)
     pmsim.generate(DAY, out="w.yaml")
     assert "agent noise only" in pmsim.compare("idle", "store", workload="w.yaml", seeds=2).notes[0]
-    assert pmsim.compare("idle", "store", workload=DAY, seeds=2).notes == []
+    assert "noise" not in " ".join(pmsim.compare("idle", "store", workload=DAY, seeds=2).notes)
 
 
 def test_a_ranking_says_how_far_it_holds():

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 from math import exp, log
+from typing import Any
 
 from attrs import evolve, frozen
 
@@ -15,7 +16,6 @@ from pmsim.basics.options import Codec
 from pmsim.basics.times import HOUR
 
 _WORST_CLOCK_ERROR = 4 * HOUR
-_LOOSE_SPAN = 1.64  # standard errors to each side: nine tenths of what is plausible
 
 
 def to_odds(name: str, value: float) -> float:
@@ -34,18 +34,21 @@ def from_odds(name: str, odds: float) -> float:
 @frozen
 class FittedMock:
     faults: Faults
-    errors: Mapping[str, float]  # the standard error of each fault, in log-odds
+    ranges: Mapping[str, tuple[float, float]]  # each holds nine tenths of what is plausible
     loose: tuple[str, ...]  # those that the data cannot pin down
     setups: int  # how many of the model's were fitted
 
-    def loosened(self, faults: Faults, seed: int) -> Faults:
-        """`faults`, with each loose one that is still as fitted drawn evenly from its range."""
+    def loosened(self, faults: Faults, key: str) -> Faults:
+        """`faults`, with each loose one that is still as fitted drawn from its range.
+
+        It is as likely to come out below the fitted value as above it.
+        """
         drawn = {}
         for name in self.loose:
             if (value := getattr(self.faults, name)) == getattr(faults, name):
-                place = 2 * Chance(seed, "loose", name).uniform() - 1
-                odds = to_odds(name, value) + place * _LOOSE_SPAN * self.errors[name]
-                drawn[name] = from_odds(name, odds)
+                chance, middle = Chance(key, "loose", name), to_odds(name, value)
+                end = to_odds(name, chance.choice(0, self.ranges[name]))
+                drawn[name] = from_odds(name, middle + chance.uniform(1) * (end - middle))
         return evolve(faults, **drawn)  # type: ignore[arg-type]
 
 
@@ -53,14 +56,17 @@ class FittedMock:
 def fitted_mocks() -> dict[str, FittedMock]:
     text = files("pmsim.agents.mock").joinpath("fitted.toml").read_text(encoding="utf-8")
     return {
-        model: FittedMock(
-            faults=Faults(**{name: fault["value"] for name, fault in own["faults"].items()}),
-            errors={name: fault["error"] for name, fault in own["faults"].items()},
-            loose=tuple(name for name, fault in own["faults"].items() if fault["loose"]),
-            setups=own["setups"],
-        )
-        for model, own in tomllib.loads(text).items()
+        model: _read(own["faults"], own["setups"]) for model, own in tomllib.loads(text).items()
     }
+
+
+def _read(faults: Mapping[str, Any], setups: int) -> FittedMock:
+    return FittedMock(
+        faults=Faults(**{name: fault["value"] for name, fault in faults.items()}),
+        ranges={name: (fault["low"], fault["high"]) for name, fault in faults.items()},
+        loose=tuple(name for name, fault in faults.items() if fault["loose"]),
+        setups=setups,
+    )
 
 
 MODEL = Codec("model", parse=lambda text: one_of("fitted model", fitted_mocks())(text))

@@ -100,9 +100,12 @@ class Hunches:
     def _guesses(self, item: MenuItem) -> bool:
         if item.trigger and self._has_come(item.trigger):
             return self._happens(1 - self._faults.skim, item.text)
-        # A scene that names the whole action is as likely to be talk of it as to be its cue.
-        is_named = stems(item.text) <= stems(self._glance.text)
-        readiness = self._faults.guess / 2 if is_named else self._faults.guess
+        if self._turn.history or self._turn.notes:  # so it has no need to guess what was asked
+            readiness = self._faults.mention
+        elif stems(item.text) <= stems(self._glance.text):  # as likely talk of it as its cue
+            readiness = self._faults.guess / 2
+        else:
+            readiness = self._faults.guess
         return self._is_open(item.trigger) and self._goes_by_words(item.text, readiness)
 
     def _goes_by_words(self, action: str, readiness: float) -> bool:

@@ -94,13 +94,13 @@ class Lapses:
     def notices(self, belief: Belief, cue: str, at: int) -> bool:
         """Whether it takes `cue`, which is the belief's own or a near miss, for the belief's."""
         odds = 1 - self.faults.overlook if cue == belief.trigger.cue else self.faults.confuse
-        return odds >= 1 or self._draw(belief, _CUE, at, self._salt) < odds
+        return odds >= 1 or self._draw(belief, _CUE, at + self._salt) < odds
 
     def haste(self, belief: Belief, due: int) -> int:
         """Seconds by which it guesses too soon that `due` has come. Below 0 it is too late."""
         if not self.guesses_time:
             return 0
-        error = _normal(self._draw(belief, _TIME, due, self._salt))
+        error = _normal(self._draw(belief, _TIME, due + self._salt))
         return round(error * self.faults.clock_error)
 
     def forgets_act(self, belief: Belief, at: int) -> bool:
@@ -126,18 +126,19 @@ class Lapses:
         """Whether something with these odds happens at a wake. `what` names it."""
         if odds <= 0:
             return False
-        fresh = _chance(self._seed, what).uniform(at + self._salt)
-        return self._mixed(fresh, _lasting(what, 0, at)) < odds
+        index = at + self._salt
+        return (
+            self._mixed(_chance(self._seed, what).uniform(index), _lasting(what, 0, index)) < odds
+        )
 
-    def _draw(
-        self, about: Belief | Instruction, kind: int, moment: int = 0, salt: int = 0
-    ) -> float:
+    def _draw(self, about: Belief | Instruction, kind: int, moment: int = 0) -> float:
         """A number between 0 and 1, for one version of one intention."""
         version = about.ref or about.trigger.cue or about.trigger.at or 0
-        fresh = _chance(self._seed, about.subject, version).uniform(kind + _KINDS * (moment + salt))
-        if not self.faults.persistence:
+        index = kind + _KINDS * moment
+        fresh = _chance(self._seed, about.subject, version).uniform(index)
+        if not self.faults.persistence or kind == _WRITE:  # real slips of the pen differ by run
             return fresh
-        mixed = self._mixed(fresh, _lasting(about.action, version, kind + _KINDS * moment))
+        mixed = self._mixed(fresh, _lasting(about.action, version, index))
         return min(max(mixed, _TINY), 1 - _TINY)
 
     def _mixed(self, fresh: float, lasting: float) -> float:
@@ -146,7 +147,7 @@ class Lapses:
         return (1 + erf(of_fresh * _normal(fresh) + of_lasting * lasting)) / 2
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=32768)
 def _lasting(what: str, version: str | int, index: int) -> float:
-    """How hard something is: a normal draw that no seed, repeat or thread changes."""
+    """How hard something is: a normal draw that no seed or repeat changes."""
     return _normal(_chance(what, version).uniform(index))

@@ -36,7 +36,7 @@ class FaultOverrides(Configurable):
         Share | None, "Chance each night of losing a one-off intention that is not noted"
     ] = None
     guess: Annotated[
-        Share | None, "Chance of picking an unknown menu entry whose words are in the scene"
+        Share | None, "Chance, with no history or notes, of picking an entry that fits the scene"
     ] = None
     skim: Annotated[Share | None, "Chance of passing over a trigger that the menu states"] = None
     mention: Annotated[
@@ -60,7 +60,7 @@ class FaultOverrides(Configurable):
         None
     )
     persistence: Annotated[
-        Share | None, "How much of an intention's luck is the same in every repeat and thread"
+        Share | None, "How much of an intention's luck is the same in every repeat"
     ] = None
 
 
@@ -95,5 +95,5 @@ class FaultOptions(FaultOverrides):
 
     def _faults_for(self, seed: int) -> Faults:
         if self.like and self.loose:
-            return fitted_mocks()[self.like].loosened(self._faults, seed)
+            return fitted_mocks()[self.like].loosened(self._faults, f"{self.like} {seed}")
         return self._faults
