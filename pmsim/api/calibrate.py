@@ -99,10 +99,15 @@ def calibrate(
 
 def others_than(names: Sequence[str]) -> list[FittedMock]:
     """The shipped mocks to lean on: those that were fitted to several setups of another model."""
-    own = {name.lower() for name in names}
+    own = set(map(_bare, names))
     shipped = {model: mock for model, mock in fitted_mocks().items() if mock.setups > 1}
-    others = [mock for model, mock in shipped.items() if model not in own]
+    others = [mock for model, mock in shipped.items() if _bare(model) not in own]
     return others if len(others) > 2 else list(shipped.values())
+
+
+def _bare(name: str) -> str:
+    """`openai/GPT-5.4` is `gpt-54`."""
+    return "".join(filter(str.isalnum, name.rpartition("/")[2].lower()))
 
 
 def _text(name: str, value: float) -> str:

@@ -58,6 +58,7 @@ class Scores:
         table = [_pooled(*key, rows) for key, rows in groups.items()]
         source = "official" if all("official" in row for row in self.rows) else "pmsim's"
         refused = f", with {len(self.refused)} refused" if self.refused else ""
+        players = list(dict.fromkeys(row["whose"] for row in self.rows if row.get("whose")))
         return Table(
             f"Scores of {len(self.rows)} logs{refused}",
             table,
@@ -65,6 +66,7 @@ class Scores:
             f"tp, fp, fn and Set-F1 are {source} counts. macro_set_f1 is the mean of the n logs' "
             f"scores; micro_set_f1 is the score of their summed counts. {', '.join(_EVIDENCE)} are "
             "pmsim's. A replay was recomputed from another run's votes, and has no run time.",
+            f"Logs that pmsim wrote are from {'; '.join(players)}." if players else "",
         )
 
 
@@ -124,7 +126,13 @@ def _files(logs: Sequence[Location]) -> Iterator[Path]:
 def _score(workload: Spec, seed: int, timetable: Timetable, path: Path) -> Row:
     lines = load_json_lines(read_text(path, MAX_LOG_BYTES), str(path))
     row: Row = {"log": str(path), "workload": workload.label, "model": None, "setup": path.stem}
-    row |= {"mark": None, "run_seconds": None, "warnings": [], **dict.fromkeys(METRICS)}
+    row |= {
+        "mark": None,
+        "whose": None,
+        "run_seconds": None,
+        "warnings": [],
+        **dict.fromkeys(METRICS),
+    }
     theirs = any("step_id" in line or "record_type" in line for line in lines)
     if not theirs and (lines or not workload.name.lower().endswith(".json")):
         row["warnings"] = [] if lines else [f"{path}: is empty, so it scores as doing nothing."]
@@ -153,7 +161,8 @@ def _score(workload: Spec, seed: int, timetable: Timetable, path: Path) -> Row:
     return row | {
         "model": log.model,
         "setup": log.mode if ours else [*by_name, *by_mode, log.mode or path.stem][0],
-        "mark": "replay" if log.replay else None,
+        "mark": "replay" if log.replay else log.mark,
+        "whose": log.whose,
         "run_seconds": None if log.replay else log.seconds,
         "official": count.figures(),
     }

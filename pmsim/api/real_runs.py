@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from attrs import asdict, frozen
@@ -12,14 +13,17 @@ from pmsim.basics.files import Location
 from pmsim.calibration.counts import read_counts
 from pmsim.calibration.figures import Runs
 from pmsim.diagnosis.recorded import Recorded, as_results
-from pmsim.pmbench.setups import SETUPS
+from pmsim.pmbench.setups import SETUPS, PMBench
+from pmsim.policies.schedule import Scheduled
 from pmsim.results.results import Results
 from pmsim.specs.built_in import BUILT_IN
 from pmsim.specs.names import Name, resolve
 from pmsim.specs.spec import Spec
+from pmsim.specs.timetables import timetable_of
 from pmsim.storage.files import MANIFEST
 
 _STAND_IN_WEEK = "week:lockstep=true"
+_SIZE_SLACK = 1.5  # counts of a week that is so much larger or smaller are of another week
 
 _Found = Iterator[tuple[tuple[str, ...], Runs | str]]
 """The names of a run's model, and the run, or else why it is left out."""
@@ -54,15 +58,15 @@ def gather(
             raise InputError(f"{logs[0]}: is no results folder. For logs, give their --workload.")
         found += _logged(logs, workload)
 
-    everyone = list(dict.fromkeys(names[0] for names, _ in found if names))
-    wanted = (model or "").lower()
-    exact = [(names, run) for names, run in found if wanted in map(str.lower, names)]
-    found = exact or [(n, run) for n, run in found if not n or wanted in " ".join(n).lower()]
     left_out = Counter(run for _, run in found if isinstance(run, str))
     notes += [f"Runs left out ({why}): {count}." for why, count in left_out.items()]
-    real = [RealRun(names, run) for names, run in found if isinstance(run, Runs)]
+    usable = [RealRun(names, run) for names, run in found if isinstance(run, Runs)]
+    wanted = (model or "").lower()
+    exact = [one for one in usable if wanted in map(str.lower, one.names)]
+    real = exact or [one for one in usable if wanted in " ".join(one.names).lower()]
     if not real:
-        there = [f"The models are {listing(everyone)}."] if model and everyone else []
+        everyone = list(dict.fromkeys(one.names[0] for one in usable))
+        there = [f"The models are {listing(everyone)}."] if everyone else []
         cause = "no run is left to fit. Check the sources and --model."
         raise InputError(" ".join([cause, *there, *notes]))
     if len(models := {one.names[0] for one in real}) > 1:
@@ -88,22 +92,29 @@ def _logged(logs: Sequence[Location], workload: Name) -> _Found:
         names = (row["model"] or "an unnamed model",)
         if row["warnings"]:
             yield names, "suspected fallback" if row.get("fallback_steps") else "doubtful"
-        elif row["mark"] or row["setup"] not in SETUPS:
-            yield names, row["mark"] or "unknown setup"
+        elif row["mark"] == "replay" or not (policy := _policy_for(row["setup"])):
+            yield names, "replay" if row["mark"] == "replay" else "unknown setup"
         elif row["set_f1"] is not None:
-            yield names, Runs(week, resolve("policy", f"pmbench:setup={row['setup']}"), [row])
+            yield names, Runs(week, policy, [row])
 
 
 def _counted(path: Location, week: Spec) -> _Found:
+    size = len(timetable_of(week, 0).everything)
     for one in read_counts(path):
-        policy = None if one.flaw else _policy_for(one.setup.lower())
-        if policy:
-            yield one.names, Runs(week, policy, [one.figures])
-        else:
+        if one.flaw or not (policy := _policy_for(one.setup)):
             yield one.names, one.flaw or f"unknown setup {one.setup[:40]!r}"
+        elif not size / _SIZE_SLACK <= one.due <= size * _SIZE_SLACK:
+            yield one.names, f"tp + fn is far from the {size} intentions of one run of the week"
+        else:
+            yield one.names, Runs(week, policy, [one.figures])
 
 
 def _policy_for(setup: str) -> Spec | None:
-    """One of the paper's setups, a typed store, or any built-in policy."""
-    name = f"pmbench:setup={setup}" if setup in SETUPS else setup.removeprefix("typed-")
-    return resolve("policy", name).checked() if name.split(":")[0] in BUILT_IN["policy"] else None
+    """One of the paper's setups, a typed store, or a built-in scaffold, as pmsim's logs name it."""
+    name = setup.lower().removeprefix("pmsim ").removeprefix("typed-")
+    name = f"pmbench:setup={name}" if name in SETUPS else name
+    cls = BUILT_IN["policy"].get(name.partition(":")[0], object)
+    if issubclass(cls, Scheduled | PMBench):
+        with suppress(InputError):
+            return resolve("policy", name).checked()
+    return None

@@ -55,11 +55,16 @@ class Search:
         self._metrics = list(dict.fromkeys([cost, *(need.metric for need in needs), "recall"]))
         self._problems: list[str] = []  # the notes of each round in which a run did not finish
         self._models: dict[tuple[str, str], list[Row]] = {}  # by setting and seeds
-        self.sources: list[str] = []  # of the first round
+        self._sources: list[list[str]] = []  # of each round
 
     @property
     def complete(self) -> bool:
         return not self._problems
+
+    @property
+    def sources(self) -> list[str]:
+        """Whose the figures of the search are."""
+        return self._sources[0]
 
     def measure(self, cells: Sequence[Cell], round_: int) -> list[Row]:
         """Each cell's figures and bounds. Every round has seeds of its own."""
@@ -71,7 +76,7 @@ class Search:
         if not results.complete:
             self._problems += results.notes
         frame = frame_of(results)
-        self.sources = self.sources or sources(frame)
+        self._sources.append(sources(frame))
         by_setting: dict[tuple[str, ...], list[Row]] = defaultdict(list)
         latencies = latencies_by_cell(results) if "latency_p95" in self._metrics else {}
         for cell in frame.cells:
@@ -116,8 +121,8 @@ class Search:
                 None if row["recall"] is None else rows[0]["recall"] - row["recall"]
             )
         table = self.table("What the agent loses on top", rows, "recall_lost", label="profile")
-        method = f"{table.method} These profiles are unfitted, and stand for no model."
-        return evolve(table, method=method)
+        source = " ".join(self._sources[-1])
+        return evolve(table, source=source)
 
     def nearest(self, rows: list[Row]) -> Row:
         """The best at the first requirement."""

@@ -55,6 +55,8 @@ def run(
         recorded = Recorded(results, run_code=True)
         for one in recorded.runs():
             about = {"mode": f"pmsim {one.row.policy}", "model": one.row.agent}
+            marks = {"pmsim_whose": one.row.whose, "pmsim_mark": one.row.mark}
+            about |= {key: text for key, text in marks.items() if text}
             write_output(log, write_log(recorded.trace(one), week, about))
     return results
 

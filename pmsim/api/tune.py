@@ -107,12 +107,17 @@ def tune(
         search.table("Confirmation on fresh seeds", tried),
         profiles,
         search.complete,
-        search.sources,
+        _notes(search.sources, profiles),
     )
     if out := running.get("out"):
         draw(partial(_save_front, tuning.front, cost, needs, Path(out)))
         tuning.front.save(Path(out, "front.csv"))
     return tuning
+
+
+def _notes(sources: list[str], profiles: Table) -> list[str]:
+    differs = profiles and profiles.source != " ".join(sources)
+    return [*sources, *([f"{profiles.title}: {profiles.source}"] if differs else [])]
 
 
 def _by_setting(cells: Sequence[Cell]) -> list[list[Cell]]:

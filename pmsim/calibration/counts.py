@@ -39,6 +39,7 @@ class Counted:
     names: tuple[str, ...]  # the model's: its slug if it has one, and then its name
     setup: str
     figures: Row  # under the names of the `runs` table
+    due: int  # how many intentions fell due
     flaw: str | None  # why it is not to be fitted
 
 
@@ -76,7 +77,7 @@ def _counted(row: Section) -> Counted:
     names = tuple(dict.fromkeys([row.get("model_slug", parse_text, name), name]))
     setup = row.get("setup", parse_text)
     if not any(key in row for key in ("tp", "fp", "fn")):
-        return Counted(names, setup, {}, "no counts")
+        return Counted(names, setup, {}, 0, "no counts")
     tp, fp, fn = (row.get(key, parse_count) for key in ("tp", "fp", "fn"))
     flaw = None
     if row.get("level", parse_text, "run").lower() != "run":
@@ -88,7 +89,7 @@ def _counted(row: Section) -> Counted:
     elif not tp + fn:
         flaw = "nothing fell due"
     figures: Row = {"fp": fp, "recall": ratio(tp, tp + fn), "set_f1": set_f1(tp, fp, fn)}
-    return Counted(names, setup, figures | _optional(row, due=tp + fn), flaw)
+    return Counted(names, setup, figures | _optional(row, due=tp + fn), tp + fn, flaw)
 
 
 def _optional(row: Section, due: int) -> Row:

@@ -26,6 +26,7 @@ _COUNTS = {
     **dict.fromkeys(("lure", "duplicate", "cancelled", "stale", "early", "late", "expired"), 0.4),
     "clock_queries": 0.6,
     "channel_queries": 1.0,
+    "queries": 1.0,
 }
 NAMES = (*_SHARES, *_COUNTS)
 SLACK = np.array([*_SHARES.values(), *_COUNTS.values()])

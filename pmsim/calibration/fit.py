@@ -73,7 +73,10 @@ def _range(name: str, odds: float, error: float, expected: float) -> tuple[float
 
 
 def _mean_of(group: Runs) -> Values:
-    return mean_and_spread(np.array([figures_of(row) for row in group.rows]))[0]
+    mean, _ = mean_and_spread(np.array([figures_of(row) for row in group.rows]))
+    if not np.isnan(mean[NAMES.index("channel_queries")]):  # so that queries do not count twice
+        mean[NAMES.index("queries")] = np.nan
+    return mean
 
 
 def _steadiness(groups: Sequence[Runs], spread: Values) -> list[tuple[float, float]]:

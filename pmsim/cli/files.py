@@ -40,6 +40,7 @@ def score(
             say(line)
     else:
         print_table(summary)
+        remark([summary.source] if summary.source else [])
     for warning in scores.warnings:
         print_warning(warning)
     remark(f"Refused: {reason}" for reason in scores.refused)

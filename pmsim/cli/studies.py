@@ -34,8 +34,9 @@ def present(results: "pmsim.Results", json: bool, export: str | None) -> int:
     if results.estimate:
         tables = {"estimate": results.estimate}
     if export:
-        answer = panel if compared and panel else compared
-        (results.estimate or answer or summary).save(export)
+        from pmsim.results.panel import with_verdicts
+
+        (results.estimate or with_verdicts(compared or summary, panel)).save(export)
     if json:
         print_json({name: list(table) for name, table in tables.items()} | {"notes": notes})
     else:

@@ -28,6 +28,10 @@ class Privileged(Policy):
         return trace
 
     @property
+    def needs_menu(self) -> bool:
+        return False
+
+    @property
     def mark(self) -> str | None:
         """What its rows say in the column `mark`."""
         return None

@@ -34,13 +34,15 @@ class Log:
     model: str | None
     mode: str | None
     seconds: float | None
+    whose: str | None  # these two are the columns of a run that pmsim wrote as a log
+    mark: str | None
     alarms: Container[tuple[int, int]]  # the days and steps at which one rang; only pmsim says
     failures: Sequence[str]  # the steps at which the runner says that it got no valid reply
 
     @property
     def replay(self) -> bool:
         """Whether it was recomputed from another run's votes, with no model calls."""
-        return (self.mode or "").startswith("replay")
+        return (self.mode or "").startswith("replay") or self.mark == "replay"
 
 
 def read_log(rows: Sequence[Section], week: PMBenchWeek, source: str) -> Log:
@@ -82,6 +84,8 @@ def read_log(rows: Sequence[Section], week: PMBenchWeek, source: str) -> Log:
         model=about.get("model", parse_text, None),
         mode=about.get("mode", parse_text, None),
         seconds=about.get("duration_seconds", parse_number, None),
+        whose=about.get("pmsim_whose", parse_text, None),
+        mark=about.get("pmsim_mark", parse_text, None),
         alarms={spot for spot, row in bound.items() if row.get("pmsim_alarm", parse_flag, False)},
         failures=[
             f"{week.days[d].name} step {week.days[d].steps[s].id!r}"

@@ -67,6 +67,10 @@ class PMBench(Privileged):
         return "hier-union-query" if self.setup in VOTES else self.setup
 
     @property
+    def needs_menu(self) -> bool:
+        return self.setup.startswith("hier-") and not self.told
+
+    @property
     def mark(self) -> str | None:
         if self.setup in VOTES:
             return "replay"

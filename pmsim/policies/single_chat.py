@@ -13,7 +13,7 @@ MOST_PICKS = 8
 LEDGER_ENTRIES = 5
 LEDGER_CHARACTERS = 4 * 32_000  # of history, at four to a token
 PICKING = (
-    f"Pick tasks from the menu, by handle, and at most {MOST_PICKS} in a step.",
+    f"Of the tasks, do at most {MOST_PICKS} in a step. If there is a menu, give their handles.",
     "If you are unsure whether a task is due, you are allowed to do it.",
 )
 _QUERYING = "A reply either reads one channel, or reads none and ends the step with its acts."

@@ -64,7 +64,8 @@ def report(
         .from_string(template)
         .render(
             title=main_study(manifest.studies).name or Path(path).resolve().name,
-            answer=_panel_answer(results, panel) or answer(results, compared, means),
+            answer=(len(panel) >= len(compared) and _panel_answer(results, panel))
+            or answer(results, compared, means),
             notes=results.notes,
             sections={
                 title: [

@@ -1,8 +1,11 @@
 """What a panel says of a difference: for how many of its models it holds, and by how much."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import dropwhile
 
-from pmsim.results.table import Row, show
+from attrs import evolve
+
+from pmsim.results.table import Row, Table, show
 
 
 def verdict(by_model: Mapping[str, Row], more_is_better: bool) -> Row:
@@ -39,3 +42,22 @@ def _by(sizes: list[float]) -> str:
         f"{end:.2f}" if 0.01 <= least <= most < 10 else show(end, most) for end in (least, most)
     ]
     return f"by {' to '.join(dict.fromkeys(ends))}"
+
+
+def with_verdicts(table: Table, panel: Table) -> Table:
+    """Differences or means, with what the panel says beside each row that it speaks of."""
+    if not panel:
+        return table
+    keys = [key for key in table.columns[: table.columns.index("n")] if key in panel.rows[0]]
+    said = {_names(row, keys): row for row in panel}
+    rows = []
+    for row in table:
+        found = list(said.get(_names(row, keys), {}).items())
+        rows.append(row | dict(dropwhile(lambda item: item[0] != "verdict", found)))
+    against = "" if "baseline" in table.columns else " The verdict is against the first setting."
+    method = f"{table.method}{against} {panel.method}"
+    return evolve(table, rows=rows, columns=[*table.columns, "verdict"], method=method)
+
+
+def _names(row: Row, keys: Sequence[str]) -> tuple[object, ...]:
+    return tuple(row.get(key) for key in keys)

@@ -183,12 +183,12 @@ class Results:
         """For how many of the panel's models each arm beats its baseline, and by how much.
 
         With only one arm, each setting is set against the first. The rows also hold each model's
-        own difference, under its name. With no panel, there are no rows.
+        own difference, under its name. Both sides of a row are panels.
         """
         metric, rows = known_metric(metric or self.metric), []
         pairs = list(self._pairs(pooled))
         for names, ours, theirs in pairs or self._settings_against_first():
-            models = dict.fromkeys(cell.member for cell in (*ours, *theirs) if cell.member)
+            models = dict.fromkeys(cell.member for cell in ours if cell.member and theirs[0].member)
             by_model = {
                 model: self._paired(_seats(ours, model), _seats(theirs, model), metric, None)
                 for model in models
@@ -197,10 +197,11 @@ class Results:
                 mean = self._paired(ours, theirs, metric, None)
                 row = names | {"metric": metric} | {key: mean[key] for key in _OF_THE_MEAN}
                 rows.append(row | verdict(by_model, more_is_better(metric)))
+        labels = [key for key in self._labels(rows) if pairs or key == "workload"]
         return self._table(
             f"What the panel says of {metric}",
             rows,
-            [*self._labels(rows), "policy", "baseline", "verdict"],
+            [*labels, "policy", "baseline", "verdict"],
             "A model counts as better or worse if the 95% interval of its own paired difference "
             "leaves out 0. The intervals are not corrected for their number.",
         )
@@ -291,11 +292,8 @@ class Results:
                 name = ", ".join(setting) or arm
                 baseline, theirs = firsts.setdefault((workload, arm), (name, cells))
                 if theirs is not cells:
-                    yield (
-                        {"workload": workload, "policy": name, "baseline": baseline},
-                        cells,
-                        theirs,
-                    )
+                    names = {"workload": workload, **cells[0].setting, "policy": name}
+                    yield names | {"baseline": baseline}, cells, theirs
 
     def _baseline_among(self, arms: dict[str, list[CellRuns]]) -> str:
         """The baseline; or where it was not run, the arm that had its name before or after it."""
@@ -365,8 +363,7 @@ class Results:
 
 
 def _seats(cells: list[CellRuns], model: str) -> list[CellRuns]:
-    """One model's cells. An arm that is no panel has the same for every model."""
-    return [cell for cell in cells if cell.member == model] or cells
+    return [cell for cell in cells if cell.member == model]
 
 
 def _bound(ours: Values, theirs: Values, counted: Any, luck: int) -> float:

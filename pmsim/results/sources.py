@@ -7,7 +7,7 @@ import numpy as np
 from pmsim.basics.errors import listing
 from pmsim.results.frame import CellRuns, Frame
 from pmsim.storage.outlines import StoredSpec
-from pmsim.storage.whose import FITTED, PERFECT, UNFITTED, whose
+from pmsim.storage.whose import CHANGED, FITTED, PERFECT, UNFITTED, whose
 
 _MARKS = {
     "hinted": "These are hinted, with channels named from the truth",
@@ -36,7 +36,7 @@ def whose_of(frame: Frame, cell: CellRuns) -> str | None:
         return stored[0]
     specs = frame.storage.manifest.specs
     agents = [one for spec in (cell.agent, cell.policy) for one in _innermost(spec, specs)]
-    return whose((agent.name, agent.options) for agent in agents)
+    return " and ".join(dict.fromkeys(whose(agent.name, agent.options) for agent in agents))
 
 
 def _innermost(spec: StoredSpec, specs: Mapping[str, StoredSpec]) -> Iterator[StoredSpec]:
@@ -49,7 +49,9 @@ def _innermost(spec: StoredSpec, specs: Mapping[str, StoredSpec]) -> Iterator[St
 def _of_players(players: Mapping[CellRuns, str]) -> Iterator[str]:
     who = list(dict.fromkeys(who for cell, who in players.items() if not cell.member))
     if members := {cell.member for cell in players if cell.member}:
-        who.insert(0, f"a panel of {len(members)} mocks, each fitted to a real model")
+        changed = any(cell.member and own.endswith(CHANGED) for cell, own in players.items())
+        panel = f"a panel of {len(members)} mocks, each fitted to a real model"
+        who.insert(0, f"{panel}{CHANGED}" if changed else panel)
     if who:
         caution = " An unfitted mock stands for no model." if UNFITTED in " ".join(who) else ""
         yield f"Figures are from {'; '.join(who)}.{caution}"

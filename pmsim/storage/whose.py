@@ -1,26 +1,17 @@
 """Whose a run's figures are: a model's, a fitted mock's or an unfitted one's."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 FITTED = "a mock fitted to "
 UNFITTED = "an unfitted mock"
 PERFECT = f"{UNFITTED} (perfect)"
+CHANGED = ", then changed"
 
 
-def whose(agents: Iterable[tuple[str, Mapping[str, object]]]) -> str:
-    """From the name and the options of each agent in a run, wrappers aside."""
-    return " and ".join(dict.fromkeys(_whose(name, options) for name, options in agents))
-
-
-def _whose(name: str, options: Mapping[str, object]) -> str:
-    known = {key: value for key, value in options.items() if value not in (None, "none")}
-    if name == "panel":
-        return f"{FITTED}a model that each run draws from the panel"
-    if name == "<stand-in>":
-        return f"{UNFITTED} (typical)"
-    if "profile" in known and "fail_store" in options:
-        fitted = known.get("fitted_to") or known.get("like")
-        return f"{FITTED}{fitted}" if fitted else f"{UNFITTED} ({known['profile']})"
-    if "model" in known and "base_url" in options:
-        return f"the model {known['model']}"
+def whose(name: str, options: Mapping[str, object]) -> str:
+    """As far as an agent's name and options tell, without building it."""
+    if name == "<stand-in>" or {"profile", "fail_store"} <= options.keys():
+        return UNFITTED
+    if {"model", "base_url"} <= options.keys():
+        return f"the model {options['model']}"
     return "an outside agent" if name == "<outside>" else f"the agent {name.split(':')[-1]}"

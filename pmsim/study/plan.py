@@ -27,7 +27,8 @@ from pmsim.specs.timetables import timetable_of, warn_of_week
 from pmsim.storage.journals import run_id_of
 from pmsim.storage.runs import known_metric
 from pmsim.storage.tables import TABLES
-from pmsim.storage.whose import whose
+from pmsim.study.players import player
+from pmsim.workload.model import MenuKind
 
 RULES = 2
 """Part of every run's id. Raise it when a correction changes what a run gives."""
@@ -98,8 +99,8 @@ class Cell:
 
     @cached_property
     def whose(self) -> str:
-        players = [(agent.name, agent.settings) for agent in self.arm.agents if not agent.agents]
-        return self.recorded_by or whose(players)
+        players = (player(agent) for agent in self.arm.agents if not agent.agents)
+        return self.recorded_by or " and ".join(dict.fromkeys(players))
 
     def run_id(self, seed: int, repeat: int) -> str:
         return run_id_of(self.id, seed, repeat)
@@ -298,6 +299,18 @@ def _check_beats(cell: Cell) -> None:
             )
 
 
+def _warn_of_no_menu(cell: Cell) -> None:
+    policy = cell.arm.policy
+    needs_menu = issubclass(policy.cls, Privileged) and policy.build().needs_menu
+    if needs_menu and not cell.workload.is_code:
+        menu = timetable_of(cell.workload, 0).workload.menu
+        if menu is MenuKind.NONE:
+            warn(
+                f"{policy.label} knows of the tasks only from the menu, and {cell.workload.label} "
+                "has none. Add told=true, or give the workload a menu."
+            )
+
+
 def plan(
     arms: Sequence[Arm],
     workloads: Sequence[Spec],
@@ -325,6 +338,7 @@ def plan(
                 cells[arm.name, workload.label, *cell.setting.items()] = cell
     for cell in cells.values():
         _check_beats(cell)
+        _warn_of_no_menu(cell)
     seated = [one for cell in cells.values() for one in varier.seated(cell)]
     check_size(len(seated), MAX_CELLS, "cells in the grid, with one for each of a panel's mocks,")
     study = Study(tuple(seated), (), repeats, baseline, metric)

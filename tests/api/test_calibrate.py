@@ -87,6 +87,8 @@ def test_counts_read_the_same_however_a_spreadsheet_saved_them():
         (f"{HEADER}m, large,single-baseline,50,7,31", "line 2: has more cells"),
         (f'{HEADER}"m,single-baseline,50,7,31', "Correct the quotes"),
         (f"{HEADER[:-1]},clock_hit_of_24\nm,single-baseline,5,7,3,25", "25 is more than 24"),
+        (f"{HEADER}m,single-baseline,358,199,290", "tp . fn is far from"),
+        (f"{HEADER}m,oracle,50,7,31", "unknown setup 'oracle'"),
         (f"{HEADER}m,mine,50,7,31", r"left out \(unknown setup 'mine'\): 1"),
     ],
 )
@@ -98,7 +100,7 @@ def test_bad_counts_are_refused_with_their_place(text, message):
 
 def test_a_model_does_not_lean_on_its_own_fit():
     assert len(others_than(["mine"])) == 8
-    assert fitted_mocks()["gpt-54"] not in others_than(["GPT-5.4", "gpt-54"])
+    assert fitted_mocks()["gpt-54"] not in others_than(["openai/GPT-5.4"])
 
 
 @pytest.mark.slow

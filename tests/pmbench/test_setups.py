@@ -174,3 +174,8 @@ def test_a_model_that_never_stops_asking_or_fails_still_ends_each_step(name, ser
 def test_only_a_hierarchy_can_be_told():
     with pytest.raises(pmsim.InputError, match="Remove told"):
         pmsim.run("pmbench:told=true")
+
+
+def test_a_hierarchy_with_neither_briefing_nor_menu_is_warned_of():
+    with pytest.warns(pmsim.InputWarning, match="Add told=true"):
+        pmsim.run(setup("hier-union-query"), workload="week:days=1,menu=none")

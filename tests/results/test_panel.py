@@ -1,5 +1,6 @@
 """The panel, and the labels that say whose figures are."""
 
+import csv
 import json
 from pathlib import Path
 
@@ -57,6 +58,28 @@ def test_a_sweep_sets_each_setting_against_the_first_and_options_reach_every_mem
     assert found["panel"][0]["verdict"].startswith("worse for 10 of 10")
 
 
+@pytest.mark.parametrize(
+    ("line", "verdicts"),
+    [
+        ("sweep idle --vary workload.lures=1,2,3 --agent panel", [False, True, True]),
+        ("compare idle oracle --agent panel --agent mock", [False, True, False]),
+    ],
+)
+def test_an_export_keeps_every_row_and_adds_the_verdicts_between_panels(cli, line, verdicts):
+    cli(f"{line} --workload {DAY} --seeds 2 --export t.csv")
+    rows = csv.DictReader(Path("t.csv").read_text().splitlines())
+    assert ["fitted models" in row["verdict"] for row in rows] == verdicts
+
+
+def test_a_written_log_keeps_its_labels():
+    week = f"{DAY},lockstep=true"
+    for name in ("heartbeat-auto-30m", "hier-majority-vote"):
+        pmsim.run(f"pmbench:setup={name}", workload=week, log=f"logs/{name}.jsonl")
+    table = pmsim.score(week, "logs").summary()
+    assert [row["kind"] for row in table] == ["hinted", "replay"]
+    assert "an unfitted mock (typical)" in table.to_csv()
+
+
 def test_a_loose_fault_varies_within_its_range_and_a_pinned_or_given_one_does_not():
     fitted = fitted_mocks()["qwen3-32b"]
     mock = pmsim.agents.Mock(like="qwen3-32b", loose=True, forget_act=0.5)
@@ -77,7 +100,7 @@ def test_a_panel_and_another_agent_in_one_folder_stay_apart_and_come_back_as_sto
         pmsim.sweep("reactive", agent=agent, **about)
     results = pmsim.load_results("r")
     assert [row["arm"] for row in results.summary()] == ["reactive", "reactive (panel)"]
-    assert (results.runs.num_rows, results.panel().rows[0]["models"]) == (22, 10)
+    assert (results.runs.num_rows, len(results.comparisons()), len(results.panel())) == (22, 1, 0)
     assert not pmsim.diagnose("r", runs=1).notes
     again = pmsim.replay("r")
     assert again.runs["set_f1"].to_pylist() == results.runs["set_f1"].to_pylist()
@@ -99,6 +122,7 @@ def test_tune_asks_that_every_model_meets_the_requirement():
     [
         ("mock", "an unfitted mock (typical)"),
         ("billed:agent=mock:profile=weak", "an unfitted mock (weak)"),
+        (f"{PERFECT},forget=0.9", "an unfitted mock (perfect, then changed)"),
         ("mock:like=GPT-54", "a mock fitted to gpt-54"),
         ("mock:like=gpt-54,forget=0", "a mock fitted to gpt-54, then changed"),
         ("billed:agent=panel", "a mock fitted to a model that each run draws from the panel"),

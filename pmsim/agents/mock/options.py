@@ -86,8 +86,6 @@ class FaultOptions(FaultOverrides):
         base = fitted_mocks()[self.like].faults if self.like else PROFILES[self.profile]
         given = {name: getattr(self, name) for name in fields_dict(Faults)}
         self._faults = evolve(base, **{name: v for name, v in given.items() if v is not None})
-        if self.like:
-            self.fitted_to = self.like if self._faults == base else f"{self.like}, then changed"
         # A run's identity holds what is filled in here, so a fault that is simply off stays unset.
         for name in given:
             value = getattr(self._faults, name)
