@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from scipy.stats import pearsonr, spearmanr
 
 import pmsim
+from pmsim.agents.mock.fitted import fitted_mocks
 from pmsim.api.calibrate import others_than
 from pmsim.calibration.figures import NAMES, Runs
 from pmsim.calibration.fit import fit
@@ -63,7 +64,7 @@ def effect_errors(real, predicted):
 def print_effects(models, real, predicted):
     for name, errors in effect_errors(real, predicted).items():
         cells = np.isfinite(errors).sum()
-        print(f"Mean absolute error over {cells} cells, {name}: {np.nanmean(errors):.1f}")
+        print(f"Mean absolute error over {cells} cells, {name}: {np.nanmean(errors):.2f}")
         by_model = zip(models, np.nanmean(errors, axis=1), strict=True)
         print("  " + ", ".join(f"{model} {error:.1f}" for model, error in by_model))
 
@@ -77,6 +78,20 @@ def print_means(real, predicted):
     for row in zip(SETUPS, actual, ours, strict=True):
         print("{:20} real {:.1f}, predicted {:.1f}".format(*row))
     print(f"Pearson {pearsonr(actual, ours)[0]:.3f}, Spearman {spearmanr(actual, ours)[0]:.2f}")
+
+
+def print_shipped(runs, spread):
+    """How near each shipped mock comes to the runs that it was fitted to, and its typed store."""
+    for model, groups in runs.items():
+        store = Runs(groups[0].workload, resolve("policy", "store"), [])
+        figures = Trials([*groups, store], spread).at(fitted_mocks()[model].faults, range(SEEDS))
+        *ours, stored = 100 * figures[:, :, NAMES.index("set_f1")].mean(axis=0)
+        real = [100 * group.rows[0]["set_f1"] for group in groups]
+        error = np.abs(np.subtract(ours, real)).mean()
+        print(
+            f"{model}: baseline real {real[0]:.1f}, mock {ours[0]:.1f}; "
+            f"error over its setups {error:.1f}; under store {stored:.1f}"
+        )
 
 
 def print_frontier(folder):
@@ -118,6 +133,7 @@ def main(folder):
     real = np.array([real_scores(groups) for groups in runs.values()])
     with spreading(jobs=None) as spread:
         predicted = np.array([left_out_scores(*entry, spread) for entry in runs.items()])
+        print_shipped(runs, spread)
     print_effects(list(runs), real, predicted)
     print_means(real, predicted)
     print_frontier(folder)

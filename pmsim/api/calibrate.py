@@ -22,6 +22,7 @@ from pmsim.specs.names import Name, resolve, with_options
 from pmsim.study.execute import MAX_JOBS
 
 _HELD_OUT = 4  # every fourth run
+_RUNS_A_TRIAL, _FEWEST_SEEDS, _MOST_SEEDS = 60, 12, 30  # so that a fit takes under half a minute
 
 
 @frozen
@@ -40,24 +41,26 @@ def calibrate(
     *sources: Results | Location,
     workload: Name | None = None,
     model: str | None = None,
-    seeds: int = 30,
+    seeds: int | None = None,
     out: Location | None = None,
     jobs: int | None = None,
 ) -> Calibration:
     """Fit the mock to results, or to PM-Bench logs or a .csv of counts on `workload`.
 
     `model` keeps only the runs whose agent or model has that name, or else has it in its name.
-    `seeds` is how many runs of each setup are simulated for a trial. `out` is a .yaml to write.
+    `seeds` is how many runs of each setup are simulated for a trial: by default 30, or with many
+    setups as few as 12. `out` is a .yaml to write.
     """
     if out and (Path(out).suffix.lower() not in (".yaml", ".yml") or Path(out).exists()):
         raise InputError(f"{out}: exists, or does not end in .yaml. Pick another name.")
-    if seeds < 2:
+    if seeds is not None and seeds < 2:
         raise InputError("--seeds: is less than 2. Use 30 or so.")
     if jobs is not None and not 1 <= jobs <= MAX_JOBS:
         raise InputError(f"--jobs {jobs}: is out of range. Use 1 to {MAX_JOBS}.")
     real, notes = gather(sources, workload, model)
     held = grouped([one.run for one in real[_HELD_OUT - 1 :: _HELD_OUT]])
     fitted = grouped([one.run for n, one in enumerate(real, 1) if n % _HELD_OUT])
+    seeds = seeds or min(_MOST_SEEDS, max(_FEWEST_SEEDS, _RUNS_A_TRIAL // len(fitted)))
     others = others_than([name for one in real for name in one.names])
     with spreading(jobs) as spread:
         mock = fit(fitted, Trials(fitted, spread), prior_from(others), seeds)

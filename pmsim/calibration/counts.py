@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 
 from attrs import frozen
@@ -13,6 +14,8 @@ from pmsim.results.table import Row
 from pmsim.scoring.metrics import ratio, set_f1
 
 MAX_ROWS = 10_000
+_HEADER = re.compile(r"^(?=.*\btp\b)(?=.*\bfp\b).*", re.I | re.M)
+_BLANKS = ("", "-", "na", "n/a", "nan")
 _NEEDED = ("model", "setup", "tp", "fp", "fn")
 _COUNTS = {
     "state_queries": "queries",
@@ -48,26 +51,31 @@ def read_counts(path: Location) -> list[Counted]:
 
 
 def _rows(path: Location) -> Iterator[Section]:
-    text = read_text(path).lstrip("\n")
-    header = text.partition("\n")[0]
-    lines = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=header.count), strict=True)
+    """The header is the first line that names `tp` and `fp`, so a title may stand above it."""
+    text = read_text(path)
+    header = _HEADER.search(text)
+    above = text.count("\n", 0, header.start()) if header else 0
+    delimiter = max(",;\t", key=(header[0] if header else text).count)
+    body = "\n" * above + text[header.start() if header else 0 :]
+    lines = csv.reader(io.StringIO(body), delimiter=delimiter, strict=True)
     try:
-        columns = [name.strip().lower() for name in next(lines, [])]
+        columns = ["_".join(name.lower().split()) for name in next(filter(None, lines), [])]
         if lacking := [name for name in _NEEDED if name not in columns]:
             raise InputError(
-                f"{path}, line 1: has no column {listing(lacking)}. Start the file with a header "
+                f"{path}, line {above + 1}: has no column {listing(lacking)}. Start the file with a header "
                 f"that names {', '.join(_NEEDED)}."
             )
         if twice := next((n for n in columns if n and columns.count(n) > 1), None):
-            raise InputError(f"{path}, line 1: the column {twice!r} appears twice. Keep one.")
+            raise InputError(f"{path}: the column {twice!r} appears twice. Keep one.")
         for line in lines:
             where, cells = f"{path}, line {lines.line_num}", [cell.strip() for cell in line]
             if lines.line_num > MAX_ROWS:
                 raise InputError(f"{path}: is over the limit of {MAX_ROWS:,} rows. Shorten it.")
             if any(cells[len(columns) :]):
                 raise InputError(f"{where}: has more cells than columns. Quote any with a comma.")
-            if any(cells):
-                yield Section({n: c for n, c in zip(columns, cells, strict=False) if c}, where)
+            pairs = zip(columns, cells, strict=False)
+            if given := {name: cell for name, cell in pairs if cell.lower() not in _BLANKS}:
+                yield Section(given, where)
     except csv.Error as error:
         raise InputError(f"{path}, line {lines.line_num}: {error}. Correct the quotes.") from None
 
@@ -110,7 +118,7 @@ def _optional(row: Section, due: int) -> Row:
 
 
 def _share(row: Section, key: str, whole: int) -> float:
-    part = row.get(key, lambda text: parse_number(text.removesuffix("%")))
+    part = row.get(key, lambda text: parse_number(text.removesuffix("%").replace(",", ".")))
     if part > whole:
         raise row.error(f"{part:g} is more than {whole}. Check the columns.", key)
     return part / whole

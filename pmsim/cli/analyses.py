@@ -83,7 +83,7 @@ def calibrate(
     model: Annotated[
         str | None, Parameter(help="Keep only the runs of this model or agent.")
     ] = None,
-    seeds: Annotated[int, Parameter(help="Runs to simulate of each setup in each trial.")] = 30,
+    seeds: Annotated[int | None, Parameter(help="Runs of each setup in a trial: 12 to 30.")] = None,
     out: Annotated[str | None, Parameter(help="Write the profile to this .yaml.")] = None,
     jobs: Annotated[int | None, Parameter(help="Runs at a time: one a core.")] = None,
     json: flags.Json = False,

@@ -12,6 +12,7 @@ from typing import Any, ParamSpec, TypeVar
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from pmsim.basics.files import printable, write_output
 from pmsim.diagnosis.causes import Cause
@@ -88,7 +89,10 @@ def save(figure: Figure, stem: Path, source: str) -> None:
     """`source` says whose the figures are. It goes in the picture, which may travel alone."""
     if source:
         lines = wrap(label(source, _LONGEST_SOURCE), int(figure.get_figwidth() * _LETTERS_AN_INCH))
-        figure.text(0, -0.01, "\n".join(lines), size=8, color="#555555", va="top")
+        # A legend keeps to the edge of the saved picture, so the words take the other edge.
+        on_top = any(one.get_window_extent().y0 > figure.bbox.height / 2 for one in figure.legends)
+        y, side = (-0.002, "top") if on_top else (1.002, "bottom")
+        figure.text(0, y, "\n".join(lines), size=8, color="#555555", va=side)
     for kind in ("png", "svg"):
         write_output(stem.with_name(f"{stem.name}.{kind}"), render(figure, kind), replace=True)
 
@@ -170,6 +174,7 @@ def _draw_members(
     means = [mean for points in lines.values() for _, mean in points]
     if metric != "recall" and means and 0 < 20 * min(means) < max(means):
         axes.set_yscale("log")
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.yaxis.set_major_formatter("{x:,g}")
 
 

@@ -73,7 +73,9 @@ def test_both_published_tables_give_the_figures_that_their_logs_and_columns_do(r
 
 def test_counts_read_the_same_however_a_spreadsheet_saved_them():
     clean = counts(f"{HEADER}m,single-baseline,50,7,31\n")
-    saved = 'Model;Setup; TP;FP;FN;;\r\n\r\n"m";single-baseline; 50;7;31;;\r\n;;;;;;\r\n'
+    saved = (
+        'My runs\r\nModel;Setup; TP;FP;FN;late;\r\n\r\n"m";single-baseline; 50;7;31;N/A;\r\n;;\r\n'
+    )
     assert counts(saved, "utf-16") == counts(saved.replace(";", "\t"), "utf-8-sig") == clean
 
 
