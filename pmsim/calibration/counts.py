@@ -62,7 +62,7 @@ def _rows(path: Location) -> Iterator[Section]:
         columns = ["_".join(name.lower().split()) for name in next(filter(None, lines), [])]
         if lacking := [name for name in _NEEDED if name not in columns]:
             raise InputError(
-                f"{path}, line {above + 1}: has no column {listing(lacking)}. Start the file with a header "
+                f"{path}, line {above + 1}: has no column {listing(lacking)}. Give it a header "
                 f"that names {', '.join(_NEEDED)}."
             )
         if twice := next((n for n in columns if n and columns.count(n) > 1), None):
