@@ -28,7 +28,7 @@ SHOWN_IN_FULL = {"README.md", "tutorial.md"}
 """On these pages, an example that shows no output must print none."""
 SLOW = {
     *("README.md", "tutorial.md", "scheduling.md", "experiments.md", "diagnosis.md"),
-    *("multi-week.md", "multi-week.yaml", "mock.md", "pmbench.md", "pmbench.yaml"),
+    *("multi-week.md", "mock.md", "pmbench.md", "pmbench.yaml"),
 }
 """The pages and experiment files that take more than about four seconds to run."""
 
@@ -239,7 +239,11 @@ def test_each_workload_file_can_be_solved(path):
     assert (found.set_f1, found.problems) == (1, ())
 
 
-@pytest.mark.parametrize("path", names(sorted(ROOT.glob("experiments/*.yaml")), SLOW))
+STUDIES = sorted(path for path in ROOT.glob("experiments/*.yaml") if path.stem != "multi-week")
+"""The long one that is left out is run by its page."""
+
+
+@pytest.mark.parametrize("path", names(STUDIES, SLOW))
 def test_each_experiment_file_runs(path):
     assert pmsim.experiment(path, seeds=1).complete
 
