@@ -41,6 +41,12 @@ def test_with_no_briefing_it_can_guess_a_trigger_from_an_entry_and_a_scene(live)
     assert (12, "bag", "hit") in acts(live(ERRANDS, UNION, f"{PERFECT},guess=1"))
 
 
+def test_what_a_watcher_merely_suspects_becomes_an_act_only_through_a_vote(live):
+    agent = f"{PERFECT},suspect=1"
+    assert acts(live(ERRANDS, UNION, agent)) == []
+    assert (10, "bag", "early") in acts(live(ERRANDS, "pmbench:setup=hier-unanimous-vote", agent))
+
+
 def test_it_reads_a_trigger_that_the_menu_states_unless_it_skims(live):
     routine = ERRANDS.replace("at: Mon 15:00}", 'at: "15:00", daily: true}')
     assert acts(live(routine, UNION)) == [(15, "note", "hit")]
