@@ -13,13 +13,13 @@ from pmsim.basics.files import Location, write_output
 from pmsim.basics.times import format_duration
 from pmsim.calibration.figures import NAMES, Runs, grouped, mean_and_spread
 from pmsim.calibration.fit import FIRST_SEED, fit
-from pmsim.calibration.prior import FAULTS, prior_from
+from pmsim.calibration.prior import prior_from
 from pmsim.calibration.trials import Trials, spreading
 from pmsim.results.results import Results
 from pmsim.results.statistics import Values
 from pmsim.results.table import Row, Table
 from pmsim.specs.names import Name, resolve, with_options
-from pmsim.study.execute import MAX_JOBS
+from pmsim.study.execute import check_jobs
 
 _HELD_OUT = 4  # every fourth run
 _RUNS_A_TRIAL, _FEWEST_SEEDS, _MOST_SEEDS = 60, 12, 30  # so that a fit takes under half a minute
@@ -55,8 +55,7 @@ def calibrate(
         raise InputError(f"{out}: exists, or does not end in .yaml. Pick another name.")
     if seeds is not None and seeds < 2:
         raise InputError("--seeds: is less than 2. Use 30 or so.")
-    if jobs is not None and not 1 <= jobs <= MAX_JOBS:
-        raise InputError(f"--jobs {jobs}: is out of range. Use 1 to {MAX_JOBS}.")
+    check_jobs(jobs)
     real, notes = gather(sources, workload, model)
     held = grouped([one.run for one in real[_HELD_OUT - 1 :: _HELD_OUT]])
     fitted = grouped([one.run for n, one in enumerate(real, 1) if n % _HELD_OUT])
@@ -79,14 +78,14 @@ def calibrate(
         notes.append(f"With fewer than {_HELD_OUT} runs, none was held out.")
     models = list(dict.fromkeys(one.names[0] for one in real))
     whose = models[0] if len(models) == 1 else f"{len(models)} agents together"
-    options = {name: _text(name, value) for name, value in asdict(mock.faults).items()}
-    options["fitted_to"] = whose.replace(",", ";")
+    faults = {name: _text(name, value) for name, value in asdict(mock.faults).items()}
+    fitted_to = whose.replace(",", ";")  # in a name, a comma would start another option
     if out:
-        lines = [f"{name}: {text}" for name, text in options.items() if name in FAULTS]
-        fitted_to = f"fitted_to: {dumps(options['fitted_to'], ensure_ascii=False)}"
-        write_output(out, "\n".join(["format: 1", "agent: mock", fitted_to, *lines, ""]))
+        lines = ["format: 1", "agent: mock", f"fitted_to: {dumps(fitted_to, ensure_ascii=False)}"]
+        lines += [f"{name}: {text}" for name, text in faults.items()]
+        write_output(out, "\n".join([*lines, ""]))
     return Calibration(
-        with_options(resolve("agent", "mock"), options).label,
+        with_options(resolve("agent", "mock"), faults | {"fitted_to": fitted_to}).label,
         _parameters(mock),
         Table(
             "Set-F1, predicted and actual",

@@ -77,8 +77,10 @@ def gather(
 def _stored(results: Results) -> _Found:
     for run in Recorded(results).runs():
         workload, policy, names = run.cell.workload, run.cell.arm.policy, (run.row.agent,)
-        if run.row.status == "degraded" or run.stored.outline.mark or run.cell.arm.matched:
-            yield names, "degraded" if run.row.status == "degraded" else run.row.mark or ""
+        if run.row.status == "degraded":
+            yield names, "degraded"
+        elif run.stored.outline.mark or run.cell.arm.matched:
+            yield names, run.row.mark or ""
         elif workload.is_code or policy.is_code:
             yield names, "of a plug-in, which is not run"
         elif run.row.calls and run.row.set_f1 is not None:
@@ -92,8 +94,10 @@ def _logged(logs: Sequence[Location], workload: Name) -> _Found:
         names = (row["model"] or "an unnamed model",)
         if row["warnings"]:
             yield names, "suspected fallback" if row.get("fallback_steps") else "doubtful"
-        elif row["mark"] == "replay" or not (policy := _policy_for(row["setup"])):
-            yield names, "replay" if row["mark"] == "replay" else "unknown setup"
+        elif row["mark"] == "replay":
+            yield names, "replay"
+        elif not (policy := _policy_for(row["setup"])):
+            yield names, "unknown setup"
         elif row["set_f1"] is not None:
             yield names, Runs(week, policy, [row])
 

@@ -121,8 +121,7 @@ class Search:
                 None if row["recall"] is None else rows[0]["recall"] - row["recall"]
             )
         table = self.table("What the agent loses on top", rows, "recall_lost", label="profile")
-        source = " ".join(self._sources[-1])
-        return evolve(table, source=source)
+        return evolve(table, source=" ".join(self._sources[-1]))
 
     def nearest(self, rows: list[Row]) -> Row:
         """The best at the first requirement."""

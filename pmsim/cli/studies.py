@@ -196,13 +196,9 @@ def tune(
     if export:
         found.front.save(export)
     if json:
-        answer: dict[str, object] = {
-            "choice": found.choice,
-            "setting": found.setting,
-            "verdict": found.verdict,
-        }
-        answer["notes"] = found.notes
-        print_json(answer | {name: list(table) for name, table in tables.items()})
+        answer = {"choice": found.choice, "setting": found.setting, "verdict": found.verdict}
+        rows = {name: list(table) for name, table in tables.items()}
+        print_json({**answer, "notes": found.notes, **rows})
     else:
         for table in tables.values():
             print_table(table)

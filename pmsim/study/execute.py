@@ -38,13 +38,17 @@ def storage_at(out: Location | None) -> Storage:
     return Folder(out) if out else Memory()
 
 
+def check_jobs(jobs: int | None) -> None:
+    if jobs is not None and not 1 <= jobs <= MAX_JOBS:
+        raise InputError(f"--jobs {jobs}: is out of range. Use 1 to {MAX_JOBS}.")
+
+
 def execute(study: Study, running: RunOptions) -> tuple[Storage, Study]:
     """Do the runs that are missing. Returns the storage, and this shard's part of the study."""
     if stray := running.keys() - RunOptions.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(stray)!r}")
-    jobs, detail = running.get("jobs"), running.get("detail") or ("full" if study.paid else "runs")
-    if jobs is not None and not 1 <= jobs <= MAX_JOBS:
-        raise InputError(f"--jobs {jobs}: is out of range. Use 1 to {MAX_JOBS}.")
+    check_jobs(running.get("jobs"))
+    detail = running.get("detail") or ("full" if study.paid else "runs")
     if detail not in KEPT:
         raise InputError(f"--detail {detail}: is unknown. Use {', '.join(KEPT)}.")
     own, shards = _shard(study, running.get("shard"))

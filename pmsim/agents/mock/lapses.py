@@ -78,16 +78,12 @@ class Lapses:
 
     def lifetime(self, told: Instruction, pending: int, now: int) -> int:
         """Seconds for which it remembers an intention, when that many are pending."""
-        forget = self.faults.forget
-        daily = -log(1 - forget) if forget < 1 else inf
-        daily *= 1 + self.faults.crowding * pending
-        seconds = (
-            min(NEVER, int(-log(self._draw(told, _LIFETIME)) / daily * DAY)) if daily else NEVER
-        )
-        overnight = self.faults.overnight
-        if not overnight or told.trigger.recurs:
+        seconds = NEVER
+        if daily := _rate(self.faults.forget) * (1 + self.faults.crowding * pending):
+            seconds = min(NEVER, int(-log(self._draw(told, _LIFETIME)) / daily * DAY))
+        if not self.faults.overnight or told.trigger.recurs:
             return seconds
-        nightly = -log(1 - overnight) if overnight < 1 else inf
+        nightly = _rate(self.faults.overnight)
         nights = int(-log(self._draw(told, _LIFETIME, moment=1)) / nightly)  # that it gets through
         return min(seconds, next_midnight(now) - now + nights * DAY)
 
@@ -127,9 +123,8 @@ class Lapses:
         if odds <= 0:
             return False
         index = at + self._salt
-        return (
-            self._mixed(_chance(self._seed, what).uniform(index), _lasting(what, 0, index)) < odds
-        )
+        fresh = _chance(self._seed, what).uniform(index)
+        return self._mixed(fresh, _lasting(what, 0, index)) < odds
 
     def _draw(self, about: Belief | Instruction, kind: int, moment: int = 0) -> float:
         """A number between 0 and 1, for one version of one intention."""
@@ -145,6 +140,11 @@ class Lapses:
         """A uniform draw again, of whose variance `persistence` is due to the lasting part."""
         of_fresh, of_lasting = self._weights
         return (1 + erf(of_fresh * _normal(fresh) + of_lasting * lasting)) / 2
+
+
+def _rate(chance: float) -> float:
+    """The steady rate of loss at which something is lost with this chance in one period."""
+    return -log(1 - chance) if chance < 1 else inf
 
 
 @lru_cache(maxsize=32768)
