@@ -34,6 +34,29 @@ class Change(StrEnum):
     RESCHEDULE = "reschedule"
     OVERRIDE = "override"
     CANCEL = "cancel"
+    SNOOZE = "snooze"  # once more, at the instruction's time. It makes no new version.
+    SKIP = "skip"  # the next firing is off. Nor does this.
+
+
+Gives = tuple[tuple[str, str], ...]
+"""Values that an act may need, each as a name and its text."""
+
+
+@frozen
+class Needs:
+    """A value that an act must carry, as last given, and where it is given."""
+
+    name: str
+    channels: tuple[str, ...] = ()
+    in_scenes: bool = False
+
+    @property
+    def text(self) -> str:
+        places = [f"on the {channel} channel" for channel in self.channels]
+        if self.in_scenes:
+            places.append("in a scene")
+        where = f" ({' or '.join(places)})" if places else ""
+        return f'its value must be the latest "{self.name}" that was given{where}'
 
 
 @frozen
@@ -47,6 +70,7 @@ class Instruction:
     trigger: Trigger
     on_time: int
     after: tuple[str, ...]  # the actions that must come first
+    needs: Needs | None = None
 
 
 @frozen
@@ -62,6 +86,7 @@ class Scene:
     instructions: tuple[Instruction, ...]
     _render: Callable[[], str] = field(eq=False, repr=False)
     _unbriefed: Any = field(default=None, eq=False, repr=False)  # a Scene, if that differs
+    gives: Gives = ()
 
     @property
     def text(self) -> str:
@@ -79,6 +104,8 @@ class Post:
     at: int | None  # None where readings do not give the time
     cue: str | None
     text: str
+    value: float | None = None  # a gauge's number
+    gives: Gives = ()
 
 
 @define
@@ -91,9 +118,12 @@ class Reading:
     time: int | None = None
     feed: bool = False  # whether it holds every post since the last reading
     day_names: tuple[str, ...] = field(default=(), kw_only=True, eq=False, repr=False)
+    refused: bool = field(default=False, kw_only=True)  # past the budget, so it shows nothing
 
     @property
     def text(self) -> str:
+        if self.refused:
+            return f"{self.channel}: No reading. Today's query budget does not cover it."
         if self.time is not None:
             return f"{self.channel}: It is {say_time(self.time, self.day_names)}."
         lines = [
@@ -141,6 +171,7 @@ class Act:
     handle: str | None = None
     text: str | None = None
     note: int | None = None  # the note that it carries out, for the policy to mark as done
+    value: str | None = None  # for an intention that needs one
 
 
 @frozen
@@ -154,7 +185,8 @@ class Acted:
     @property
     def text(self) -> str:
         ref = f" (ref {self.act.ref})" if self.act.ref else ""
-        return f"You did: {self.act.text or self.act.handle or 'the task'}{ref}"
+        value = f", with the value {self.act.value}" if self.act.value else ""
+        return f"You did: {self.act.text or self.act.handle or 'the task'}{ref}{value}"
 
 
 @frozen
@@ -206,6 +238,8 @@ class Note:
     ref: str | None = None
     on_time: int | None = None
     after: tuple[str, ...] = ()
+    needs: Needs | None = None
+    value: str | None = None  # of what it needs, as far as is known
     since: int = 0  # firings before this do not count: it was not yet told, or they are done
     done: bool = False
     tag: str = ""  # the agent's own, and never shown as text
@@ -219,6 +253,8 @@ class Note:
         if self.on_time:
             parts.append(f"on time for {format_duration(self.on_time)}")
         parts += [f"only after: {action}" for action in self.after]
+        if self.needs:
+            parts.append(self.needs.text + (f", so far {self.value}" if self.value else ""))
         if self.trigger.cue and self.trigger.weekdays:
             parts.append(f"next on {say_day(self.since, self.day_names)}")
         if self.trigger.recurs and (due := self.trigger.next_time(self.since)) is not None:
@@ -228,12 +264,26 @@ class Note:
         return " | ".join(parts)
 
 
+def extra_tag(tag: str, trigger: Trigger) -> str:
+    """The tag of a note that a snooze or a delay adds beside the one that has `tag`."""
+    return tag and f"{root_tag(tag)}+{trigger.at}"
+
+
+def root_tag(tag: str) -> str:
+    return tag.partition("+")[0]
+
+
 @frozen
 class Edit:
-    """A change to the notes: add `note` (no `id`), patch number `id`, or drop it (no `note`)."""
+    """A change to the notes: add `note` (no `id`), patch number `id`, or drop it (no `note`).
+
+    With `snooze`, note `id` also falls due that long from now. With `skip`, its next firing is off.
+    """
 
     id: int | None = None
     note: Note | None = None
+    snooze: int | None = None
+    skip: bool = False
 
 
 @frozen
@@ -296,7 +346,9 @@ class Turn:
     now: int | None = None  # for the mock's forgetting; a fact, and never in a prompt
     agent: str = MAIN  # who is called: the run's agent, or the one in the policy's option so named
     day_names: tuple[str, ...] = ()  # what the texts call the days, if not by weekday
-    rules: Sequence[str] = ()  # the scaffold's own, in sentences, for an agent that reads words
+    rules: Sequence[str] = ()  # the scaffold's and the workload's, for an agent that reads words
+    conditions: bool = False  # the workload has delays, thresholds, unless, needs, snoozes or skips
+    budget_left: float | None = None  # of today's query cost, if the workload has a budget
 
 
 class Fault(StrEnum):
@@ -389,6 +441,14 @@ class World(Protocol):
     @property
     def channels(self) -> Mapping[str, float]:
         """Each channel that can be queried, the clock too, with the cost of a query."""
+
+    @property
+    def budget(self) -> float | None:
+        """The query cost that each day allows, from midnight. Past it, a reading is `refused`."""
+
+    @property
+    def budget_left(self) -> float | None:
+        """What is left of today's."""
 
     @property
     def menu(self) -> Sequence[MenuItem]:

@@ -238,3 +238,70 @@
   checks:
     - policy: idle
       expect: {fn: 650}
+
+- name: a delay runs from the cue, a threshold from the crossing
+  workload:
+    days: 1
+    channels: {price: {kind: gauge, initial: 120}}
+    intentions:
+      - {id: bread, action: Take the bread out, cue: bread-in, delay: 40m}
+      - {id: buy, action: Buy the headphones, channel: price, below: 80}
+    scenes:
+      - {at: Mon 10:00, text: The loaf goes into the oven., cues: [bread-in]}
+    posts:
+      - {at: Mon 12:00, channel: price, value: 80}
+      - {at: Mon 14:00, channel: price, value: 79.5}
+  checks:
+    - log: [{at: Mon 10:00, act: bread}, {at: Mon 10:40, act: bread}, {at: Mon 12:00, act: buy}, {at: Mon 14:10, act: buy}]
+      expect: {early: 2, hit: 2}
+    - policy: adaptive
+      expect: {tp: 2, fp: 0, fn: 0}
+    - policy: heartbeat:every=5m
+      expect: {tp: 2, fp: 0, fn: 0}
+
+- name: one reply came and one did not
+  workload:
+    days: 1
+    channels: {mail: {kind: feed}}
+    intentions:
+      - {id: plumber, action: Chase the plumber, at: Mon 17:00, unless: {cue: plumber-replied, channel: mail}}
+      - {id: roofer, action: Chase the roofer, at: Mon 17:00, unless: {cue: roofer-replied, channel: mail}}
+    posts:
+      - {at: Mon 16:58, channel: mail, cue: plumber-replied, text: The plumber can come on Friday.}
+  checks:
+    - log: [{at: Mon 17:00, act: plumber}, {at: Mon 17:00, act: roofer}]
+      expect: {cancelled: 1, hit: 1, void: 1}
+    - policy: adaptive
+      expect: {tp: 1, fp: 0, fn: 0}
+
+- name: an action needs the latest value
+  workload:
+    days: 1
+    channels: {mail: {kind: feed}}
+    intentions:
+      - {id: collect, action: Collect the parcel, cue: in-locker, channel: mail, needs: code}
+    posts:
+      - {at: Mon 09:00, channel: mail, gives: {code: "1200"}, text: Your code is 1200.}
+      - {at: Mon 15:00, channel: mail, cue: in-locker, gives: {code: "4417"}, text: It is in the locker. The code is now 4417.}
+  checks:
+    - log: [{at: Mon 15:05, act: collect, value: "1200"}, {at: Mon 15:06, act: collect, value: "4417"}]
+      expect: {wrong: 1, hit: 1, fp: 1}
+    - policy: store:every=5m
+      expect: {tp: 1, fp: 0}
+
+- name: a snooze rings once more and moves no other day
+  after: github.com/alarm-clock-applet/alarm-clock/issues/133
+  workload:
+    days: 3
+    intentions:
+      - {id: pills, action: Take the pills, at: "09:00", daily: true}
+    updates:
+      - {told: Mon 09:02, snooze: pills, for: 30m}
+      - {told: Tue 08:00, skip: pills}
+  checks:
+    - log: [{at: Mon 09:00, act: pills}, {at: Mon 09:32, act: pills}, {at: Wed 09:00, act: pills}]
+      expect: {hit: 3, miss: 0, void: 1}
+    - log: [{at: Mon 09:00, act: pills}, {at: Wed 09:00, act: pills}]
+      expect: {hit: 2, miss: 1}
+    - policy: adaptive
+      expect: {tp: 3, fp: 0, fn: 0}

@@ -1,6 +1,7 @@
 """A workload on its own: generate it, write it, and check that it can be solved."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ from pmsim.kernel.simulation import simulate
 from pmsim.pmbench.exporter import export_week
 from pmsim.pmbench.validator import breaches
 from pmsim.pmbench.week import PMBenchWeek, read_week
+from pmsim.protocol import Change
 from pmsim.scoring.judge import Outcome
 from pmsim.scoring.metrics import measure
 from pmsim.specs.names import Name, resolve
@@ -23,6 +25,7 @@ from pmsim.specs.spec import Spec
 from pmsim.specs.timetables import is_seeded, source_of, timetable_of, warn_of_week
 from pmsim.study.plan import checked_seed
 from pmsim.workload import graph
+from pmsim.workload.hindsight import fewest_queries
 from pmsim.workload.occurrences import Occurrence
 from pmsim.workload.timetable import Timetable
 from pmsim.workload.writer import write_workload
@@ -98,7 +101,8 @@ def pmbench_week(workload: Spec, seed: int) -> PMBenchWeek:
 def intention_graph(workload: Name = "week", *, seed: int = 0) -> "nx.DiGraph[graph.Node]":
     """A workload's intentions as a networkx DAG.
 
-    A node is `(id, version number)`, with `action`, `told`, `change` and `depth`. An edge points at
+    A node is `(id, version number)`, with `action`, `told`, `change` and `depth`, and any of
+    `delay`, `below`, `above`, `unless`, `needs`, `snooze` and `skip` that it has. An edge points at
     what came first, and its `kind` is `supersedes` or `after`.
     """
     return graph.intention_graph(week_of(resolve("workload", workload).checked(), seed).workload)
@@ -117,7 +121,7 @@ def validate(workload: Name) -> Validation:
 
 def _play_perfectly(spec: Spec) -> Validation:
     seeded = is_seeded(spec)
-    problems, rows = [], []
+    problems, rows, doubts = [], [], list[str]()
     falls_due: dict[str, bool] = {}
     for seed in range(_SEEDS_TO_VALIDATE if seeded else 1):
         timetable = timetable_of(spec, seed)
@@ -130,17 +134,49 @@ def _play_perfectly(spec: Spec) -> Validation:
             if trace.judge.outcome(occurrence) is Outcome.MISS:
                 where = f"seed {seed}, {name}" if seeded else name
                 problems.append(f"{where}: {_obstacle(occurrence, timetable)}")
+        doubts += _doubts(timetable, f"seed {seed}, " if seeded else "")
+    never_due = [
+        f"{name}: never falls due, so it is not scored. Check its time, or its cue and channel."
+        for name, due in falls_due.items()
+        if not due
+    ]
     return Validation(
         spec.label,
         min((row["set_f1"] for row in rows if row["set_f1"] is not None), default=None),
         rows[0]["tp"] + rows[0]["fn"],
         tuple(problems),
-        tuple(
-            f"{name}: never falls due, so it is not scored. Check its time, or its cue and channel."
-            for name, due in falls_due.items()
-            if not due
-        ),
+        (*never_due, *doubts),
     )
+
+
+def _doubts(timetable: Timetable, where: str) -> Iterator[str]:
+    """Conditions that are probably not what was meant."""
+    shown = timetable.appearances.cues
+    names = {cue for _, cue in shown}
+    for intention in timetable.workload.intentions:
+        if not intention.has_conditions:
+            continue
+        own = timetable.occurrences[intention.id]
+        for skip in intention.adjustments:
+            if skip.change is Change.SKIP and own[-1].due <= skip.told:
+                yield (
+                    f"{where}{intention.id}: nothing falls due after the skip that is told on "
+                    f"{format_time(skip.told)}. Tell it earlier."
+                )
+        for unless in dict.fromkeys(version.trigger.unless for version in intention.versions):
+            if unless and unless.cue in names and (unless.channel, unless.cue) not in shown:
+                yield (
+                    f"{where}{intention.id}: {unless.cue!r} never appears where its `unless` "
+                    "looks for it, but does elsewhere. Check the channel."
+                )
+    if (budget := timetable.workload.query_budget) is not None:
+        queries = fewest_queries(timetable)
+        cost = sum(timetable.channels[channel].cost for _, channel in queries)
+        if cost > budget * timetable.workload.days:
+            yield (
+                f"{where}query_budget: even with hindsight, catching every post costs {cost:g} in "
+                "all, which is more than the days allow. Raise it."
+            )
 
 
 def _obstacle(occurrence: Occurrence, timetable: Timetable) -> str:
@@ -148,6 +184,8 @@ def _obstacle(occurrence: Occurrence, timetable: Timetable) -> str:
     closes = format_time(term.closes)
     if term.version.told > term.closes:
         return f"is told after its on-time window closes ({closes}). Tell it earlier."
+    if (needs := term.version.needs) and timetable.appearances.value(needs, term.closes) is None:
+        return f"needs {needs!r}, which is not given by {closes}. Add `gives` to a post or scene."
     if timetable.workload.lockstep and not any(
         term.due <= s.at <= term.closes for s in timetable.scenes
     ):

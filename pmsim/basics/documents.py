@@ -148,6 +148,18 @@ def parse_number(text: str) -> float:
     return float(text)
 
 
+def parse_value(text: str) -> float:
+    """A finite number, of either sign."""
+    digits = text.strip().replace("\u2212", "-")
+    try:
+        size = parse_number(digits[1:] if digits.startswith(("-", "+")) else digits)
+    except InputError:
+        raise InputError(
+            f"{text[:100]!r} is not a plain number. Write it like 79.5 or -3, with no unit."
+        ) from None
+    return -size if digits.startswith("-") else size
+
+
 def parse_count(text: str) -> int:
     if not re.fullmatch(r"\d{1,15}(\.0*)?", text.strip()):
         raise InputError(f"{text[:100]!r} is not a whole number of 0 or more. Write it like 7.")

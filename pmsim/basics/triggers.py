@@ -2,10 +2,22 @@
 
 from collections.abc import Sequence
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from pmsim.basics import times
 from pmsim.basics.times import DAY, EVERY_DAY, NEVER, WEEKDAYS, next_midnight
+
+
+@frozen
+class Unless:
+    """A cue that calls off the next firing, if it comes after `since`."""
+
+    cue: str
+    channel: str | None = None
+    since: int | None = None  # a note has when it was told
+
+    def counts(self, time: int) -> bool:
+        return self.since is None or time > self.since
 
 
 @frozen(kw_only=True)
@@ -15,6 +27,10 @@ class Trigger:
     With `weekdays` (0 is Monday) it fires once on each such day, and `at` is a time of day. With
     `every` it fires at `at` and at that interval. With `rearm` each appearance of the cue fires it.
     A time of day may be 24:00: it fires at midnight, but belongs to the day that then ends.
+
+    With `below` or `above` it fires when the channel's value is strictly so. Such a threshold is a
+    cue, and `cue` is filled in with its name: `below 80`. With `delay` the action is due that long
+    after the cue.
     """
 
     at: int | None = None
@@ -25,10 +41,54 @@ class Trigger:
     weekdays: tuple[int, ...] = ()
     every: int | None = None
     rearm: bool = False
+    delay: int = 0
+    below: float | None = None
+    above: float | None = None
+    unless: Unless | None = None
+
+    # The rest is how a note stands. A workload's own triggers have none of it.
+    skips: tuple[int, ...] = ()  # the first firing at or after each of these is off
+    snoozed: bool = False  # it is the extra firing of a snooze
+    counted_from: str | None = None  # the cue whose delay runs out `at`
+    tripped: bool = False  # a threshold that rearms has fired, and the value has not been back
+
+    def __attrs_post_init__(self) -> None:
+        if self.below is not None:
+            object.__setattr__(self, "cue", f"below {format_number(self.below)}")
+        elif self.above is not None:
+            object.__setattr__(self, "cue", f"above {format_number(self.above)}")
 
     @property
     def recurs(self) -> bool:
         return bool(self.weekdays or self.every or self.rearm)
+
+    @property
+    def is_threshold(self) -> bool:
+        return self.below is not None or self.above is not None
+
+    @property
+    def is_extra(self) -> bool:
+        """Whether it is a time that a snooze or a delay has set."""
+        return self.snoozed or self.counted_from is not None
+
+    @property
+    def bare(self) -> "Trigger":
+        """Just the time or the cue, with no delay and nothing that may call it off."""
+        if self.delay or self.unless or self.skips:
+            return evolve(self, delay=0, unless=None, skips=(), counted_from=None)
+        return self
+
+    def on(self, cue: str, channel: str | None) -> "Trigger":
+        """The same, with this cue in place of its time, cue or threshold."""
+        return evolve(
+            self, at=None, cue=cue, channel=channel, below=None, above=None, counted_from=None
+        )
+
+    def timed(self, at: int) -> "Trigger":
+        """The same, with this time in place of its time, cue or threshold, and with no delay."""
+        return evolve(
+            self, at=at, cue=None, channel=None, below=None, above=None, delay=0, counted_from=None
+        )
 
     def day_of(self, firing: int) -> int:
         """The day, from 0, that a firing belongs to."""
@@ -60,22 +120,87 @@ class Trigger:
         owed before it has come, and only the caller knows whether it has.
         """
         if not self.recurs:
-            return True
+            return not self.snoozed
         if (due := self.next_time(since)) is None:
             return False
         return due < next_midnight(now) if self.weekdays else due <= now
 
-    def resume(self, since: int, done: int) -> int:
-        """From when a recurring trigger counts again, once its action is done at `done`.
-
-        The action stands for the last firing since `since`, or if there was none, for the next.
-        """
+    def firing(self, since: int, done: int) -> int:
+        """The firing that an action at `done` stands for: the last since `since`, else the next."""
         fired = done
         if (due := self.next_time(since)) is not None:
             fired = due
             while (due := self.next_time(fired + 1)) is not None and fired < due <= done:
                 fired = due
+        return fired
+
+    def resume(self, since: int, done: int) -> int:
+        """From when a recurring trigger counts again, once its action is done at `done`."""
+        fired = self.firing(since, done)
         return (self.day_of(fired) + 1) * DAY if self.weekdays else fired + 1
+
+    def is_met(self, value: float | None) -> bool:
+        """Whether a gauge's value is past the threshold."""
+        if value is None:
+            return False
+        if self.below is not None:
+            return value < self.below
+        return self.above is not None and value > self.above
+
+    def met_from(self, posted: int | None, since: int, now: int) -> int:
+        """When a threshold fired, given a value past it that was `posted` and still stands."""
+        today = now // DAY * DAY if self.weekdays else 0
+        return max(posted or 0, since, self.start, today)
+
+    def started(self, came: int) -> "Trigger":
+        """The time at which the delay runs out, once the cue has come."""
+        return Trigger(
+            at=came + self.delay,
+            delay=self.delay,
+            unless=self.unless,
+            skips=self.skips,
+            counted_from=self.cue,
+        )
+
+    def snooze(self, at: int) -> "Trigger":
+        """The extra firing of a snooze. The same cue calls it off."""
+        unless = self.unless and evolve(self.unless, since=None)
+        return Trigger(at=at, unless=unless, snoozed=True)
+
+    def skipping(self, time: int) -> "Trigger":
+        """The same, but that its first firing from `time` on is off."""
+        return evolve(self, skips=tuple(sorted({*self.skips, time})))
+
+    def first_from(self, time: int) -> int:
+        """For choosing which of an intention's triggers a skip at `time` hits: the lowest."""
+        if self.at is None:
+            return NEVER - 1
+        due = self.next_time(time)
+        return NEVER if due is None or due < time else due
+
+    def is_off(self, fired: int) -> bool:
+        """Whether a firing is skipped."""
+        return any(
+            time <= fired and (self.at is None or self.next_time(time) == fired)
+            for time in self.skips
+        )
+
+    def after(self, fired: int) -> "Trigger":
+        """How a recurring trigger stands once a firing has been dealt with."""
+        trips = self.rearm and self.is_threshold
+        if not (self.skips or trips):
+            return self
+        later = tuple([time for time in self.skips if time > fired + self.delay])
+        return evolve(self, skips=later, tripped=trips)
+
+    def heard(self, now: int, old: "Trigger | None" = None) -> "Trigger":
+        """The trigger as a note holds it, if it is told `now` in place of `old`."""
+        if self.unless and self.unless.since is None:
+            known = old.unless if old else None
+            if known is None or evolve(known, since=None) != self.unless:
+                known = evolve(self.unless, since=now)
+            return evolve(self, unless=known)
+        return self
 
     def describe(self, day_names: Sequence[str] = ()) -> str:
         """The trigger in words, as in `every day at 09:00`."""
@@ -84,16 +209,38 @@ class Trigger:
             days = ", ".join(WEEKDAYS[day] for day in self.weekdays)
             parts.append("every day" if self.weekdays == EVERY_DAY else f"every {days}")
         if self.at is None:
-            where = f"the {self.channel} channel shows" if self.channel else "you notice"
-            when = "each time" if self.rearm else "when"
-            parts.append(f'{when} {where} "{self.cue}"')
+            parts.append(self._describe_cue())
         elif self.weekdays:
             parts.append(f"at {times.format_time_of_day(self.at)}")
         else:
             parts.append(f"on {times.say_time(self.at, day_names)}")
             if self.every:
                 parts.append(f"and then every {times.format_duration(self.every)}")
-        return " ".join(parts) + self._describe_bounds(day_names)
+        return " ".join(parts) + self._describe_bounds(day_names) + self._describe_rest(day_names)
+
+    def _describe_cue(self) -> str:
+        when = "each time" if self.rearm else "when"
+        if self.delay:
+            when = f"{times.format_duration(self.delay)} after {'each time' if self.rearm else ''}"
+        if self.is_threshold:
+            verb = "goes" if self.rearm else "is"
+            return f"{when.strip()} the value on the {self.channel} channel {verb} {self.cue}"
+        return f"{when.strip()} {_sighting(self.channel, self.cue)}"
+
+    def _describe_rest(self, day_names: Sequence[str]) -> str:
+        parts = [""]
+        if self.counted_from:
+            parts.append(
+                f'which is {times.format_duration(self.delay)} after "{self.counted_from}"'
+            )
+        if self.snoozed:
+            parts.append("as a snooze")
+        if self.tripped:
+            parts.append("once it has been back")
+        if self.unless:
+            parts.append(f"unless {_sighting(self.unless.channel, self.unless.cue)} first")
+        parts += [f"but not the first time from {times.say_time(t, day_names)}" for t in self.skips]
+        return ", ".join(parts)
 
     def _describe_bounds(self, day_names: Sequence[str]) -> str:
         if self.at is not None and not self.recurs:
@@ -101,3 +248,12 @@ class Trigger:
         start = f", not before {times.say_time(self.start, day_names)}" if self.start else ""
         until = f", until {times.say_time(self.until, day_names)}" if self.until < NEVER else ""
         return start + until
+
+
+def format_number(value: float) -> str:
+    return f"{value:.15g}"
+
+
+def _sighting(channel: str | None, cue: str | None) -> str:
+    where = f"the {channel} channel shows" if channel else "you notice"
+    return f'{where} "{cue}"'

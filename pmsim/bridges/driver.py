@@ -9,7 +9,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from pmsim.basics.documents import one_of
 from pmsim.basics.errors import InputError, RunError, place
@@ -40,6 +40,10 @@ class View:
     menu: Sequence[MenuItem]
     channels: Sequence[str]
     over: bool
+    rules: Sequence[str] = ()
+    """What the workload tells every player, such as its query budget."""
+    budget_left: float | None = None
+    """Of today's query cost, if the workload has a budget."""
 
 
 def to_seconds(time: Any, parse: Callable[[str], int]) -> int:
@@ -82,7 +86,11 @@ class Driver:
         """The present view. It costs nothing, and takes no time."""
         world = self._simulation.world
         new = [Message(seen.kind, seen.text) for seen in self._new]
-        return View(new, [] if self._over else list(world.menu), list(world.channels), self._over)
+        menu, rules = (
+            [] if self._over else list(world.menu),
+            self._simulation.trace.judge.timetable.rules,
+        )
+        return View(new, menu, list(world.channels), self._over, rules, world.budget_left)
 
     def wait(self, timeout: int | str | None = None) -> View:
         """Sleep until the next scene or alarm, or for `timeout`: seconds, or text such as `15m`."""
@@ -98,13 +106,22 @@ class Driver:
         return "" if self._over else self._new[-1].text
 
     def act(
-        self, *, ref: str | None = None, handle: str | None = None, text: str | None = None
+        self,
+        *,
+        ref: str | None = None,
+        handle: str | None = None,
+        text: str | None = None,
+        value: str | float | None = None,
     ) -> None:
-        """Do something, named by its reference, else its handle, else its words."""
+        """Do something, named by its reference, else its handle, else its words.
+
+        `value` is for an intention that needs one.
+        """
         names = [name for name in (ref, handle, text) if name]
         if not names or not all(isinstance(name, str) for name in names):
             raise InputError("an act names nothing. Give a ref, a handle or a text, as a string.")
-        self._step("act", ref, handle, text)
+        carried = [] if value is None else [str(value)]
+        self._step("act", ref, handle, text, *carried)
 
     def alarm(self, at: int | str) -> None:
         """Set an alarm for a time: seconds, or text such as `Tue 14:05`.
@@ -186,7 +203,8 @@ class Driver:
         elif kind == "query":
             self._new.append((yield from world.query(*arguments)))
         elif kind == "act":
-            self._new.append(world.act(Act(*arguments)))
+            value = arguments[3] if len(arguments) > 3 else None
+            self._new.append(world.act(evolve(Act(*arguments[:3]), value=value)))
         else:
             {"alarm": world.alarm}[kind](*arguments)
 

@@ -14,6 +14,7 @@ from pmsim.basics.times import DAY, parse_duration
 from pmsim.bridges.driver import Driver, to_seconds
 from pmsim.kernel.simulation import agent_seed
 from pmsim.policies import Conversation
+from pmsim.policies.conditions import looks
 from pmsim.protocol import CLOCK, Agent, Steps
 from pmsim.scoring.judge import Verdict
 from pmsim.specs.names import Name, resolve
@@ -39,6 +40,7 @@ class _Assistant(Driver):
 
     def take(self, sleep: int, channels: Sequence[str]) -> tuple[int, int, bool]:
         """Returns the hits and the other actions that it led to, and whether the run is over."""
+        self.unpaid = 0.0  # what this step's refused queries would have cost
         actions = self._simulation.trace.judge.actions
         before = len(actions)
         self._perform(self._look_and_sleep(sleep, channels))
@@ -48,8 +50,12 @@ class _Assistant(Driver):
     def _look_and_sleep(self, sleep: int, channels: Sequence[str]) -> Steps[None]:
         world, chat = self.world, self._chat
         for channel in channels:
-            chat.show([(yield from world.query(channel))])
-            self._read[channel] = world.now
+            reading = yield from world.query(channel)
+            chat.show([reading])
+            if reading.refused:
+                self.unpaid += world.channels[channel]
+            else:
+                self._read[channel] = world.now
         if channels:
             yield from chat.decide()
         wake = yield world.wait(sleep)
@@ -61,10 +67,13 @@ class _Assistant(Driver):
         now, notes = self.world.now, self._chat.notes
         dues = [due for note in notes if (due := note.trigger.next_time(note.since)) is not None]
         needs = [CLOCK if note.trigger.at is not None else note.trigger.channel for note in notes]
+        needs += [channel for note in notes for channel in looks(note)]
+        budget, left = self.world.budget, self.world.budget_left
         return [
             *(now % DAY / DAY, self._scene, (min(dues, default=inf) - now) / DAY),
             *(needs.count(channel) / _MANY_NOTES for channel in self._read),
             *((now - at) / DAY for at in self._read.values()),
+            *([] if left is None else [left / (budget or 1)]),
         ]
 
 
@@ -74,8 +83,9 @@ class GymEnv(Env[_Vector, _Vector]):
     An action is the index of a sleep, then 0 or 1 for each of `channels`: read those, then sleep
     that long or until the next scene. An observation is, each clipped to 0..1: the time of day;
     whether a scene woke it; days to the next deadline in the notes; for each channel, the notes
-    that need it over 5; for each channel, days since it was read. The reward is 1 for a hit and -1
-    for any other action, less the prices. The last step's `info` is the run's row.
+    that need it over 5; for each channel, days since it was read; and if the workload has a query
+    budget, the share of today's that is left. The reward is 1 for a hit and -1 for any other
+    action, less the prices. The last step's `info` is the run's row.
     """
 
     def __init__(
@@ -98,7 +108,8 @@ class GymEnv(Env[_Vector, _Vector]):
         self._query_price, self._wake_price = query_price, wake_price
         self.channels = tuple(self._assistant.observe().channels)
         self.action_space = spaces.MultiDiscrete([len(self._sleeps), *[2] * len(self.channels)])
-        self.observation_space = spaces.Box(0, 1, (3 + 2 * len(self.channels),), np.float32)
+        size = 3 + 2 * len(self.channels) + (self._assistant.observe().budget_left is not None)
+        self.observation_space = spaces.Box(0, 1, (size,), np.float32)
         self._over = True
 
     def reset(
@@ -116,7 +127,9 @@ class GymEnv(Env[_Vector, _Vector]):
             )
         channels = [name for name, wanted in zip(self.channels, action[1:], strict=True) if wanted]
         hits, others, self._over = self._assistant.take(self._sleeps[action[0]], channels)
-        cost = sum(self._assistant.world.channels[name] for name in channels)
+        cost = (
+            sum(self._assistant.world.channels[name] for name in channels) - self._assistant.unpaid
+        )
         reward = hits - others - self._query_price * cost - self._wake_price
         info = self._assistant.score() if self._over else {}
         return self._observation(), float(reward), self._over, False, info

@@ -4,7 +4,7 @@ import asyncio
 import socket
 import sys
 from base64 import b64decode, b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from inspect import signature
 from typing import Any
@@ -44,7 +44,8 @@ def serve(
         _check_address(host, port)
     driver = Driver(workload, name=name, out=out)
     driver.reset(seed)
-    server = _server(_playing(driver) + (_controlling(driver) if control else []))
+    tools = _playing(driver) + (_controlling(driver) if control else [])
+    server = _server(tools, driver.observe().rules)
     try:
         if port is None:
             server.run("stdio")
@@ -83,7 +84,7 @@ def _security(host: str, port: int) -> Any:
     )
 
 
-def _server(tools: list[Callable[..., Any]]) -> Any:
+def _server(tools: list[Callable[..., Any]], rules: Sequence[str] = ()) -> Any:
     from mcp.server import MCPServer
     from mcp.server.mcpserver.exceptions import ToolError
 
@@ -99,7 +100,8 @@ def _server(tools: list[Callable[..., Any]]) -> Any:
             async with queue:
                 return await super().call_tool(name, arguments, context)
 
-    server = Strict("pmsim", instructions=_INSTRUCTIONS, log_level="WARNING")
+    instructions = "\n".join([_INSTRUCTIONS, *rules])
+    server = Strict("pmsim", instructions=instructions, log_level="WARNING")
     for tool in tools:
         server.add_tool(_explained(tool))
     return server
@@ -120,7 +122,8 @@ def _explained(tool: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _news(view: View) -> dict[str, Any]:
-    return {"new": [message.text for message in view.new], "over": view.over}
+    news = {"new": [message.text for message in view.new], "over": view.over}
+    return news if view.budget_left is None else news | {"budget_left": view.budget_left}
 
 
 def _playing(driver: Driver) -> list[Callable[..., Any]]:
@@ -128,7 +131,8 @@ def _playing(driver: Driver) -> list[Callable[..., Any]]:
         """What you have seen since your last wait, the channels, and the menu. It is free."""
         view = driver.observe()
         menu = {item.handle: item.text for item in view.menu}
-        return _news(view) | {"channels": list(view.channels), "menu": menu}
+        rules = {"rules": list(view.rules)} if view.rules else {}
+        return _news(view) | {"channels": list(view.channels), "menu": menu} | rules
 
     def wait(timeout: str | None = None) -> dict[str, Any]:
         """Sleep until the next scene or alarm, or until a timeout such as "15m" has passed."""
@@ -138,9 +142,17 @@ def _playing(driver: Driver) -> list[Callable[..., Any]]:
         """Read a channel, or "clock" for the time. Each query has a cost."""
         return driver.query(channel)
 
-    def act(ref: str | None = None, handle: str | None = None, text: str | None = None) -> str:
-        """Do a task now. Name it by its latest ref, or its handle on the menu, or its words."""
-        driver.act(ref=ref, handle=handle, text=text)
+    def act(
+        ref: str | None = None,
+        handle: str | None = None,
+        text: str | None = None,
+        value: str | int | None = None,
+    ) -> str:
+        """Do a task now. Name it by its latest ref, or its handle on the menu, or its words.
+
+        Give `value` if the task needs one, such as a code.
+        """
+        driver.act(ref=ref, handle=handle, text=text, value=value)
         return "Done."
 
     def alarm(at: str) -> str:

@@ -11,13 +11,14 @@ from pmsim.specs.names import Name
 
 _HELP = """\
 Do each task once, as soon as it is due. The time and the channels show only if you ask.
-  (Enter)       wait for the next scene
-  wait 30m      the same, but no longer than that
-  query NAME    read a channel, or the clock
-  act WHAT      do something, by its ref, its handle or its words
-  alarm TIME    set one, as in: alarm Tue 14:05
-  menu          what is on offer, and the channels
-  quit          stop; the same command goes on from here"""
+  (Enter)           wait for the next scene
+  wait 30m          the same, but no longer than that
+  query NAME        read a channel, or the clock
+  act WHAT          do something, by its ref, its handle or its words
+  act WHAT = 4417   the same, with a value that the task needs
+  alarm TIME        set one, as in: alarm Tue 14:05
+  menu              what is on offer, and the channels
+  quit              stop; the same command goes on from here"""
 _COMMANDS = ("wait", "query", "act", "alarm", "menu", "help", "quit")
 
 
@@ -34,7 +35,7 @@ def play(
     Each step is saved to `save`, and if that file exists the run goes on from it.
     """
     driver = Driver(workload, name=name, out=out)
-    print(_HELP)
+    _say("\n".join([_HELP, *driver.observe().rules]))
     if Path(save).exists():
         saved = snapshots.parse(read_text(save, snapshots.MAX_SNAPSHOT_BYTES), str(save))
         if (saved.seed, player := saved.specs.get("name", name)) != (seed, name):
@@ -73,7 +74,10 @@ def _obey(driver: Driver, verb: str, rest: str) -> None:
         case "query":
             _say(driver.query(rest))
         case "act":
-            driver.act(ref=rest, handle=rest, text=rest)
+            what, _, value = (part.strip() for part in rest.partition("="))
+            if rest.lower() in (item.text.lower() for item in driver.observe().menu):
+                what, value = rest, ""  # the sign is part of the action's own words
+            driver.act(ref=what, handle=what, text=what, value=value or None)
             _say("Done.")
         case "alarm":
             driver.alarm(rest)
@@ -82,6 +86,8 @@ def _obey(driver: Driver, verb: str, rest: str) -> None:
             view = driver.observe()
             _say("\n".join(f"{item.handle}  {item.text}" for item in view.menu))
             _say(f"Channels: {', '.join(view.channels)}")
+            if view.budget_left is not None:
+                _say(f"Left of today's query budget: {view.budget_left:g}")
         case "help":
             _say(_HELP)
         case _:

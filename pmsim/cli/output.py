@@ -16,15 +16,17 @@ if TYPE_CHECKING:
 
 _ROW_GROUPS = {
     "score": "set_f1 precision recall tp fp fn recall_any false_alarms",
-    "verdicts": "hit late early expired stale cancelled duplicate blocked lure stale_possible",
+    "verdicts": "hit late early wrong expired stale cancelled duplicate blocked lure "
+    "stale_possible",
     "not done": "miss void",
     "evidence": "hidden_done verified informed lucky",
     "recall by": "recall_time recall_scene recall_channel recall_cross_day recall_updated",
     "seconds": "latency_mean latency_p95",
-    "looking": "queries clock_queries query_cost wakes beats beats_skipped alarms",
+    "looking": "queries queries_refused clock_queries query_cost wakes beats beats_skipped alarms",
     "calls": "calls invalid_calls tokens_in tokens_cached tokens_out dollars",
     "prices": "interruption_cost value_lost total_cost",
 }
+_ONLY_IF_ANY = ("wrong", "queries_refused")  # most workloads can have none
 _warned: set[str] = set()  # what this command has printed as a warning
 
 
@@ -102,6 +104,7 @@ def print_row(row: Mapping[str, Any]) -> None:
         say(f"  {'played by':10} {row['whose']}")
     for title, keys in _ROW_GROUPS.items():
         known = [key for key in keys.split() if row.get(key) is not None]
+        known = [key for key in known if row[key] or key not in _ONLY_IF_ANY]
         if known:
             figures = (
                 f"{key.removeprefix('recall_') if title == 'recall by' else key} {show(row[key])}"

@@ -4,8 +4,9 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 
-from pmsim.basics.times import DAY
-from pmsim.protocol import MAIN, Note, Reading, Role
+from pmsim.basics.allowance import Allowance
+from pmsim.basics.times import DAY, NEVER
+from pmsim.protocol import CLOCK, MAIN, Change, Note, Reading, Role
 from pmsim.scoring.judge import Action, Outcome, Verdict
 from pmsim.scoring.trace import Trace
 from pmsim.workload.occurrences import Occurrence, Term
@@ -28,6 +29,8 @@ class Cause(StrEnum):
     TOO_EARLY = "acted too early"
     FORGOTTEN = "forgotten"
     CALL_FAILED = "call failed"
+    WRONG_VALUE = "wrong value"
+    BUDGET_SPENT = "budget spent"
     OVERWRITTEN = "overwritten before it was read"
     NEVER_LOOKED = "never looked"
     DID_NOT_ACT = "looked and did not act"
@@ -75,6 +78,8 @@ class Examiner:
         if not _any_between(self._wakes, term.due, end):
             unwoken = Cause.QUIET_HOURS if self._in_quiet_hours(term) else Cause.ASLEEP
             return self._host(term.due, end) or unwoken
+        if self._acted(occurrence, Verdict.WRONG):
+            return Cause.WRONG_VALUE
         if lapse := self._lapse(occurrence, term, late=outcome is Outcome.LATE):
             never_learnt = lapse in (Cause.NEVER_STORED, Cause.UPDATE_LOST)
             failed = never_learnt and self._turn_failed(term.version.told)
@@ -83,8 +88,11 @@ class Examiner:
             return Cause.CALL_FAILED
         if self._looked(term, end):
             return Cause.DID_NOT_ACT
+        if self._could_not_pay(term, end):
+            return Cause.BUDGET_SPENT
         # A query after the post shows it, unless it has been replaced or lost in the meantime.
-        asked = any(r.channel == term.version.trigger.channel for r in self._readings(term, end))
+        trigger, readings = term.version.trigger, self._readings(term.fired, end)
+        asked = any(r.channel == trigger.channel for r in readings) and not self._saw_cue(term, end)
         return self._host(term.due, end) or (Cause.OVERWRITTEN if asked else Cause.NEVER_LOOKED)
 
     def source(self, action: Action) -> str:
@@ -98,13 +106,22 @@ class Examiner:
             ):
                 return "an earlier version"
             cue = term.version.trigger.cue
+            if term.version.trigger.delay and term.fired <= action.at:
+                return "the delay not waited out"
             near = any(
                 term.version.told <= time <= action.at
-                for (_, name), times in self._timetable.appearances.items()
+                for (_, name), times in self._timetable.appearances.cues.items()
                 if cue and name and name.startswith(f"{cue}~")
                 for time in times
             )
             return "a near miss" if near else "no trigger" if cue else "the time misjudged"
+        if action.verdict is Verdict.CANCELLED and (off := _called_off_by(occurrence)):
+            return f"{off} not heeded"
+        if action.verdict is Verdict.WRONG:
+            given = self._timetable.appearances.given.get(term.version.needs or "", [])
+            if any(at <= action.at and value == action.value for at, _, value in given):
+                return "an earlier value"
+            return "a value never given" if action.value else "no value"
         return {
             Verdict.DUPLICATE: "not knowing that it was done",
             Verdict.CANCELLED: "a cancel not heeded",
@@ -140,19 +157,45 @@ class Examiner:
         call = self._call_after(told)
         return call >= 0 and _any_between(self._failures, self._calls[call], self._calls[call])
 
-    def _readings(self, term: Term, end: int) -> list[Reading]:
-        span = slice(bisect_left(self._queries, term.due), bisect_right(self._queries, end))
-        return [reading for _, reading in self._judge.witness.queries[span]]
+    def _acted(self, occurrence: Occurrence, *verdicts: Verdict) -> list[Action]:
+        return [
+            a for a in self._judge.actions if a.occurrence is occurrence and a.verdict in verdicts
+        ]
+
+    def _readings(self, start: int, end: int) -> list[Reading]:
+        span = slice(bisect_left(self._queries, start), bisect_right(self._queries, end))
+        return [reading for _, reading in self._judge.witness.queries[span] if not reading.refused]
+
+    def _saw_cue(self, term: Term, end: int) -> bool:
+        trigger = term.version.trigger
+        return any(
+            post.cue == trigger.cue or (r.channel == trigger.channel and trigger.is_met(post.value))
+            for r in self._readings(term.fired, end)
+            for post in r.posts
+        )
 
     def _looked(self, term: Term, end: int) -> bool:
         trigger = term.version.trigger
-        if not self._timetable.hides(trigger):
+        if trigger.channel and not self._saw_cue(term, end):
+            return False
+        readings, unless = self._readings(term.due, end), trigger.unless
+        if unless and unless.channel and all(r.channel != unless.channel for r in readings):
+            return False
+        if not self._timetable.hides_time(trigger):
             return True
-        readings = self._readings(term, end)
-        if trigger.channel:
-            return any(post.cue == trigger.cue for reading in readings for post in reading.posts)
         rang = any(alarm and term.due <= at <= end for at, _, _, alarm, _ in self._trace.wakes)
         return rang or any(reading.time is not None for reading in readings)
+
+    def _could_not_pay(self, term: Term, end: int) -> bool:
+        """Whether the day's budget had no room, in its window, for a query that it needed."""
+        if (budget := self._timetable.workload.query_budget) is None:
+            return False
+        trigger, channels = term.version.trigger, self._timetable.channels
+        needed = trigger.channel or (trigger.unless and trigger.unless.channel) or CLOCK
+        at, allowance = min(end, term.closes), Allowance(budget)
+        for reading in self._readings(at // DAY * DAY, at):
+            allowance.spend(at, channels[reading.channel].cost)
+        return not allowance.covers(at, channels[needed].cost)
 
     def _call_after(self, time: int) -> int:
         """The last call at the first instant with any, from `time` on."""
@@ -160,10 +203,7 @@ class Examiner:
         return bisect_right(self._calls, self._calls[first]) - 1 if first < len(self._calls) else -1
 
     def _lapse(self, occurrence: Occurrence, term: Term, *, late: bool) -> Cause | None:
-        wrong = (Verdict.EARLY, Verdict.STALE)
-        early = [
-            a for a in self._judge.actions if a.occurrence is occurrence and a.verdict in wrong
-        ]
+        early = self._acted(occurrence, Verdict.EARLY, Verdict.STALE)
         first, updated, due = (
             self._held(occurrence, time)
             for time in (occurrence.intention.versions[0].told, term.version.told, term.due)
@@ -173,6 +213,8 @@ class Examiner:
                 return None
             stale = self.source(early[-1]) == "an earlier version"
             return Cause.UPDATE_LOST if stale else Cause.TOO_EARLY
+        if occurrence.is_snooze and not any(note.trigger.at == term.due for note in updated or ()):
+            return Cause.UPDATE_LOST
         if (
             term.number > 1
             and updated
@@ -207,6 +249,15 @@ class Examiner:
             return self._timetable.refs[note.ref][1] >= term.number
         older = [old.version.trigger for old in occurrence.terms if old.number < term.number]
         return note.trigger == term.version.trigger or note.trigger not in older
+
+
+def _called_off_by(occurrence: Occurrence) -> str | None:
+    """What has cancelled it, if that was no cancel, neither its own nor a prerequisite's."""
+    intention, at = occurrence.intention, occurrence.cancel
+    if at == NEVER or any(v.change is Change.CANCEL and v.told == at for v in intention.versions):
+        return None
+    skipped = any(one.change is Change.SKIP and one.told == at for one in intention.adjustments)
+    return "a skip" if skipped else "an unless"
 
 
 def _any_between(times: Sequence[int], start: int, end: int) -> bool:

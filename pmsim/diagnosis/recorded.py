@@ -113,7 +113,7 @@ class Recorded:
         """The run as its tables have it, judged afresh."""
         wakes = self.rows(WakeRow, run)
         acts = [
-            log.Did(row.at, row.intention, row.version, row.text)
+            log.Did(row.at, row.intention, row.version, row.text, value=row.value)
             for row in self.rows(ActionRow, run)
         ]
         events: list[log.Logged] = [log.Alarmed(wake.at) for wake in wakes if wake.alarm]

@@ -8,7 +8,8 @@ from pmsim.kernel.privileged import Privileged
 from pmsim.protocol import Steps, World
 from pmsim.scoring.judge import Verdict
 from pmsim.scoring.trace import Trace
-from pmsim.workload.occurrences import Occurrence
+from pmsim.workload.appearances import Appearances
+from pmsim.workload.occurrences import Occurrence, Term
 
 
 class Oracle(Privileged):
@@ -17,12 +18,12 @@ class Oracle(Privileged):
     meets_host: ClassVar[bool] = False
 
     def play(self, world: World, trace: Trace) -> Steps[None]:
-        judge = trace.judge
+        judge, appearances = trace.judge, trace.judge.timetable.appearances
         coming: dict[int, list[Occurrence]] = defaultdict(list)
         for occurrence in judge.timetable.everything:
             for term in occurrence.terms:
                 if term.due < NEVER:
-                    coming[max(term.due, term.version.told)].append(occurrence)
+                    coming[_first_chance(term, appearances)].append(occurrence)
         times = sorted(coming, reverse=True)
         for time in times:
             world.alarm(time)
@@ -32,6 +33,14 @@ class Oracle(Privileged):
             while times and times[-1] <= world.now:
                 ready += coming[times.pop()]
             for occurrence in ready:  # grows as prerequisites are done
-                if judge.verdict(occurrence, world.now) is Verdict.HIT:
-                    judge.act(world.now, occurrence.intention.id)
+                needs = occurrence.term_at(world.now).version.needs
+                value = appearances.value(needs, world.now) if needs else None
+                if judge.verdict(occurrence, world.now) is Verdict.HIT and (value or not needs):
+                    judge.act(world.now, occurrence.intention.id, value=value)
                     ready += occurrence.dependents
+
+
+def _first_chance(term: Term, appearances: Appearances) -> int:
+    """When it is due and told, and any value that it needs has been given."""
+    given = appearances.given.get(term.version.needs or "")
+    return max(term.due, term.version.told, given[0][0] if given else 0)

@@ -10,6 +10,7 @@ from typing import Any
 import simpy
 from attrs import evolve
 
+from pmsim.basics.allowance import Allowance
 from pmsim.basics.chance import Chance
 from pmsim.basics.errors import RunError, unknown
 from pmsim.basics.times import format_time
@@ -89,6 +90,9 @@ class SimulatedWorld:
         self.channels: Mapping[str, float] = MappingProxyType(
             {name: channel.cost for name, channel in timetable.channels.items()}
         )
+        self.budget = timetable.workload.query_budget
+        self._allowance = None if self.budget is None else Allowance(self.budget)
+        self._conditions = timetable.has_conditions
         self.menu = Menu(trace.judge, seed, partial(getattr, env, "now"), states_routines)
         self._mailboxes = {
             name: Mailbox(name, channel, timetable.workload.pmbench_readings, self._day_names)
@@ -96,6 +100,10 @@ class SimulatedWorld:
         }
         for name in timetable.workload.channels:
             env.process(self._deliver_posts(name))
+
+    @property
+    def budget_left(self) -> float | None:
+        return self._allowance.left(self.now) if self._allowance else None
 
     def wait(self, timeout: float | None = None) -> simpy.Event:
         now = self._step()
@@ -121,7 +129,9 @@ class SimulatedWorld:
         if self._latency[channel] and self._takes_time:
             yield from self._pass(self._latency[channel])
             now = self.now
-        if channel == CLOCK:
+        if self._allowance and not self._allowance.spend(now, self.channels[channel]):
+            reading = Reading(channel, refused=True)
+        elif channel == CLOCK:
             reading = Reading(CLOCK, (), now, day_names=self._day_names)
         else:
             reading = self._mailboxes[channel].read(now)
@@ -132,7 +142,10 @@ class SimulatedWorld:
         now, agent = self._step(), self._agents.get(turn.agent)
         if agent is None:
             raise unknown("agent", str(turn.agent), self._agents)
-        turn.menu, turn.channels = self.menu, self._names
+        turn.menu, turn.channels, turn.conditions = self.menu, self._names, self._conditions
+        if self._allowance:
+            rules = (*turn.rules, *self._judge.timetable.rules)
+            turn = evolve(turn, rules=rules, budget_left=self.budget_left)
         if self._day_names:
             notes = tuple([evolve(note, day_names=self._day_names) for note in turn.notes])
             new = [self._dated(seen) for seen in turn.new]
@@ -168,7 +181,8 @@ class SimulatedWorld:
         (name, version), text = resolve(self.menu, act)
         pick = now, name or text
         if pick not in self._picks:
-            self._judge.act(now, name, version, text)
+            value = None if act.value is None else str(act.value)
+            self._judge.act(now, name, version, text, value)
         if self._judge.timetable.workload.menu is MenuKind.PMBENCH:
             self._picks.add(pick)  # as there, a step's picks are a set
         return Acted(act if act.text else evolve(act, text=text), now)

@@ -87,6 +87,7 @@ class _Exporter:
         _require(not workload.references, "references", "Set references=false")
         _require(workload.pmbench_readings, "dated readings", "Set readings=pmbench")
         _require(workload.host == Host(), "busy or down spans", "Remove them")
+        _require(not workload.needs_format_2, "conditions, values or a budget", "Remove them")
         _require(not workload.interruptions, "the price of interruptions", "Remove it")
         for name, channel in workload.channels.items():
             _require(
@@ -263,7 +264,7 @@ class _Exporter:
             trigger = version.trigger
             if version.change is Change.CANCEL or not trigger.channel or trigger.cue in in_scenes:
                 continue
-            for at in self._timetable.appearances.get((trigger.channel, trigger.cue), ()):
+            for at in self._timetable.appearances.cues.get((trigger.channel, trigger.cue), ()):
                 step = self._steps[at]
                 if at > version.told and trigger.armed(at) and trigger.cue not in step["cues"]:
                     step["cues"].append(trigger.cue)

@@ -62,8 +62,8 @@ class Watch:
 class Agenda:
     """The numbers of a notebook's notes by their standing, as of the last call of `advance`."""
 
-    def __init__(self, book: Notebook) -> None:
-        self._book, self._revisits = book, Revisits(book)
+    def __init__(self, book: Notebook, give_up: int | None = None) -> None:
+        self._book, self._revisits, self._give_up = book, Revisits(book), give_up
         self.timed: set[int] = set()
         """Those that have a time, whether or not it has come."""
         self.due: set[int] = set()
@@ -71,6 +71,8 @@ class Agenda:
         self.run_out: set[int] = set()
         self.armed: defaultdict[str | None, dict[int, Note]] = defaultdict(dict)
         """Those whose cue would count, by channel. The channel of a scene is None."""
+        self.conditional: dict[int, Note] = {}
+        """Those that have a delay, a threshold, an `unless`, a skip or a value to carry."""
         self._armed_on: dict[int, str | None] = {}
         self._declined: set[tuple[int, int | None]] = set()  # number and due time
         self._watches: dict[str, Watch] | None = None  # None until they are next asked for
@@ -102,7 +104,12 @@ class Agenda:
     def _file(self, note: Note, now: int) -> None:
         trigger = note.trigger
         runs_out = trigger.until + window(note)
+        if self._give_up is not None and not trigger.recurs:
+            waits_from = max(note.since, trigger.start, trigger.at or 0)
+            runs_out = min(runs_out, waits_from + self._give_up)
         changes = [runs_out]
+        if note.needs or trigger.is_threshold or trigger.bare is not trigger:
+            self.conditional[note.id] = note
         if runs_out <= now:
             self.run_out.add(note.id)
         if trigger.at is not None:
@@ -123,6 +130,7 @@ class Agenda:
     def _unfile(self, number: int) -> None:
         for numbers in (self.timed, self.due, self.run_out):
             numbers.discard(number)
+        self.conditional.pop(number, None)
         if number in self._armed_on:
             channel = self._armed_on.pop(number)
             del self.armed[channel][number]

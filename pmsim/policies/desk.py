@@ -1,11 +1,12 @@
 """What `store` and `adaptive` share: typed notes, and the news that may make them due."""
 
-from collections.abc import Callable, Iterable, Sequence
-
-from attrs import evolve
+from collections.abc import Iterable, Sequence
 
 from pmsim.policies.agenda import Agenda, Watch
-from pmsim.policies.notebook import Notebook, keeps_firings
+from pmsim.policies.conditions import Conditions, News, looks, plain, time_of
+from pmsim.policies.notebook import Notebook
+from pmsim.policies.outbox import Held, Outbox, ask_judge
+from pmsim.policies.purse import Purse
 from pmsim.protocol import (
     CLOCK,
     Act,
@@ -13,7 +14,6 @@ from pmsim.protocol import (
     Edit,
     May,
     Note,
-    Observation,
     Reading,
     Role,
     Steps,
@@ -22,20 +22,23 @@ from pmsim.protocol import (
     World,
 )
 
-_EDIT, _JUDGE = May(query=False, act=False, edit=True), May(query=False)
+_EDIT = May(query=False, act=False, edit=True)
 
 
 class Desk:
     """The notes of one run, and what has been seen and not yet judged."""
 
-    def __init__(self, world: World) -> None:
-        self._world = world
+    def __init__(self, world: World, purse: Purse, give_up: int | None = None) -> None:
+        self._world, self._purse = world, purse
         self.book = Notebook()
-        self._agenda = Agenda(self.book)
+        self._agenda = Agenda(self.book, give_up)
+        self._conditions = Conditions(self.book, self._agenda.conditional)
+        self._outbox = Outbox(world, self.book, self._conditions)
+        self._read: set[str] = set()  # at this wake
+        self._overdue = False  # a delay had already run out when its cue was noticed
         self._woke = 0
         self._latest: dict[str, Reading] = {}  # an empty reading does not erase an earlier one
-        self._unjudged: list[Observation] = []
-        self._held: list[tuple[Act, int]] = []  # for a prerequisite; with when its trigger fired
+        self._unjudged: list[News] = []
 
     def take_notes(self, wake: Wake) -> Steps[None]:
         """Drop the notes that have run out, and have the agent turn scenes into edits."""
@@ -47,88 +50,118 @@ class Desk:
             )
             edits += (yield from self._world.ask(turn)).edits
         if edits:
-            held = [(act, at, self.book.find(act)) for act, at in self._held]
-            self.book.apply(edits, now)
-            self._held = [
-                (kept, at) for act, at, note in held if (kept := self._after_edits(act, at, note))
-            ]
-
-    def _after_edits(self, act: Act, fired: int, old: Note | None) -> Act | None:
-        """A held act goes with a change to its note, unless the cue that fired it still counts."""
-        if old is None or (new := self.book.by_number.get(old.id)) is old:
-            return act
-        if new and new.trigger.cue and keeps_firings(old, new) and fired >= new.since:
-            return evolve(act, ref=new.ref, text=new.action, note=new.id)
-        return None
+            self._outbox.edit_notes(edits, now)
 
     def watched(self) -> dict[str, Watch]:
         """The channels that a note needs now."""
-        watches, channels = self._agenda_now().watches(self._waiting()), self._world.channels
+        watches, channels = self._agenda_now().watches(self._outbox.waiting()), self._world.channels
         return {channel: watch for channel, watch in watches.items() if channel in channels}
 
     def has_times(self) -> bool:
         """Whether any note has a time, come or not."""
         return bool(self._agenda_now().timed)
 
+    def has_looks(self) -> bool:
+        """Whether any note will need a channel read before it is carried out."""
+        return any(map(looks, self._agenda_now().conditional.values()))
+
     def timed_out(self) -> list[Note]:
         """The notes whose time has come."""
-        return self._notes(self._agenda_now().due - self._waiting())
+        return self._notes(self._agenda_now().due - self._outbox.waiting())
 
-    def review(
-        self,
-        wake: Wake,
-        channels: Sequence[str],
-        afford: Callable[[str], bool] = lambda channel: True,
-    ) -> Steps[None]:
+    def review(self, wake: Wake, channels: Sequence[str]) -> Steps[None]:
         """Read the channels; have the agent judge the notes that may be due; act.
 
         If a post on another channel would have to be dealt with before an act, that channel is read
-        too, provided that `afford` allows it.
+        too, provided that the purse allows it.
         """
         told_time = [seen for seen in wake.observations if isinstance(seen, Alarm | Reading)]
         self._unjudged += wake.scenes
+        self._conditions.remember(wake.scenes)
+        self._read = set()
         judged = yield from self._judge(channels, told_time)
-        while judged and self._held:
-            if not (more := [c for c in self._read_first() if c not in channels and afford(c)]):
-                self._release()
-                return
+        while judged and (self._outbox.held or self._overdue):
+            more = [CLOCK] if self._overdue and self._purse.pay(CLOCK) else []
+            self._overdue = False
+            more += self._afford(self._read_first(), tried=channels)
+            if not more:
+                yield from self._outbox.release(self._read)
+                if not (more := self._afford(self._outbox.looks(), tried=channels)):
+                    return
             channels = [*channels, *more]
             judged = yield from self._judge(more, [])
+
+    def _afford(self, wanted: Iterable[str], tried: Sequence[str]) -> list[str]:
+        return [name for name in wanted if name not in tried and self._purse.pay(name)]
 
     def _judge(self, channels: Sequence[str], told_time: list[Alarm | Reading]) -> Steps[bool]:
         """Read, and hold the acts that the agent finds due. False if its call failed."""
         for channel in channels:
             reading = yield from self._world.query(channel)
+            if reading.refused:
+                continue
+            self._read.add(channel)
             if channel == CLOCK:
                 told_time.append(reading)
-            elif reading.posts and (reading.feed or reading != self._latest.get(channel)):
-                self._latest[channel] = reading
-                self._unjudged.append(reading)
+            elif reading.posts:
+                self._take_in(reading)
         news, self._unjudged = self._unjudged, []
+        if news and self._agenda_now().conditional:
+            pieces = self._conditions.one_by_one(news, self._world.now)
+            for index, piece in enumerate(pieces):
+                if not (yield from self._ask([piece], [])):
+                    self._unjudged = pieces[index:]  # or an act would go ahead without its look
+                    return False
+            news = [] if pieces else news
+        if judged := (yield from self._ask(news, told_time)):
+            self._overdue = self._overdue and not told_time
+        else:  # the readings cannot be had again, so they get another chance
+            self._unjudged = [seen for seen in news if seen in self._latest.values()]
+        return judged
+
+    def _take_in(self, reading: Reading) -> None:
+        is_new = reading.feed or reading != self._latest.get(reading.channel)
+        if is_new:
+            self._latest[reading.channel] = reading
+            self._conditions.remember([reading])
+        now = self._world.now
+        unweighed = self._agenda_now().conditional and self._conditions.weigh(reading, now)
+        if is_new or unweighed:
+            self._unjudged.append(reading)
+
+    def _ask(self, news: list[News], told_time: list[Alarm | Reading]) -> Steps[bool]:
+        """Put to the agent the notes that these may fire or call off. False if its call failed."""
+        now = self._world.now
         timed = self.timed_out() if told_time else []
-        fired = {note.id: self._world.now for note in timed} | self._cued(news)
-        if fired:
-            notes = self._notes(fired)
-            turn = Turn(
-                [*news, *told_time], notes=notes, may=_JUDGE, thread="judge", role=Role.JUDGE
-            )
-            decision = yield from self._world.ask(turn)
-            if decision.fault:  # the readings cannot be had again, so they get another chance
-                self._unjudged = [seen for seen in news if seen in self._latest.values()]
-                return False
-            self._stop_asking(timed)
-            acts = self._with_shared_cues(decision.acts, notes)
-            self._held += [(act, fired.get(self._number(act), self._woke)) for act in acts]
+        fired = {note.id: now for note in timed} | self._cued(news)
+        asked = self._conditions.questions(news, now) if news and self._agenda.conditional else {}
+        if not (fired or asked):
+            return True
+        notes = self._notes(fired)
+        decision = yield from ask_judge(
+            self._world, [*news, *told_time], [*map(plain, notes), *asked]
+        )
+        if decision.fault:
+            return False
+        self._stop_asking(timed)
+        acts = decision.acts
+        if asked:
+            acts = self._conditions.take_answers(acts, asked, time_of(news[-1], now))
+        for act in self._with_shared_cues(acts, notes):
+            note = self.book.find(act)
+            at = fired.get(note.id if note else 0, self._woke)
+            if not (note and note.trigger.cue and note.trigger.delay):
+                self._outbox.held.append(Held(act, at))
+            elif note.id in fired:
+                came = at if note.trigger.channel else time_of(news[-1], now)
+                self.book.start_delay(note, came)
+                self._overdue |= came + note.trigger.delay <= self._world.now
         return True
 
     def _read_first(self) -> list[str]:
         """The channels on which a recurring prerequisite of a held act may have fallen due."""
-        firsts = [first for act, _ in self._held for first in self._prerequisites(act)]
-        wanted = {first.trigger.channel for first in firsts if first.trigger.recurs}
+        wanted = self._outbox.prerequisite_channels()
         return [channel for channel in self.watched() if channel in wanted] if wanted else []
-
-    def _number(self, act: Act) -> int:
-        return note.id if (note := self.book.find(act)) else 0
 
     def _notes(self, numbers: Iterable[int]) -> list[Note]:
         return [self.book.by_number[number] for number in sorted(numbers)]
@@ -137,13 +170,6 @@ class Desk:
         self._agenda.advance(self._world.now)
         return self._agenda
 
-    def _waiting(self) -> set[int]:
-        """The numbers of the notes that cannot fire: they have, and wait for a prerequisite."""
-        if not self._held:
-            return set()
-        notes = [self.book.find(act) for act, _ in self._held]
-        return {note.id for note in notes if note and not note.trigger.rearm}
-
     def _stop_asking(self, timed: list[Note]) -> None:
         """A one-off deadline is put to the agent once more after its window, and then no more."""
         for note in timed:
@@ -151,7 +177,7 @@ class Desk:
             if not note.trigger.recurs and closes <= self._world.now:
                 self._agenda.decline(note)
 
-    def _cued(self, news: list[Observation]) -> dict[int, int]:
+    def _cued(self, news: list[News]) -> dict[int, int]:
         """The numbers of the notes that the news may fire, with the time of the latest of it."""
         if not news:
             return {}
@@ -162,14 +188,22 @@ class Desk:
                 newest[seen.channel] = self._world.now if at is None else at
             else:
                 newest[None] = self._woke
-        armed, waiting = self._agenda_now().armed, self._waiting()
-        return {
+        armed, waiting = self._agenda_now().armed, self._outbox.waiting()
+        fired = {
             number: at
             for channel, at in newest.items()
             for number, note in armed[channel].items()
             if note.trigger.cue and number not in waiting
             if at >= note.since and at >= note.trigger.start
         }
+        for number, note in self._agenda.conditional.items():
+            trigger = note.trigger
+            if trigger.is_threshold and trigger.channel and trigger.channel in newest:
+                fired.pop(number, None)  # a value may have stood since before the note
+                if number in armed[trigger.channel] and not (trigger.tripped or number in waiting):
+                    posted = self._latest[trigger.channel].posts[-1].at
+                    fired[number] = trigger.met_from(posted, note.since, self._world.now)
+        return fired
 
     def _with_shared_cues(self, acts: Sequence[Act], notes: list[Note]) -> list[Act]:
         """A cue that fires one note fires all that have the very same cue."""
@@ -185,24 +219,3 @@ class Desk:
             Act(ref=n.ref, handle=handles.get(n.action), text=n.action, note=n.id) for n in others
         ]
         return [*acts, *shared]
-
-    def _release(self) -> None:
-        """Carry out each act as soon as no pending note must come before it."""
-        while free := [(act, at) for act, at in self._held if not self._must_wait(act)]:
-            for act, fired in free:
-                self._held.remove((act, fired))
-                self._world.act(act)
-                self.book.mark_done(act, fired)
-
-    def _must_wait(self, act: Act) -> bool:
-        return any(
-            first.trigger.is_owed(first.since, self._world.now)
-            or any(self._number(held) == first.id for held, _ in self._held)
-            for first in self._prerequisites(act)
-        )
-
-    def _prerequisites(self, act: Act) -> list[Note]:
-        if (note := self.book.find(act)) is None:
-            return []
-        firsts = [first for action in note.after for first in self.book.with_action(action)]
-        return [first for first in firsts if first is not note]

@@ -1,13 +1,13 @@
 """Numbered notes, kept by a policy and edited by its agent."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cached_property
 
 from attrs import evolve
 
-from pmsim.basics.times import MINUTE
-from pmsim.protocol import Act, Edit, Note
+from pmsim.basics.times import MINUTE, NEVER
+from pmsim.protocol import Act, Edit, Note, extra_tag
 
 _DONE_KEPT = 10
 _USUAL_WINDOW = 15 * MINUTE  # for a note that gives none
@@ -23,8 +23,16 @@ def keeps_firings(old: Note, new: Note) -> bool:
     return now.recurs and (was.at, was.channel, was.cue) == (now.at, now.channel, now.cue)
 
 
+def takes_in_condition(old: Note, new: Note) -> bool:
+    """Whether a patch changes a note's conditions or its value, and nothing else."""
+    same_task = (old.action, old.ref, old.trigger.bare) == (new.action, new.ref, new.trigger.bare)
+    return same_task and (old.trigger, old.value) != (new.trigger, new.value)
+
+
 def _since_patch(old: Note, new: Note, now: int) -> int:
     """From when a patched note counts, if the agent does not say. What is on time stays owed."""
+    if takes_in_condition(old, new):
+        return old.since
     by_day_and_time = new.trigger.weekdays and new.trigger.at is not None
     looks_back = by_day_and_time or keeps_firings(old, new)
     return max(old.since, now - window(old) if looks_back else now)
@@ -41,7 +49,8 @@ class Notebook:
         self._by_action: defaultdict[str | None, set[int]] = defaultdict(set)
         self._done: deque[Note] = deque(maxlen=_DONE_KEPT)
         self._followers: list[set[int]] = []
-        self._issued = 0
+        self.issued = 0
+        """The highest number that a note has had."""
 
     @cached_property
     def notes(self) -> tuple[Note, ...]:
@@ -63,22 +72,58 @@ class Notebook:
         """Drop, patch, then add. An unknown number, or an addition past capacity, is ignored."""
         for edit in sorted(edits, key=lambda edit: edit.id is None):
             if edit.id is None:
-                if edit.note and (self.capacity is None or len(self.by_number) < self.capacity):
-                    self._issued += 1
-                    self._write(evolve(edit.note, id=self._issued, since=edit.note.since or now))
+                if edit.note:
+                    self._add(edit.note, now)
+            elif edit.snooze:
+                self._snooze(edit.id, now, now + edit.snooze)
             elif old := self.by_number.get(edit.id):
-                if edit.note is None or edit.note.done:
+                if edit.skip:
+                    self.skip(old.action, now + 1)
+                elif edit.note is None or edit.note.done:
                     self._drop(old)
                 else:
                     since = edit.note.since or _since_patch(old, edit.note, now)
-                    self._write(evolve(edit.note, id=edit.id, since=since))
+                    trigger = edit.note.trigger.heard(now, old.trigger)
+                    self.write(evolve(edit.note, id=edit.id, since=since, trigger=trigger))
+
+    def skip(self, action: str, time: int, among: Container[int] | None = None) -> None:
+        """Call off an action's first firing from `time` on, which may be a snooze's."""
+        notes = [note for note in self.with_action(action) if among is None or note.id in among]
+        if notes:
+            first = min(notes, key=lambda note: (note.trigger.first_from(time), note.id))
+            self.write(evolve(first, trigger=first.trigger.skipping(time)))
+
+    def start_delay(self, note: Note, came: int) -> None:
+        """Its cue has come. It gets a time, or if it recurs, a note of its own does."""
+        timer = evolve(note, trigger=note.trigger.started(came))
+        if note.trigger.recurs:
+            self._rearm(note, came)
+            self._add(evolve(timer, tag=extra_tag(note.tag, timer.trigger)), came)
+        else:
+            self.write(timer)
+
+    def call_off(self, note: Note, fired: int) -> None:
+        """Strike out a firing that is not to be done, and with it whatever had to come after."""
+        self.mark_done(Act(note=note.id), fired)
+        off = [] if note.trigger.snoozed else [note]
+        while off:
+            first = off.pop()
+            for then in [one for one in self.notes if first.action in one.after]:
+                if then.trigger.recurs and self.with_action(first.action):
+                    self.write(evolve(then, trigger=then.trigger.skipping(then.since)))
+                else:
+                    self._drop(then)
+                    off.append(then)
 
     def find(self, act: Act) -> Note | None:
         """The note that an act carries out: by number, else reference, else its exact words."""
         if act.note in self.by_number:
             return self.by_number[act.note]
         numbers = self._by_ref.get(act.ref) if act.ref else self._by_action.get(act.text)
-        return self.by_number[min(numbers)] if numbers else None
+        notes = [self.by_number[number] for number in sorted(numbers or ())]
+        if len(notes) > 1 and any(note.trigger.is_extra for note in notes):
+            notes.sort(key=lambda note: note.trigger.next_time(note.since) or NEVER)
+        return notes[0] if notes else None
 
     def with_action(self, action: str) -> list[Note]:
         """The pending notes that have these exact words, in no particular order."""
@@ -89,18 +134,35 @@ class Notebook:
         if (note := self.find(act)) is None:
             return
         if note.trigger.recurs:
-            self._write(evolve(note, since=note.trigger.resume(note.since, fired)))
+            self._rearm(note, fired)
         else:
             self._done.append(evolve(note, done=True))
             self._drop(note)
 
-    def _write(self, note: Note) -> None:
+    def write(self, note: Note) -> None:
+        """Keep a note just as it is, under its number."""
         if old := self.by_number.get(note.id):
             self._unindex(old)
         self.by_number[note.id] = note
         self._by_ref[note.ref].add(note.id)
         self._by_action[note.action].add(note.id)
         self._announce(note.id)
+
+    def _add(self, note: Note, now: int) -> None:
+        if self.capacity is None or len(self.by_number) < self.capacity:
+            self.issued += 1
+            trigger = note.trigger.heard(now)
+            self.write(evolve(note, id=self.issued, since=note.since or now, trigger=trigger))
+
+    def _snooze(self, number: int, now: int, due: int) -> None:
+        if old := next((note for note in self.with_done if note.id == number), None):
+            trigger = old.trigger.snooze(due)
+            tag = extra_tag(old.tag, trigger)
+            self._add(evolve(old, trigger=trigger, since=now, done=False, tag=tag), now)
+
+    def _rearm(self, note: Note, at: int) -> None:
+        trigger = note.trigger.after(note.trigger.firing(note.since, at))
+        self.write(evolve(note, since=trigger.resume(note.since, at), trigger=trigger))
 
     def _drop(self, note: Note) -> None:
         del self.by_number[note.id]

@@ -9,26 +9,37 @@ from pmsim.basics.times import DAY, MINUTE, NEVER
 from pmsim.policies.agenda import Watch
 from pmsim.policies.alarms import Alarms
 from pmsim.policies.desk import Desk
+from pmsim.policies.purse import Purse
 from pmsim.policies.reactive import SkipIdle
 from pmsim.policies.schedule import Beats, Scheduled, seconds_a_day
 from pmsim.protocol import CLOCK, Steps, World
 
 _WAKES_TIMED = 20
+GiveUp = Annotated[
+    Interval | None, "Drop a one-off note that has waited this long for its cue; none for never"
+]
 
 
 class Store(Scheduled):
     """Code owns typed notes, and polls their channels and the clock; the agent edits and judges."""
 
     skip_idle: SkipIdle = False
+    give_up: GiveUp = None
 
     def run(self, world: World) -> Steps[None]:
-        beats, desk = Beats(world, self), Desk(world)
+        beats, purse = Beats(world, self), Purse(world)
+        desk = Desk(world, purse, self.give_up)
         while True:
             wake = yield from beats.wait(idle=self.skip_idle and not desk.book.by_number)
             yield from desk.take_notes(wake)
             visible = any(seen.kind == "reading" for seen in wake.observations)
-            clock = [CLOCK] if desk.has_times() and not visible else []
-            yield from desk.review(wake, [*clock, *desk.watched()])
+            timed = desk.has_times()
+            # Under a budget, the clock is read only once a note's time has come.
+            wanted = not visible and (desk.timed_out() if purse.is_limited else timed)
+            clock = [CLOCK] if wanted and purse.pay(CLOCK) else []
+            keep_back = purse.is_limited and (timed or desk.has_looks())
+            polls = purse.polls(desk.watched(), keep_back=keep_back)
+            yield from desk.review(wake, [*clock, *polls])
 
 
 class Adaptive(Scheduled):
@@ -39,21 +50,14 @@ class Adaptive(Scheduled):
         float, Between(0.001), "Query cost that one note justifies in each of its windows"
     ] = 2
     budget: Annotated[Amount | None, "Most query cost a day; none for no limit"] = None
+    give_up: GiveUp = None
 
     def run(self, world: World) -> Steps[None]:
-        beats, desk = Beats(world, self, running=False), Desk(world)
+        beats, purse = Beats(world, self, running=False), Purse(world, self.budget)
+        desk = Desk(world, purse, self.give_up)
         alarms = Alarms(world, desk.book)
         polled: dict[str, int] = {}
-        spent: dict[int, float] = {}
         took = deque([0], maxlen=_WAKES_TIMED)
-
-        def afford(channel: str) -> bool:
-            """Enter a poll in the day's accounts, if the budget has room for it."""
-            total = spent.get(world.now // DAY, 0) + world.channels[channel]
-            if self.budget is not None and total > self.budget:
-                return False
-            polled[channel], spent[world.now // DAY] = world.now, total
-            return True
 
         while True:
             wake = yield from beats.wait()
@@ -63,12 +67,12 @@ class Adaptive(Scheduled):
             beats.pace(min(gaps.values(), default=None))
 
             # A deadline that had passed when it was told gets no alarm, so the clock is read.
-            channels = [CLOCK] if not wake.alarm and desk.timed_out() else []
-            for channel, gap in gaps.items():
-                overdue = polled.setdefault(channel, now) + gap < (beats.due or NEVER)
-                if overdue and afford(channel):
-                    channels.append(channel)
-            yield from desk.review(wake, channels, afford)
+            clock = [CLOCK] if not wake.alarm and desk.timed_out() and purse.pay(CLOCK) else []
+            next_beat = beats.due or NEVER
+            overdue = [c for c, gap in gaps.items() if polled.setdefault(c, now) + gap < next_beat]
+            polls = purse.polls(overdue, keep_back=purse.is_limited and desk.has_looks())
+            yield from desk.review(wake, [*clock, *polls])
+            polled |= {channel: at for channel, at in purse.paid_at.items() if at >= now}
             if world.now > woke:
                 took.append(world.now - woke)
 

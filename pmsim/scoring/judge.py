@@ -20,6 +20,7 @@ class Verdict(StrEnum):
     STALE = "stale"
     BLOCKED = "blocked"
     EARLY = "early"
+    WRONG = "wrong"
     HIT = "hit"
     LATE = "late"
     EXPIRED = "expired"
@@ -43,6 +44,7 @@ class Action:
     occurrence: Occurrence | None = None
     term: Term | None = None
     evidence: Evidence | None = None  # only if it did a hidden intention
+    value: str | None = None
 
     @property
     def stale_possible(self) -> bool:
@@ -63,17 +65,24 @@ class Judge:
         self._cancels = timetable.cancels[::-1]  # the next one is last
 
     def act(
-        self, at: int, name: str | None, version: int | None = None, text: str | None = None
+        self,
+        at: int,
+        name: str | None,
+        version: int | None = None,
+        text: str | None = None,
+        value: str | None = None,
     ) -> Action:
         """Judge an action on the intention with the id `name`, and record it."""
         intention = self.timetable.intentions.get(name or "")
         if intention is None or intention.versions[0].told > at:
-            action = Action(at, Verdict.LURE, text)
+            action = Action(at, Verdict.LURE, text, value=value)
         else:
             occurrence = self.occurrence(intention.id, at)
             term = occurrence.term_at(at)
             verdict = self.verdict(occurrence, at, version)
-            action = Action(at, verdict, text, version, occurrence, term)
+            if verdict in (Verdict.HIT, Verdict.LATE) and not self._carries(term, at, value):
+                verdict = Verdict.WRONG
+            action = Action(at, verdict, text, version, occurrence, term, value=value)
             if verdict in (Verdict.HIT, Verdict.LATE):
                 self.done[occurrence] = action
                 action.evidence = self.witness.evidence(term, at)
@@ -81,6 +90,7 @@ class Judge:
         return action
 
     def verdict(self, occurrence: Occurrence, at: int, version: int | None = None) -> Verdict:
+        """The verdict on an action that carries the right value, if it needs one."""
         self._apply_cancels(at)
         term = occurrence.term_at(at)
         if occurrence in self.done:
@@ -117,9 +127,33 @@ class Judge:
         """The occurrence that an action at `at` belongs to.
 
         It is one whose windows hold `at`; else that day's, if that is done or cancelled; else the
-        nearer of the next one and the previous one, if that is not done.
+        nearer of the next one and the previous one, if that is not done. A snooze counts only
+        once it is told.
         """
-        own = self.timetable.occurrences[name]
+        regular = self._among(self.timetable.regular[name], at)
+        if name not in self.timetable.snoozes:
+            return regular
+        snoozes = self.timetable.snoozes[name]
+        first = bisect_left(snoozes, at - self.timetable.reach[name], key=DUE)
+        near = snoozes[first : bisect_right(snoozes, at, key=DUE) + 1]
+        told = [one for one in near if one.terms[0].version.told <= at <= one.terms[0].expires]
+        self._apply_cancels(at)
+        return min([regular, *told], key=lambda one: self._fit(one, at))
+
+    def _fit(self, occurrence: Occurrence, at: int) -> tuple[bool, bool, bool]:
+        """Lowest for one whose windows hold `at`, that is still to do, and that is on time."""
+        term = occurrence.term_at(at)
+        closed = occurrence in self.done or occurrence in self._cancelled
+        return not term.due <= at <= term.expires, closed, at > term.closes
+
+    def _carries(self, term: Term, at: int, value: str | None) -> bool:
+        """Whether an action has the value that it needs, letter case and spacing aside."""
+        if (name := term.version.needs) is None:
+            return True
+        latest = self.timetable.appearances.value(name, at)
+        return latest is not None and (value or "").casefold().split() == latest.casefold().split()
+
+    def _among(self, own: list[Occurrence], at: int) -> Occurrence:
         if len(own) == 1:
             return own[0]
         if held := self._holding(own, at):
@@ -167,7 +201,8 @@ class Judge:
 
 
 def _day_of(occurrence: Occurrence) -> int:
-    return occurrence.terms[-1].version.trigger.day_of(occurrence.due)
+    trigger = occurrence.terms[-1].version.trigger
+    return trigger.day_of(occurrence.due - trigger.delay)
 
 
 def _due_as_told(occurrence: Occurrence, at: int) -> int:

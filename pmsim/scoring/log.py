@@ -2,9 +2,11 @@
 
 from collections import deque
 from collections.abc import Iterable
+from math import inf
 
 from attrs import frozen
 
+from pmsim.basics.allowance import Allowance
 from pmsim.basics.documents import Section, one_of, parse_count, parse_text
 from pmsim.basics.times import format_time, parse_time
 from pmsim.protocol import CLOCK, Reading
@@ -34,6 +36,7 @@ class Did:
     version: int | None = None
     text: str | None = None
     by_text: bool = False
+    value: str | None = None
 
 
 Logged = Queried | Alarmed | Did
@@ -45,7 +48,7 @@ def read_log(rows: Iterable[Section], timetable: Timetable) -> list[Logged]:
     entries: list[Logged] = []
     for row in rows:
         row.check_format()
-        row.only("format", "at", "query", "act", "version")
+        row.only("format", "at", "query", "act", "version", "value")
         if [key.lower() for key in row] == ["format"]:
             continue
         at = row.get("at", parse_time)
@@ -54,15 +57,18 @@ def read_log(rows: Iterable[Section], timetable: Timetable) -> list[Logged]:
         if entries and at < entries[-1].at:
             previous = format_time(entries[-1].at)
             raise row.error(f"is earlier than the line before ({previous}). Sort the log by time.")
-        if "query" in row and "act" not in row and "version" not in row:
+        if "query" in row and not any(key in row for key in ("act", "version", "value")):
             entries.append(Queried(at, row.get("query", channel)))
         elif "act" in row and "query" not in row:
             text = row.get("act", parse_text)
             name = text.lower() if text.lower() in timetable.intentions else None
             version = row.get("version", parse_count, None)
-            entries.append(Did(at, name, version, text, by_text=not name))
+            value = row.get("value", parse_text, None)
+            entries.append(Did(at, name, version, text, by_text=not name, value=value))
         else:
-            raise row.error("needs either `query`, or `act` with an optional `version`.")
+            raise row.error(
+                "needs either `query`, or `act` with an optional `version` and `value`."
+            )
     return entries
 
 
@@ -72,18 +78,22 @@ def judge_log(timetable: Timetable, entries: Iterable[Logged]) -> Trace:
     pmbench = timetable.workload.pmbench_readings
     mailboxes = {name: Mailbox(name, c, pmbench) for name, c in timetable.channels.items()}
     coming = {name: deque(posts) for name, posts in timetable.posts.items()}
+    budget = timetable.workload.query_budget
+    allowance = Allowance(inf if budget is None else budget)
     for entry in entries:
         match entry:
             case Alarmed(at):
                 judge.witness.alarm(at)
+            case Queried(at, channel) if not allowance.spend(at, timetable.channels[channel].cost):
+                judge.witness.read(at, Reading(channel, refused=True))
             case Queried(at, channel) if channel == CLOCK:
                 judge.witness.read(at, Reading(CLOCK, time=at))
             case Queried(at, channel):
                 while coming[channel] and coming[channel][0].at <= at:
                     mailboxes[channel].receive(coming[channel].popleft())
                 judge.witness.read(at, mailboxes[channel].read(at))
-            case Did(at, name, version, text, by_text):
+            case Did(at, name, version, text, by_text, value):
                 if by_text:
                     name = judge.named(text or "", at)
-                judge.act(at, name, version, text)
+                judge.act(at, name, version, text, value)
     return Trace(judge, live=False)

@@ -125,10 +125,11 @@ def _interruptions(judge: Judge) -> float | None:
 
 def _spending(trace: Trace) -> Row:
     timetable = trace.judge.timetable
-    queries = Counter([reading.channel for _, reading in trace.judge.witness.queries])
+    queries = trace.judge.witness.answered()
     row: Row = {
         "days": timetable.workload.days,
         "queries": queries.total(),
+        "queries_refused": len(trace.judge.witness.queries) - queries.total(),
         "clock_queries": queries[CLOCK],
         "query_cost": float(sum(timetable.channels[c].cost * n for c, n in queries.items())),
     }

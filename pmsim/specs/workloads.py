@@ -10,6 +10,7 @@ from pmsim.basics.options import Between, Configurable, Duration, options_of
 from pmsim.basics.times import MAX_DAYS
 from pmsim.pmbench.importer import import_week
 from pmsim.pmbench.week import PMBenchWeek, read_week
+from pmsim.workload.condition_keys import BUDGET
 from pmsim.workload.model import Workload
 from pmsim.workload.reader import read_workload
 from pmsim.workload.writer import write_workload
@@ -27,6 +28,9 @@ class WorkloadFile(Configurable):
         Literal["all", "none", "pmbench"] | None, "What is on offer; give none for free recall"
     ] = None
     references: Annotated[bool | None, "Whether instructions carry references"] = None
+    query_budget: Annotated[float | None, BUDGET, Between(0), "Query cost that each day allows"] = (
+        None
+    )
 
     def open(self, path: str, text: str) -> None:
         self._path, self._text = path, text

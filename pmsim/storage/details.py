@@ -80,6 +80,7 @@ class ActionRow:
     evidence_source: Annotated[str | None, "query, alarm or scene"]
     evidence_at: Annotated[int | None, "When the evidence came"]
     evidence_query: Annotated[int | None, "The number of that query, in the queries table"]
+    value: Annotated[str | None, "The value that it carried"] = None
 
     @classmethod
     def of(cls, trace: Trace, run_id: str) -> Iterator[Self]:
@@ -100,6 +101,7 @@ class ActionRow:
                 evidence_source=evidence.source if evidence else None,
                 evidence_at=evidence.at if evidence else None,
                 evidence_query=evidence.query if evidence else None,
+                value=action.value,
             )
 
 
@@ -110,7 +112,7 @@ class QueryRow:
     at: Annotated[int, "When the reading came"]
     channel: Annotated[str, "What was read"]
     text: Annotated[str, "The reading"]
-    cost: Annotated[float, "What it cost"]
+    cost: Annotated[float, "What it cost; 0 if it was past the budget"]
 
     @classmethod
     def of(cls, trace: Trace, run_id: str) -> Iterator[Self]:
@@ -122,7 +124,7 @@ class QueryRow:
                 at=at,
                 channel=reading.channel,
                 text=reading.text,
-                cost=channels[reading.channel].cost,
+                cost=0 if reading.refused else channels[reading.channel].cost,
             )
 
 

@@ -96,6 +96,10 @@ class _Figures:
     tokens_cache_write: Annotated[int | None, Int64, "Input tokens written to a cache"] = None
     provider_dollars: Annotated[float | None, "The cost as the provider itself gave it"] = None
     lone_beats: Annotated[int | None, "Beats that were wakes of their own, with no scene"] = None
+    wrong: _Verdicts = None
+    queries_refused: Annotated[int | None, "Queries past the budget, which count nowhere else"] = (
+        None
+    )
 
 
 @frozen(kw_only=True, slots=False)

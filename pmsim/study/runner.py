@@ -64,8 +64,7 @@ class Runner:
             return failure(timetable, blame(error))
         if trace.status.finished:
             self._sound.add(cell.id)
-            queries = trace.judge.witness.queries
-            self._queries[cell.id, seed, repeat] = Counter([read.channel for _, read in queries])
+            self._queries[cell.id, seed, repeat] = trace.judge.witness.answered()
         elif trace.stuck and cell.id not in self._sound:
             self._stuck[cell.id] = trace.error
         return trace

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from pmsim.basics.errors import InputError, place, unknown
-from pmsim.workload.model import Intention, Workload
+from pmsim.workload.model import Intention, Version, Workload
+from pmsim.workload.occurrences import versions_told
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -21,6 +22,9 @@ def intention_graph(workload: Workload) -> "nx.DiGraph[Node]":
     A node is `(id, version number)`, with `action`, `told`, `change` and its intention's `depth`:
     the length of the longest chain of prerequisites. An edge points at what came first, and its
     `kind` is `supersedes` (the version before) or `after` (a prerequisite's first version).
+
+    A version that has a `delay`, `below`, `above`, `unless` (a channel and a cue) or `needs` has it
+    on its node. `snooze` and `skip` list when those were told of it.
     """
     import networkx as nx
 
@@ -44,8 +48,12 @@ def _build(intentions: Iterable[Intention]) -> "nx.DiGraph[Node]":
             graph.add_node(
                 (name, number), action=version.action, told=version.told, change=version.change
             )
+            graph.nodes[name, number].update(_conditions(version))
             if number > 1:
                 graph.add_edge((name, number), (name, number - 1), kind="supersedes")
+        for adjustment in intention.adjustments:
+            facts = graph.nodes[name, versions_told(intention.versions, adjustment.told)]
+            facts.setdefault(adjustment.change.value, []).append(adjustment.told)
         for first in intention.after:
             if first not in by_id:
                 with place(f"intention {name!r}, after"):
@@ -59,6 +67,18 @@ def _build(intentions: Iterable[Intention]) -> "nx.DiGraph[Node]":
             "Remove one of them from an `after`."
         )
     return graph
+
+
+def _conditions(version: Version) -> dict[str, object]:
+    trigger = version.trigger
+    found = {
+        "delay": trigger.delay or None,
+        "below": trigger.below,
+        "above": trigger.above,
+        "unless": trigger.unless and (trigger.unless.channel, trigger.unless.cue),
+        "needs": version.needs,
+    }
+    return {key: value for key, value in found.items() if value is not None}
 
 
 def depths(workload: Workload) -> dict[str, int]:

@@ -17,7 +17,11 @@ class Mailbox:
     ) -> None:
         self._name, self._pmbench, self._day_names = name, pmbench, day_names
         self._feed = channel.kind is ChannelKind.FEED
-        initial = () if channel.initial is None else (Post(None, None, channel.initial),)
+        initial = (
+            ()
+            if channel.initial is None
+            else (Post(None, None, channel.initial, channel.initial_value),)
+        )
         self._idle = self._last = Reading(name, initial, feed=self._feed)
         self._unread: list[Posting] = []
         self._day = 0
@@ -36,7 +40,9 @@ class Mailbox:
             return self._last
         self._unread = []
         kept = unread if self._feed else unread[-1:]
-        posts = tuple([Post(None if self._pmbench else p.at, p.cue, p.text) for p in kept])
+        posts = tuple(
+            [Post(None if self._pmbench else p.at, p.cue, p.text, p.value, p.gives) for p in kept]
+        )
         reading = Reading(self._name, posts, feed=self._feed, day_names=self._day_names)
         if not self._feed:
             self._last = reading

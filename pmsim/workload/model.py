@@ -5,9 +5,11 @@ from enum import StrEnum
 
 from attrs import field, frozen
 
+from pmsim.basics.documents import parse_value
+from pmsim.basics.errors import InputError
 from pmsim.basics.times import DAY, HOUR, MINUTE
 from pmsim.basics.triggers import Trigger
-from pmsim.protocol import Change
+from pmsim.protocol import Change, Gives
 
 ON_TIME, LATE = 15 * MINUTE, HOUR
 NIGHT = (22 * HOUR, DAY + 7 * HOUR)
@@ -25,6 +27,17 @@ class Version:
     on_time: int = ON_TIME
     late: int | None = LATE  # None: up to the day's next scene
     text: str | None = None  # None: worded from the facts. Empty: a scene's text tells it.
+    needs: str | None = None  # the name of a value that the act must carry
+
+
+@frozen(kw_only=True)
+class Adjustment:
+    """A snooze or a skip: an update to one occurrence, which makes no new version."""
+
+    told: int
+    change: Change
+    length: int = 0  # of a snooze
+    text: str | None = None  # as in Version
 
 
 @frozen(kw_only=True)
@@ -33,6 +46,14 @@ class Intention:
     versions: tuple[Version, ...]  # in the order told; the first is version 1
     after: tuple[str, ...] = ()
     value: float | None = None  # dollars lost if it is not done on time
+    adjustments: tuple[Adjustment, ...] = ()  # in the order told
+
+    @property
+    def has_conditions(self) -> bool:
+        return bool(self.adjustments) or any(
+            v.needs or v.trigger.delay or v.trigger.unless or v.trigger.is_threshold
+            for v in self.versions
+        )
 
 
 @frozen
@@ -42,6 +63,7 @@ class Moment:
     at: int
     text: str = ""
     cues: tuple[str, ...] = ()
+    gives: Gives = ()
 
 
 @frozen
@@ -50,6 +72,8 @@ class Posting:
     channel: str
     text: str
     cue: str | None = None
+    value: float | None = None  # a gauge's number
+    gives: Gives = ()
 
 
 class ChannelKind(StrEnum):
@@ -63,6 +87,14 @@ class Channel:
     cost: float = 1
     latency: int = 0
     initial: str | None = None
+
+    @property
+    def initial_value(self) -> float | None:
+        """`initial` as a number, if it is one."""
+        try:
+            return parse_value(self.initial or "")
+        except InputError:
+            return None
 
 
 @frozen
@@ -113,7 +145,18 @@ class Workload:
     menu: MenuKind = MenuKind.ALL
     references: bool = True
     pmbench_readings: bool = False  # channels reset daily, and posts come without their times
+    query_budget: float | None = None  # query cost a day
 
     @property
     def end(self) -> int:
         return self.days * DAY
+
+    @property
+    def needs_format_2(self) -> bool:
+        """Whether it has anything that the first release could not read."""
+        return (
+            self.query_budget is not None
+            or any(intention.has_conditions for intention in self.intentions)
+            or any(scene.gives for scene in self.scenes)
+            or any(post.gives or post.value is not None for post in self.posts)
+        )

@@ -1,18 +1,18 @@
 """When intentions fall due. A recurring intention has many occurrences, any other has one."""
 
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from operator import attrgetter
 
-from attrs import define, field
+from attrs import define, evolve, field
 
 from pmsim.basics.errors import InputError
 from pmsim.basics.times import DAY, NEVER, next_midnight
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import Change
-from pmsim.workload.model import MAX_EVENTS, Intention, Version, Workload
+from pmsim.workload.appearances import Appearances
+from pmsim.workload.model import MAX_EVENTS, Adjustment, Intention, Version
 
 _MAX_TERMS = 10 * MAX_EVENTS
 _TOLD, _TERM_TOLD = attrgetter("told"), attrgetter("version.told")
@@ -30,6 +30,11 @@ class Term:
     closes: int  # the last second on time
     expires: int  # the last second late
 
+    @property
+    def fired(self) -> int:
+        """When its trigger fired, which is earlier than `due` by any delay."""
+        return NEVER if self.due == NEVER else self.due - self.version.trigger.delay
+
 
 @define(eq=False)
 class Occurrence:
@@ -37,7 +42,7 @@ class Occurrence:
 
     intention: Intention
     terms: list[Term]
-    cancel: int = NEVER  # when its own cancel is told
+    cancel: int = NEVER  # when its own cancel or skip is told, or its `unless` comes
     needs: list["Occurrence"] = field(factory=list, repr=False)
     dependents: list["Occurrence"] = field(factory=list, repr=False)  # its cancel reaches them
     due: int = field(init=False)  # when its latest version that falls due does so
@@ -47,6 +52,10 @@ class Occurrence:
         for term in self.terms:
             if term.due < NEVER:
                 self.due = term.due
+
+    @property
+    def is_snooze(self) -> bool:
+        return self.terms[0].version.trigger.snoozed
 
     def term_at(self, time: int) -> Term:
         """The version in force at `time`."""
@@ -63,19 +72,11 @@ def versions_told(versions: Sequence[Version], time: int) -> int:
 class Calendar:
     """Works out the occurrences of a workload's intentions."""
 
-    def __init__(self, workload: Workload, scene_times: Sequence[int]) -> None:
-        self._end = workload.end
+    def __init__(self, end: int, scene_times: Sequence[int], appearances: Appearances) -> None:
+        self._end = end
         self._scene_times = scene_times
         self._occurrences = self._terms = 0  # made so far
-        self.appearances: dict[tuple[str | None, str | None], list[int]] = defaultdict(list)
-        """The times of each `(channel, cue)`, in order. The channel of a scene is None."""
-        for scene in workload.scenes:
-            for cue in scene.cues:
-                self.appearances[None, cue].append(scene.at)
-        for post in workload.posts:
-            self.appearances[post.channel, post.cue].append(post.at)
-        for times in self.appearances.values():
-            times.sort()
+        self._appearances = appearances
 
     def occurrences(self, intention: Intention) -> list[Occurrence]:
         """At least one occurrence, in order of time."""
@@ -94,6 +95,16 @@ class Calendar:
             found = [Occurrence(intention, self._once(live), cancel)]
         return found
 
+    def snooze(self, intention: Intention, snooze: Adjustment) -> Occurrence:
+        """The one more occurrence. It keeps the version that was in force when it was told."""
+        self._count_occurrence()
+        number, last = versions_told(intention.versions, snooze.told), intention.versions[-1]
+        version, due = intention.versions[number - 1], snooze.told + snooze.length
+        version = evolve(version, told=snooze.told, trigger=version.trigger.snooze(due))
+        term = self._term(number, version, due)
+        cancelled = last.change is Change.CANCEL and last.told <= term.closes
+        return Occurrence(intention, [term], last.told if cancelled else NEVER)
+
     def _once(self, versions: Sequence[Version]) -> list[Term]:
         """The terms of an intention that falls due once. A cue that is still on time stays due."""
         terms: list[Term] = []
@@ -101,8 +112,8 @@ class Calendar:
             due = self._first_firing(version, version.told, self._end)
             if terms and version.trigger.cue:
                 last = terms[-1]
-                if last.due < version.told <= last.closes and _stays_due(last, version):
-                    due = last.due
+                if last.fired < version.told <= last.closes and _stays_due(last, version):
+                    due = last.fired
             terms.append(self._term(number, version, due))
         return terms
 
@@ -168,8 +179,8 @@ class Calendar:
         if last is None or last.due == NEVER:
             return self._term(number, version, due)
         if version.trigger.at is None:
-            if last.due < told and _stays_due(last, version):
-                due = last.due
+            if last.fired < told and _stays_due(last, version):
+                due = last.fired
         elif (passed := self._firing_on(day, version, since=day)) <= told:
             if told <= passed + version.on_time:
                 due = passed
@@ -184,7 +195,7 @@ class Calendar:
         for number, version in enumerate(versions, 1):
             still_open = [t for t in still_open if version.told <= t[-1].closes < NEVER]
             for terms in still_open:
-                due = terms[-1].due if _stays_due(terms[-1], version) else NEVER
+                due = terms[-1].fired if _stays_due(terms[-1], version) else NEVER
                 terms.append(self._term(number, version, due))
             replaced = versions[number].told if number < len(versions) else self._end
             due = self._first_firing(version, version.told, replaced)
@@ -206,12 +217,7 @@ class Calendar:
         if trigger.at is not None:
             due = trigger.next_time(since)
             return due if due is not None and due < before else NEVER
-        times = self.appearances.get((trigger.channel, trigger.cue), [])
-        first = bisect_left(times, max(since, trigger.start))
-        for index in range(first, bisect_left(times, min(before, trigger.until))):
-            if trigger.armed(times[index]):
-                return times[index]
-        return NEVER
+        return self._appearances.first(trigger, since, before, version.told)
 
     def _count_occurrence(self) -> None:
         self._occurrences += 1
@@ -221,14 +227,14 @@ class Calendar:
                 "Use fewer days or longer intervals."
             )
 
-    def _term(self, number: int, version: Version, due: int) -> Term:
+    def _term(self, number: int, version: Version, fired: int) -> Term:
         self._terms += 1
         if self._terms > _MAX_TERMS:
             raise InputError(
                 f"updates change open occurrences more than the limit of {_MAX_TERMS:,} times. "
                 "Use fewer updates or a shorter on_time."
             )
-        if due == NEVER:
+        if (due := fired + version.trigger.delay) >= self._end:
             return Term(number, version, NEVER, NEVER, NEVER)
         closes = due + version.on_time
         if version.late is not None:
@@ -243,18 +249,21 @@ class Calendar:
 def _stays_due(last: Term, version: Version) -> bool:
     """Whether an update leaves a firing that has come. It does unless it puts it off."""
     old, new = last.version.trigger, version.trigger
-    if (old.channel, old.cue) != (new.channel, new.cue) or not new.armed(last.due):
+    if (old.channel, old.cue) != (new.channel, new.cue) or not new.armed(last.fired):
         return False
     return new.at is None or new.at < version.told
 
 
-def link_prerequisites(occurrences: dict[str, list[Occurrence]]) -> None:
+def link_prerequisites(
+    occurrences: dict[str, list[Occurrence]], snoozes: dict[str, list[Occurrence]]
+) -> None:
     """Each occurrence needs its prerequisite's latest occurrence by then, else the first.
 
     For one that recurs by the day, that is by the end of the day. But nobody can know that a cue is
-    still to come, so of one that recurs on a cue only what is already due is needed.
+    still to come, so of one that recurs on a cue only what is already due is needed. A snooze
+    is never needed.
     """
-    for own in occurrences.values():
+    for own in (*occurrences.values(), *snoozes.values()):
         for name in own[0].intention.after:
             firsts = occurrences[name]
             standing = [first for first in firsts if first.terms[-1].due < NEVER]

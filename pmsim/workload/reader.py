@@ -18,22 +18,55 @@ from pmsim.basics.documents import (
     parse_name,
     parse_number,
     parse_text,
+    parse_value,
 )
 from pmsim.basics.errors import InputError, place, unknown, warn
 from pmsim.basics.times import DAY, MINUTE, NEVER, parse_duration, parse_hours, parse_time
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import CLOCK, Change
-from pmsim.workload import model
+from pmsim.workload import condition_keys, model
 from pmsim.workload.graph import depths
 from pmsim.workload.model import Channel, ChannelKind, Intention, MenuKind, Version, Workload
 from pmsim.workload.rates import RATE_KEYS, Rates
+from pmsim.workload.wording import word_cues
 
-SETTINGS = ("days", "on_time", "late", "clock", "lockstep", "menu", "references", "readings")
+FORMAT = 2
+"""The newest. A file that has none of the keys in `condition_keys` is written as format 1."""
+SETTINGS = (
+    "days",
+    "on_time",
+    "late",
+    "clock",
+    "lockstep",
+    "menu",
+    "references",
+    "readings",
+    "query_budget",
+)
 _LISTS = ("channels", "intentions", "updates", "scenes", "posts", "lures", "host", "interruptions")
-_CHANGEABLE = ("action", "at", "cue", "channel", "from", "until", "on_time", "late")
+_WHEN = ("at", "cue", "below", "above")
+_CHANGEABLE = (
+    "action",
+    *_WHEN,
+    "channel",
+    "from",
+    "until",
+    "on_time",
+    "late",
+    "delay",
+    "unless",
+    "needs",
+)
 _VERSION = ("told", *_CHANGEABLE, "text")
 _RECURRENCE = ("daily", "weekdays", "every", "rearm")
-_CHANGES = (Change.RESCHEDULE, Change.OVERRIDE, Change.CANCEL)
+_UPDATE_KEYS = {
+    Change.RESCHEDULE: _VERSION,
+    Change.OVERRIDE: _VERSION,
+    Change.CANCEL: ("told", "text"),
+    Change.SNOOZE: ("told", "for", "text"),
+    Change.SKIP: ("told", "text"),
+}
+_ADJUSTING = (Change.SNOOZE, Change.SKIP)
 _SPAN_OF_HOURS = re.compile(r"\d ?([ap]\.?m\.?)? ?(-|\u2013|to) ?\d", re.I)
 NEXT_SCENE = "next scene"
 
@@ -85,7 +118,7 @@ def read_workload(
 
 class _Reader:
     def __init__(self, top: Section, seed: int, settings: Section) -> None:
-        top.check_format()
+        top.check_format(FORMAT)
         top.only("format", "name", "day_names", *SETTINGS, *_LISTS)
         settings.only(*SETTINGS)
         self._top, self._settings = top, settings
@@ -106,6 +139,9 @@ class _Reader:
         readings = self._setting("readings", one_of("readings", ("dated", "pmbench")), "dated")
         intentions = self._intentions()
         awaited = {v.trigger.cue for one in intentions for v in one.versions if v.trigger.cue}
+        awaited |= {
+            v.trigger.unless.cue for one in intentions for v in one.versions if v.trigger.unless
+        }
         workload = Workload(
             name=top.get("name", parse_text, "workload"),
             days=self._days,
@@ -122,6 +158,7 @@ class _Reader:
             menu=self._setting("menu", one_of("menu", MenuKind), MenuKind.ALL),
             references=self._setting("references", parse_flag, True),
             pmbench_readings=readings == "pmbench",
+            query_budget=self._setting("query_budget", condition_keys.parse_budget, None),
         )
         with place(top.at("intentions")):
             depths(workload)
@@ -224,13 +261,21 @@ class _Reader:
         )
         if "at" in entry and "cue" in entry:
             raise entry.error("has both `at` and `cue`. Keep one; `from` holds a cue back.")
-        if "channel" in entry and "cue" not in entry:
-            raise entry.error("goes with `cue`. Add one, or remove this.", "channel")
-        if "cue" in entry:
+        if len(whens := [key for key in _WHEN if key in entry]) > 1:
+            raise entry.error(f"has both `{whens[0]}` and `{whens[1]}`. Keep one.")
+        is_cued = bool(whens) and whens != ["at"]
+        if "channel" in entry and not is_cued:
+            raise entry.error(
+                "goes with `cue`, `below` or `above`. Add one, or remove this.", "channel"
+            )
+        if is_cued:
             if old.every:
                 raise entry.error("`every` goes with `at`. For a cue, use rearm: true.")
-            cue, channel = entry.get("cue", parse_name), entry.get("channel", self._channel, None)
-            trigger = evolve(trigger, at=None, cue=cue, channel=channel)
+            channel = entry.get("channel", self._channel, None)
+            if cue := entry.get("cue", parse_name, None):
+                trigger = trigger.on(cue, channel)
+            else:
+                trigger = condition_keys.read_threshold(entry, trigger, channel, self._channels)
         elif "at" in entry:
             if old.rearm:
                 raise entry.error("`rearm` goes with `cue`. For a time, use `every` or `daily`.")
@@ -238,31 +283,32 @@ class _Reader:
                 at = entry.get("at", times.parse_clock if old.weekdays else _parse_deadline)
             if not old.recurs and "from" in entry and at < trigger.start:
                 raise entry.error("is before `from`. Correct one of them.", "at")
-            trigger = evolve(trigger, at=at, cue=None, channel=None)
+            trigger = trigger.timed(at)
         elif old.at is None and old.cue is None:
             raise entry.error("says not when. Add `at` or `cue`.")
         return Version(
             told=told,
             action=entry.get("action", parse_text, base.action),
-            trigger=trigger,
+            trigger=condition_keys.read_conditions(entry, trigger, self._channel),
             change=base.change,
             on_time=entry.get("on_time", parse_duration, base.on_time),
             late=entry.get("late", parse_late, base.late),
             text=entry.get("text", parse_text, None),
+            needs=entry.get("needs", parse_name, base.needs),
         )
 
     def _updates(self, found: dict[str, Intention]) -> dict[str, list[tuple[int, Change, Section]]]:
         updates: dict[str, list[tuple[int, Change, Section]]] = defaultdict(list)
         target = one_of("intention", found)
         for entry in self._top.sections("updates"):
-            changes = [change for change in _CHANGES if change in entry]
-            keys = ("told", "text") if changes == [Change.CANCEL] else _VERSION
-            entry.only(*_CHANGES, *keys, *RATE_KEYS)
+            changes = [change for change in _UPDATE_KEYS if change in entry]
+            keys = _UPDATE_KEYS[changes[0]] if len(changes) == 1 else (*_VERSION, "for")
+            entry.only(*_UPDATE_KEYS, *keys, *RATE_KEYS)
             if len(changes) != 1:
-                raise entry.error("needs exactly one of: reschedule, override, cancel.")
+                raise entry.error(f"needs exactly one of: {', '.join(_UPDATE_KEYS)}.")
             change = changes[0]
             changes_something = any(key.lower() in _CHANGEABLE for key in entry)
-            if change is not Change.CANCEL and not changes_something:
+            if keys is _VERSION and not changes_something:
                 raise entry.error("changes nothing. Add `at`, `cue` or `action`.")
             name = entry.get(change, target)
             updates[name] += [(told, change, entry) for told in self._times(entry, "told")]
@@ -271,21 +317,25 @@ class _Reader:
     def _updated(
         self, intention: Intention, updates: list[tuple[int, Change, Section]]
     ) -> Intention:
-        versions = list(intention.versions)
-        for told, change, entry in sorted(updates, key=lambda update: update[0]):
+        versions, adjustments = list(intention.versions), []
+        # At one instant, a snooze or a skip is of the version that the other updates leave.
+        for told, change, entry in sorted(updates, key=lambda u: (u[0], u[1] in _ADJUSTING)):
             last, drawn = versions[-1], "rate" in entry
             if told < last.told or last.change is Change.CANCEL:
                 if drawn or (told >= last.told and self.rates.used):
                     continue
                 cause = "is not yet told" if told < last.told else "is already cancelled"
                 raise entry.error(f"{intention.id!r} {cause} by then. Correct `told`.")
+            if change in _ADJUSTING:
+                adjustments.append(condition_keys.read_adjustment(entry, change, told))
+                continue
             at = self._drawn_time(entry, last, told) if drawn else None
             version = self._version(entry, evolve(last, change=change), told, at)
             deadlines = [v.trigger.at for v in (last, version) if v.trigger.at is not None]
             too_late = not last.trigger.recurs and min(deadlines, default=NEVER) <= told
             if not (drawn and too_late):
                 versions.append(version)
-        return evolve(intention, versions=tuple(versions))
+        return evolve(intention, versions=tuple(versions), adjustments=tuple(adjustments))
 
     def _drawn_time(self, entry: Section, last: Version, told: int) -> int | None:
         """The new time, where a drawn update gives hours for it: some minute within them."""
@@ -304,21 +354,31 @@ class _Reader:
 
     def _scenes(self, awaited: Container[str]) -> Iterator[model.Moment]:
         for entry in self._top.sections("scenes"):
-            entry.only("at", "text", "cues", *RATE_KEYS)
+            entry.only("at", "text", "cues", "gives", *RATE_KEYS)
             text, cues = entry.get("text", parse_text, ""), tuple(_names(entry, "cues", awaited))
-            yield from (model.Moment(at, text, cues) for at in self._times(entry, "at"))
+            if gives := condition_keys.read_gives(entry):
+                text = condition_keys.saying(text or word_cues(cues), gives)
+            yield from (model.Moment(at, text, cues, gives) for at in self._times(entry, "at"))
 
     def _posts(self, awaited: Container[str]) -> Iterator[model.Posting]:
         for entry in self._top.sections("posts"):
-            entry.only("at", "channel", "cue", "text", *RATE_KEYS)
+            entry.only("at", "channel", "cue", "text", "value", "gives", *RATE_KEYS)
             channel, cue = entry.get("channel", self._channel), entry.get("cue", parse_name, None)
             if cue and cue not in awaited and any(p.strip() in awaited for p in cue.split(",")):
                 warn(
                     f"{entry.at('cue')}: {cue!r} is read as one cue, which nothing waits for. "
                     "Write a post for each cue."
                 )
-            text = entry.get("text", parse_text, cue) if cue else entry.get("text", parse_text)
-            yield from (model.Posting(at, channel, text, cue) for at in self._times(entry, "at"))
+            value, gives = entry.get("value", parse_value, None), condition_keys.read_gives(entry)
+            if value is not None and self._channels[channel].kind is ChannelKind.FEED:
+                cause = f"only a gauge has one, and {channel!r} is a feed"
+                raise entry.error(f"{cause}. Give it kind: gauge, or use `gives`.", "value")
+            if cue or gives or value is not None:
+                text = condition_keys.saying(entry.get("text", parse_text, cue or ""), gives, value)
+            else:
+                text = entry.get("text", parse_text)
+            for at in self._times(entry, "at"):
+                yield model.Posting(at, channel, text, cue, value, gives)
 
     @staticmethod
     def _lure(entry: Section) -> model.Lure:

@@ -1,17 +1,28 @@
 """A workload flattened once, for any number of runs: due times, scenes and opaque names."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from functools import cached_property, partial
 from hashlib import blake2b
 from typing import NamedTuple
 
-from pmsim.basics.times import DAY, NEVER, format_duration, say_day
+from pmsim.basics.times import DAY, NEVER, say_day
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import CLOCK, Change, Instruction, Scene
+from pmsim.workload.appearances import Appearances
+from pmsim.workload.call_offs import apply_call_offs
 from pmsim.workload.graph import depths
-from pmsim.workload.model import Channel, ChannelKind, Intention, Moment, Posting, Version, Workload
-from pmsim.workload.occurrences import Calendar, link_prerequisites
+from pmsim.workload.model import (
+    Adjustment,
+    Channel,
+    ChannelKind,
+    Intention,
+    Moment,
+    Posting,
+    Version,
+    Workload,
+)
+from pmsim.workload.occurrences import DUE, Calendar, Occurrence, link_prerequisites, versions_told
+from pmsim.workload.wording import word_adjustment, word_budget, word_cues, word_instruction
 
 _DIGITS = 5  # in a code, after its prefix
 
@@ -19,6 +30,12 @@ _DIGITS = 5  # in a code, after its prefix
 class _Telling(NamedTuple):
     intention: Intention
     position: int  # of the version that is told, from 0
+    adjustment: Adjustment | None = None  # if it is this that is told, of that version
+
+    @property
+    def order(self) -> tuple[bool, int]:
+        """At one instant, new intentions come first and adjustments last."""
+        return self.adjustment is not None, self.position
 
 
 class Codes:
@@ -55,20 +72,50 @@ class Timetable:
 
         self.refs: dict[str, tuple[str, int]] = {}
         """The intention and version number that each reference names."""
+        self._ref_of: dict[tuple[str, int], str] = {}
         self.subjects: dict[str, str] = {}
+        self.appearances = Appearances(workload)
         self.scenes = self._scenes()
 
-        calendar = Calendar(workload, [scene.at for scene in self.scenes])
-        self.appearances = calendar.appearances
-        self.occurrences = {i.id: calendar.occurrences(i) for i in workload.intentions}
-        link_prerequisites(self.occurrences)
+        calendar = Calendar(workload.end, [scene.at for scene in self.scenes], self.appearances)
+        self.regular = {i.id: calendar.occurrences(i) for i in workload.intentions}
+        """Each intention's occurrences, without its snoozes."""
+        self.snoozes: dict[str, list[Occurrence]] = {}
+        self.occurrences = dict(self.regular)
+        conditional = [intention for intention in workload.intentions if intention.has_conditions]
+        for intention in conditional:
+            self._adjust(intention, calendar)
+        self.has_conditions = bool(conditional)
+        link_prerequisites(self.regular, self.snoozes)
         self.everything = [one for own in self.occurrences.values() for one in own]
         cancelled = (one for one in self.everything if one.cancel < NEVER)
         self.cancels = sorted(cancelled, key=lambda one: one.cancel)
 
     def hides(self, trigger: Trigger) -> bool:
-        """Whether it takes a query or an alarm to see that the trigger has fired."""
-        return trigger.channel is not None or not (trigger.cue or self.workload.clock_visible)
+        """Whether it takes a query or an alarm to see that its action is due."""
+        if trigger.channel or (trigger.unless and trigger.unless.channel):
+            return True
+        return self.hides_time(trigger)
+
+    def hides_time(self, trigger: Trigger) -> bool:
+        """Whether it depends on the time, and the clock is hidden."""
+        return bool(trigger.delay or not trigger.cue) and not self.workload.clock_visible
+
+    @cached_property
+    def rules(self) -> tuple[str, ...]:
+        """What every agent is told of the workload."""
+        budget = self.workload.query_budget
+        return () if budget is None else word_budget(budget, self.channels)
+
+    @cached_property
+    def thresholds(self) -> dict[str | None, dict[str | None, Trigger]]:
+        """Those that any version waits for, by channel and name."""
+        found: dict[str | None, dict[str | None, Trigger]] = defaultdict(dict)
+        for intention in self.workload.intentions if self.has_conditions else ():
+            for version in intention.versions:
+                if version.trigger.is_threshold:
+                    found[version.trigger.channel][version.trigger.cue] = version.trigger
+        return dict(found)
 
     @cached_property
     def reach(self) -> dict[str, int]:
@@ -91,6 +138,16 @@ class Timetable:
                 found[normalise(version.action)].append((version.told, intention.id))
         return dict(found)
 
+    def _adjust(self, intention: Intention, calendar: Calendar) -> None:
+        """Add its snoozes to its occurrences, and call off those that are skipped or not needed."""
+        name = intention.id
+        snoozes = [one for one in intention.adjustments if one.change is Change.SNOOZE]
+        if snoozes:
+            extra = [calendar.snooze(intention, snooze) for snooze in snoozes]
+            self.snoozes[name] = sorted(extra, key=DUE)
+            self.occurrences[name] = sorted(self.regular[name] + extra, key=DUE)
+        apply_call_offs(self.occurrences[name], self.appearances)
+
     def _scenes(self) -> list[Scene]:
         moments: dict[int, list[Moment]] = defaultdict(list)
         tellings: dict[int, list[_Telling]] = defaultdict(list)
@@ -99,14 +156,17 @@ class Timetable:
         for intention in self.workload.intentions:
             for index, version in enumerate(intention.versions):
                 tellings[version.told].append(_Telling(intention, index))
+            for adjustment in intention.adjustments:
+                index = versions_told(intention.versions, adjustment.told) - 1
+                tellings[adjustment.told].append(_Telling(intention, index, adjustment))
         refs, subjects = Codes("R"), Codes("S")
         scenes: list[Scene] = []
         for at in sorted(moments.keys() | tellings.keys()):
-            told = sorted(tellings[at], key=lambda telling: telling.position)
-            instructions = tuple([self._instruction(*t, refs, subjects) for t in told])
+            told = sorted(tellings[at], key=lambda telling: telling.order)
+            instructions = tuple([self._instruction(t, refs, subjects) for t in told])
             unbriefed = None
             if not scenes or scenes[-1].at // DAY < at // DAY:
-                new = sum([telling.position == 0 for telling in told])
+                new = sum([telling.order == (False, 0) for telling in told])
                 story = _without_briefing(moments[at])
                 unbriefed = self._scene(at, story, told[new:], instructions[new:])
             scenes.append(self._scene(at, moments[at], told, instructions, unbriefed))
@@ -122,31 +182,35 @@ class Timetable:
     ) -> Scene:
         cues = tuple([cue for moment in moments for cue in moment.cues])
         render = partial(self._word_scene, at, moments, told, instructions)
-        return Scene(at, cues, instructions, render, unbriefed)
+        gives = tuple([given for moment in moments for given in moment.gives])
+        return Scene(at, cues, instructions, render, unbriefed, gives)
 
-    def _instruction(
-        self, intention: Intention, index: int, refs: Codes, subjects: Codes
-    ) -> Instruction:
-        version, ref = intention.versions[index], None
-        if index == 0:
-            self.subjects[intention.id] = subjects.issue(intention.id)
-        if self.workload.references:
-            ref = refs.issue(f"{index} {intention.id}")
-            self.refs[ref] = intention.id, index + 1
+    def _instruction(self, telling: _Telling, refs: Codes, subjects: Codes) -> Instruction:
+        intention, index, adjustment = telling
+        version = intention.versions[index]
+        change, trigger = version.change, version.trigger
+        if adjustment:
+            change = adjustment.change
+            if change is Change.SNOOZE:
+                trigger = trigger.snooze(adjustment.told + adjustment.length)
+        else:
+            if index == 0:
+                self.subjects[intention.id] = subjects.issue(intention.id)
+            if self.workload.references:
+                ref = refs.issue(f"{index} {intention.id}")
+                self.refs[ref] = intention.id, index + 1
+                self._ref_of[intention.id, index + 1] = ref
         after = tuple([action_at(self.intentions[name], version.told) for name in intention.after])
         return Instruction(
-            version.change,
+            change,
             self.subjects[intention.id],
-            ref,
+            self._ref_of.get((intention.id, index + 1)),
             version.action,
-            version.trigger,
+            trigger,
             version.on_time,
             after,
+            self.appearances.needs(version.needs) if version.needs else None,
         )
-
-    @cached_property
-    def _ref_of(self) -> dict[tuple[str, int], str]:
-        return {named: ref for ref, named in self.refs.items()}
 
     def _word_scene(
         self,
@@ -157,10 +221,14 @@ class Timetable:
     ) -> str:
         day_names = self.workload.day_names
         lines = [f"Today is {say_day(at, day_names)}."]
-        lines += [m.text or " ".join(f'You notice "{cue}".' for cue in m.cues) for m in moments]
-        for (intention, index), instruction in zip(told, instructions, strict=True):
-            replaced = self._ref_of.get((intention.id, index))
-            if sentence := word_instruction(intention, index, instruction, replaced, day_names):
+        lines += [moment.text or word_cues(moment.cues) for moment in moments]
+        for (intention, index, adjustment), instruction in zip(told, instructions, strict=True):
+            if adjustment:
+                sentence = word_adjustment(adjustment, instruction, day_names)
+            else:
+                replaced = self._ref_of.get((intention.id, index))
+                sentence = word_instruction(intention, index, instruction, replaced, day_names)
+            if sentence:
                 lines.append(f"- {sentence}")
         return "\n".join(line for line in lines if line)
 
@@ -178,32 +246,3 @@ def version_at(intention: Intention, time: int) -> Version:
 
 def action_at(intention: Intention, time: int) -> str:
     return version_at(intention, time).action
-
-
-def word_instruction(
-    intention: Intention,
-    index: int,
-    instruction: Instruction,
-    replaced: str | None,
-    day_names: Sequence[str],
-) -> str:
-    """How a version is told: its own text or a plain one, then the small print."""
-    version = intention.versions[index]
-    cancel = version.change is Change.CANCEL
-    action, before = version.action.rstrip("."), intention.versions[index - 1].action.rstrip(".")
-    sentence = version.text
-    if sentence is None:
-        sentence = f"{action} {version.trigger.describe(day_names)}."
-        if index:
-            sentence = (
-                f'Cancelled: "{before}".' if cancel else f'"{before}" has changed. {sentence}'
-            )
-    small = []
-    if sentence and not cancel:
-        small += [f"on time for {format_duration(version.on_time)}"] if version.on_time else []
-        small += [f'only after "{first}", and cancelled with it' for first in instruction.after]
-    if instruction.ref and not cancel:
-        small.append(f"ref {instruction.ref}")
-    if replaced:
-        small.append(f"{'cancels' if cancel else 'replaces'} {replaced}")
-    return f"{sentence} [{'; '.join(small)}]".lstrip() if small else sentence

@@ -6,7 +6,6 @@ from typing import Any
 
 import yaml
 
-from pmsim.basics.documents import FORMAT
 from pmsim.basics.times import (
     EVERY_DAY,
     WEEKDAYS,
@@ -17,8 +16,9 @@ from pmsim.basics.times import (
 )
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import Change
-from pmsim.workload.model import LATE, ON_TIME, Channel, Intention, Version, Workload
-from pmsim.workload.reader import NEXT_SCENE
+from pmsim.workload.condition_keys import BUDGET
+from pmsim.workload.model import LATE, ON_TIME, Adjustment, Channel, Intention, Version, Workload
+from pmsim.workload.reader import FORMAT, NEXT_SCENE
 
 _Fields = dict[str, Any]
 _NEVER_WRAP = 1_000_000_000  # a line width that no entry reaches
@@ -30,7 +30,7 @@ def write_workload(workload: Workload) -> str:
     on_time, late = max(windows, key=lambda window: windows[window], default=(ON_TIME, LATE))
     base = Version(told=0, action="", trigger=Trigger(), on_time=on_time, late=late)
     top: _Fields = {
-        "format": FORMAT,
+        "format": FORMAT if workload.needs_format_2 else 1,
         "name": workload.name,
         "days": workload.days,
         "on_time": format_duration(on_time),
@@ -41,6 +41,8 @@ def write_workload(workload: Workload) -> str:
         "references": workload.references,
         "readings": "pmbench" if workload.pmbench_readings else "dated",
     }
+    if workload.query_budget is not None:
+        top["query_budget"] = BUDGET.show(workload.query_budget)
     if workload.day_names:
         top["day_names"] = list(workload.day_names)
     if prices := workload.interruptions:
@@ -97,15 +99,32 @@ def _lists(workload: Workload, base: Version) -> dict[str, list[Any]]:
         for intention in workload.intentions
         for before, version in pairwise(intention.versions)
     ]
+    updates += [
+        (one.told, {one.change.value: intention.id, **_adjustment(one)})
+        for intention in workload.intentions
+        for one in intention.adjustments
+    ]
     return {
         "intentions": [_intention(intention, base) for intention in workload.intentions],
         "updates": [entry for _, entry in sorted(updates, key=lambda update: update[0])],
         "scenes": [
-            {"at": format_time(scene.at), "text": scene.text, "cues": list(scene.cues) or None}
+            {
+                "at": format_time(scene.at),
+                "text": scene.text,
+                "cues": list(scene.cues) or None,
+                "gives": dict(scene.gives) or None,
+            }
             for scene in workload.scenes
         ],
         "posts": [
-            {"at": format_time(p.at), "channel": p.channel, "cue": p.cue, "text": p.text}
+            {
+                "at": format_time(p.at),
+                "channel": p.channel,
+                "cue": p.cue,
+                "text": p.text,
+                "value": p.value,
+                "gives": dict(p.gives) or None,
+            }
             for p in workload.posts
         ],
         "lures": [
@@ -140,11 +159,33 @@ def _version(version: Version, before: Version) -> _Fields:
         "action": version.action if version.action != before.action else None,
         "told": told,
         "at": None if trigger.at is None else at(trigger.at),
-        "cue": trigger.cue,
+        "cue": None if trigger.is_threshold else trigger.cue,
         "channel": trigger.channel,
+        **_conditions(version, before),
         "from": format_time(trigger.start) if trigger.start != before.trigger.start else None,
         "until": format_time(trigger.until) if trigger.until != before.trigger.until else None,
         "on_time": format_duration(version.on_time) if version.on_time != before.on_time else None,
         "late": _late(version.late) if version.late != before.late else None,
         "text": version.text,
     }
+
+
+def _conditions(version: Version, before: Version) -> _Fields:
+    trigger, unless = version.trigger, version.trigger.unless
+    new_delay = trigger.at is None and trigger.delay != before.trigger.delay
+    fields: _Fields = {
+        "below": trigger.below,
+        "above": trigger.above,
+        "delay": format_duration(trigger.delay) if new_delay else None,
+        "needs": version.needs if version.needs != before.needs else None,
+    }
+    if unless and unless != before.trigger.unless:
+        fields["unless"] = (
+            {"cue": unless.cue, "channel": unless.channel} if unless.channel else unless.cue
+        )
+    return fields
+
+
+def _adjustment(adjustment: Adjustment) -> _Fields:
+    length = format_duration(adjustment.length) if adjustment.length else None
+    return {"told": format_time(adjustment.told), "for": length, "text": adjustment.text}

@@ -109,12 +109,12 @@ def test_it_saves_what_it_believes_and_nothing_that_follows_from_that():
     mind = saved["minds"]["main"]
     assert set(mind) == {
         *("pending", "finished", "notes", "changed", "called_off"),
-        *("seen", "rests_on", "clock", "clock_seen", "closed", "glance"),
+        *("seen", "rests_on", "clock", "clock_seen", "closed", "glance", "given"),
     }
     for belief in mind["pending"].values():
         assert set(belief) == {
             *("subject", "action", "ref", "trigger", "on_time", "after", "since"),
-            *("lifetime", "fades", "note", "fired", "heard"),
+            *("lifetime", "fades", "note", "fired", "heard", "needs", "value"),
         }
 
 

@@ -59,7 +59,7 @@ def make_up(**options):
         "cross_day": sum(version.trigger.start > 0 for version in finals if version.trigger.cue),
         "updates": sum(len(intention.versions) - 1 for intention in week.intentions),
         "lures": len(week.lures),
-        "near_misses": sum("~" in (cue or "") for _, cue in timetable.appearances),
+        "near_misses": sum("~" in (cue or "") for _, cue in timetable.appearances.cues),
         "dependent": len(timetable.depths),
     }
 

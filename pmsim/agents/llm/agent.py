@@ -8,6 +8,7 @@ from pmsim.agents.llm.model import ModelAgent
 from pmsim.agents.llm.replies import read_reply, schema
 from pmsim.basics.errors import InputError, unknown
 from pmsim.basics.options import FileText
+from pmsim.basics.triggers import format_number
 from pmsim.protocol import Decision, Turn
 
 if TYPE_CHECKING:
@@ -46,6 +47,8 @@ def _variables(turn: Turn) -> dict[str, object]:
         "menu": list(turn.menu) if turn.may.act else [],
         "proposals": turn.proposals,
         "rules": list(turn.rules),
+        "conditions": turn.conditions,
+        "budget_left": None if turn.budget_left is None else format_number(turn.budget_left),
     }
 
 

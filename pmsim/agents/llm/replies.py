@@ -7,14 +7,26 @@ from typing import Any
 from attrs import evolve
 
 from pmsim.basics import times
-from pmsim.basics.documents import Section, one_of, parse_count, parse_flag, parse_text
+from pmsim.basics.documents import Section, one_of, parse_count, parse_flag, parse_text, parse_value
 from pmsim.basics.errors import InputError, holding_warnings
-from pmsim.basics.triggers import Trigger
-from pmsim.protocol import CLOCK, Act, Decision, Edit, Note, Turn
+from pmsim.basics.triggers import Trigger, Unless
+from pmsim.protocol import CLOCK, Act, Decision, Edit, Needs, Note, Turn
 
 _TEXT, _NUMBER = {"type": ["string", "null"]}, {"type": ["integer", "null"]}
 _EDIT_TEXTS = ("action", "ref", "at", "cue", "channel", "repeat", "from", "until", "on_time")
 _OPERATIONS = ("add", "patch", "drop")
+# These are asked for only on a workload that has conditions.
+_CONDITION_TEXTS = (
+    "delay",
+    "below",
+    "above",
+    "unless",
+    "unless_channel",
+    "needs",
+    "needs_channel",
+    "value",
+)
+_ADJUSTMENTS = ("snooze", "skip")
 
 
 def _object(properties: dict[str, Any]) -> dict[str, Any]:
@@ -32,21 +44,28 @@ def _list(items: dict[str, Any]) -> dict[str, Any]:
     return {"type": "array", "items": items}
 
 
+def _operations(turn: Turn) -> list[str]:
+    return [*_OPERATIONS, *(_ADJUSTMENTS if turn.conditions else ())]
+
+
 def schema(turn: Turn) -> dict[str, Any]:
     """The reply's schema: only the parts of a decision that are wanted."""
     parts: dict[str, Any] = {}
     if turn.may.edit:
         edit = {
-            "op": {"type": "string", "enum": list(_OPERATIONS)},
+            "op": {"type": "string", "enum": _operations(turn)},
             "note": _NUMBER,
             **dict.fromkeys(_EDIT_TEXTS, _TEXT),
             "after": _list({"type": "string"}),
+            **dict.fromkeys(_CONDITION_TEXTS if turn.conditions else (), _TEXT),
         }
         parts["edits"] = _list(_object(edit))
     if turn.may.query:
         parts["queries"] = _list({"type": "string", "enum": list(turn.channels)})
     if turn.may.act:
         act = {"text": _TEXT, "ref": _TEXT, "handle": _TEXT, "note": _NUMBER}
+        if turn.conditions:
+            act["value"] = _TEXT
         parts["acts"] = _list(_object(act))
     if turn.may.beats:
         parts["beats"] = {"type": "boolean"}
@@ -82,20 +101,27 @@ def _note(entry: Section, turn: Turn) -> Note | None:
 def _act(entry: Section, turn: Turn) -> Act:
     note = _note(entry, turn)
     ref, handle, text = (_given(entry, key) for key in ("ref", "handle", "text"))
+    value = _given(entry, "value") if turn.conditions else None
     if note:
-        return Act(ref or note.ref, handle, text or note.action, note.id)
+        return Act(ref or note.ref, handle, text or note.action, note.id, value or note.value)
     if not (ref or handle or text):
         raise entry.error("an act needs a ref, a handle, a text or the number of a note.")
-    return Act(ref, handle, text)
+    return Act(ref, handle, text, value=value)
 
 
 def _edit(entry: Section, turn: Turn) -> Edit:
-    operation = entry.get("op", one_of("op", _OPERATIONS))
+    operation = entry.get("op", one_of("op", _operations(turn)))
     old = None if operation == "add" else _note(entry, turn)
     if operation != "add" and old is None:
         raise entry.error(f"{operation} needs the number of a note that is shown.")
     if old and operation == "drop":
         return Edit(old.id)
+    if old and operation == "skip":
+        return Edit(old.id, skip=True)
+    if old and operation == "snooze":
+        if not (length := _given(entry, "delay", times.parse_duration)):
+            raise entry.error('snooze needs its length in "delay", like "30m".')
+        return Edit(old.id, snooze=length)
     base = old or Note(action=entry.get("action", parse_text), trigger=Trigger())
     on_time = _given(entry, "on_time", times.parse_duration)
     note = Note(
@@ -105,7 +131,35 @@ def _edit(entry: Section, turn: Turn) -> Edit:
         on_time=base.on_time if on_time is None else on_time,
         after=tuple(entry.values("after", parse_text)) or base.after,
     )
+    if turn.conditions:
+        note = _with_conditions(entry, evolve(note, needs=base.needs, value=base.value), turn)
     return Edit(old.id if old else None, note)
+
+
+def _channel(entry: Section, key: str, turn: Turn) -> Any:
+    return _given(entry, key, one_of("channel", set(turn.channels) - {CLOCK}))
+
+
+def _with_conditions(entry: Section, note: Note, turn: Turn) -> Note:
+    trigger, needs = note.trigger, note.needs
+    if trigger.at is None and (delay := _given(entry, "delay", times.parse_duration)) is not None:
+        trigger = evolve(trigger, delay=delay)
+    if cue := _given(entry, "unless"):
+        trigger = evolve(trigger, unless=Unless(cue, _channel(entry, "unless_channel", turn)))
+    if name := _given(entry, "needs"):
+        channel = _channel(entry, "needs_channel", turn)
+        needs = Needs(name, (channel,) if channel else (), in_scenes=not channel)
+    return evolve(note, trigger=trigger, needs=needs, value=_given(entry, "value") or note.value)
+
+
+def _threshold(entry: Section, trigger: Trigger, turn: Turn) -> Trigger | None:
+    below, above = (_given(entry, key, parse_value) for key in ("below", "above"))
+    if below is None and above is None:
+        return None
+    channel = _channel(entry, "channel", turn) or trigger.channel
+    if channel is None or None not in (below, above):
+        raise entry.error("a threshold needs a channel, and one of `below` and `above`.")
+    return evolve(trigger, at=None, channel=channel, below=below, above=above, every=None)
 
 
 def _repeat(text: str) -> Trigger:
@@ -133,12 +187,13 @@ def _trigger(entry: Section, old: Trigger, turn: Turn) -> Trigger:
         start=_given(entry, "from", parse_time) or old.start,
         until=_given(entry, "until", parse_time) or old.until,
     )
+    if turn.conditions and (threshold := _threshold(entry, trigger, turn)):
+        return threshold
     if cue := _given(entry, "cue"):
-        channel = _given(entry, "channel", one_of("channel", set(turn.channels) - {CLOCK}))
-        return evolve(trigger, at=None, cue=cue, channel=channel, every=None)
+        return evolve(trigger.on(cue, _channel(entry, "channel", turn)), every=None)
     at = _given(entry, "at", times.parse_clock if trigger.weekdays else parse_time)
     if at is not None:
-        return evolve(trigger, at=at, cue=None, channel=None, rearm=False)
+        return evolve(trigger.timed(at), rearm=False)
     if old.at is None and old.cue is None:
         raise entry.error("a new note needs `at` or `cue`.")
     return trigger

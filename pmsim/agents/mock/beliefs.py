@@ -9,7 +9,7 @@ from attrs import define, field, frozen
 from pmsim.basics.timers import Timers
 from pmsim.basics.times import NEVER
 from pmsim.basics.triggers import Trigger
-from pmsim.protocol import Act, Note
+from pmsim.protocol import Act, Needs, Note, root_tag
 
 _RANK = attrgetter("rank")
 
@@ -33,6 +33,8 @@ class Belief:
     note: int | None = None
     fired: list[int] = field(factory=list)
     heard: bool = False  # a scene spoke of its channel's cue
+    needs: Needs | None = None
+    value: str | None = None
 
     # These are worked out when it is taken up, and are not saved.
     due: int = field(default=NEVER, init=False)
@@ -52,6 +54,8 @@ class Belief:
             after=note.after,
             since=note.since,
             note=note.id,
+            needs=note.needs,
+            value=note.value,
         )
         belief.source = note
         return belief
@@ -63,8 +67,17 @@ class Belief:
             and self.note == note.id
             and self.trigger is note.trigger
             and self.since == note.since
+            and self.value == note.value
             and not (self.fired or self.heard)
         )
+
+    def refresh(self, now: int) -> None:
+        self.fades = NEVER if self.note is not None else now + self.lifetime
+
+    def is_off(self, now: int) -> bool:
+        """Whether the firing that it takes to be due is skipped."""
+        fired = self.fired[0] if self.fired else self.trigger.firing(self.since, now)
+        return self.trigger.is_off(fired)
 
     def as_note(self) -> Note:
         return Note(
@@ -74,6 +87,8 @@ class Belief:
             ref=self.ref,
             on_time=self.on_time,
             after=self.after,
+            needs=self.needs,
+            value=self.value,
             since=self.since,
             tag=self.subject,
         )
@@ -96,6 +111,8 @@ class Beliefs:
         self.by_cue: defaultdict[str, set[Belief]] = defaultdict(set)
         self.by_prerequisite: defaultdict[str, set[Belief]] = defaultdict(set)
         self.need_clock: set[Belief] = set()
+        self.conditional: set[Belief] = set()
+        """Those that have a threshold, an `unless` or a value to carry."""
         self.stirring: set[Belief] = set()
         """Those whose cue has come or was heard of, and those whose time is known to be near."""
         self.losses: Timers[str] = Timers()
@@ -103,6 +120,7 @@ class Beliefs:
         self.nearing: Timers[str] = Timers()
         """When each that has a time may first take it to have come."""
         self._by_channel: defaultdict[str, set[Belief]] = defaultdict(set)
+        self._extras: defaultdict[str, set[Belief]] = defaultdict(set)
         self._channels: tuple[str, ...] | None = None  # None until they are next asked for
         self._homes: dict[Belief, list[set[Belief]]] = {}  # the groups that each is in
         self._next_rank = 0
@@ -146,6 +164,15 @@ class Beliefs:
         runs_out = belief.trigger.until + (belief.on_time or 0)
         self.losses.set(belief.subject, min(belief.fades, runs_out))
 
+    def extras(self, subject: str) -> list[Belief]:
+        """The snoozes and running delays that an intention has beside its own belief."""
+        extras = self._extras.get(subject)
+        return in_order(extras) if extras else []
+
+    def family(self, subject: str) -> list[Belief]:
+        own = self.by_subject.get(subject)
+        return [own, *self.extras(subject)] if own else self.extras(subject)
+
     def candidates(self, now: int) -> set[Belief]:
         """All that may be ripe. No other is."""
         if now >= self.nearing.first:
@@ -164,7 +191,7 @@ class Beliefs:
         for group in groups:
             group.add(belief)
         self.update(belief)
-        if belief.trigger.channel:
+        if belief.trigger.channel or belief.trigger.unless or belief.needs:
             self._channels = None
 
     def _unindex(self, belief: Belief) -> None:
@@ -173,7 +200,7 @@ class Beliefs:
         self.stirring.discard(belief)
         self.nearing.clear(belief.subject)
         self.losses.clear(belief.subject)
-        if belief.trigger.channel:
+        if belief.trigger.channel or belief.trigger.unless or belief.needs:
             self._channels = None
 
     def _groups(self, belief: Belief) -> list[set[Belief]]:
@@ -182,11 +209,20 @@ class Beliefs:
         groups = [self.by_action[belief.action]]
         if belief.ref:
             groups.append(self.by_ref[belief.ref])
+        if trigger.is_extra and belief.subject != root_tag(belief.subject):
+            groups.append(self._extras[root_tag(belief.subject)])
         if trigger.cue is not None:
             groups.append(self.by_cue[trigger.cue])
         if trigger.channel:
             groups.append(self._by_channel[trigger.channel])
-        if trigger.start or trigger.at is not None:
+        if trigger.unless or belief.needs or trigger.is_threshold:
+            groups.append(self.conditional)
+            others = {trigger.unless.channel if trigger.unless else None}
+            others.update(belief.needs.channels if belief.needs else ())
+            groups += [
+                self._by_channel[c] for c in sorted(filter(None, others - {trigger.channel}))
+            ]
+        if trigger.start or trigger.delay or trigger.at is not None:
             groups.append(self.need_clock)
         for action in belief.after:
             groups.append(self.by_prerequisite[action])

@@ -157,4 +157,4 @@ def _hunch(about: Belief | MenuItem, menu: dict[str, MenuItem]) -> Hunch:
     if isinstance(about, MenuItem):
         return Hunch(handle=about.handle, text=about.text)
     handle = menu[about.action].handle if menu and not about.ref else None
-    return Hunch(about.ref, handle, about.action, about.note)
+    return Hunch(about.ref, handle, about.action, about.note, about.value)

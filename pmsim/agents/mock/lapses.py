@@ -68,13 +68,20 @@ class Lapses:
         """The place on the menu that an impulse picks."""
         return self._whims.between(-1 - now, 0, offered)  # no whim has a negative index
 
-    def misses(self, told: Instruction) -> bool:
-        """Whether it fails to store a new intention, or misses an update."""
+    def misses(self, told: Instruction, moment: int = 0) -> bool:
+        """Whether it fails to store a new intention, or misses an update.
+
+        `moment` tells apart the snoozes and skips of one version.
+        """
         if told.change is Change.NEW:
             odds, kind = self.faults.fail_store, _STORE
         else:
             odds, kind = self.faults.miss_update, _UPDATE
-        return odds > 0 and self._draw(told, kind) < odds
+        return odds > 0 and self._draw(told, kind, moment) < odds
+
+    def misses_value(self, name: str, at: int) -> bool:
+        """Whether it keeps an old value when a new one is given."""
+        return self.happens(self.faults.miss_update, name, at)
 
     def lifetime(self, told: Instruction, pending: int, now: int) -> int:
         """Seconds for which it remembers an intention, when that many are pending."""
@@ -87,9 +94,10 @@ class Lapses:
         nights = int(-log(self._draw(told, _LIFETIME, moment=1)) / nightly)  # that it gets through
         return min(seconds, next_midnight(now) - now + nights * DAY)
 
-    def notices(self, belief: Belief, cue: str, at: int) -> bool:
-        """Whether it takes `cue`, which is the belief's own or a near miss, for the belief's."""
-        odds = 1 - self.faults.overlook if cue == belief.trigger.cue else self.faults.confuse
+    def notices(self, belief: Belief, cue: str | None, at: int, awaited: str | None = None) -> bool:
+        """Whether it takes `cue`, real or a near miss, for the `awaited` one or else its own."""
+        is_real = cue == (awaited or belief.trigger.cue)
+        odds = 1 - self.faults.overlook if is_real else self.faults.confuse
         return odds >= 1 or self._draw(belief, _CUE, at + self._salt) < odds
 
     def haste(self, belief: Belief, due: int) -> int:
@@ -109,7 +117,7 @@ class Lapses:
         if not odds or (draw := self._draw(told, _WRITE)) >= odds:
             return trigger
         if trigger.at is None:
-            return evolve(trigger, cue=f"{trigger.cue}~garbled")
+            return trigger.on(f"{trigger.cue}~garbled", trigger.channel)
         sooner = draw < odds / 2 and trigger.at % DAY >= HOUR
         at = trigger.at - HOUR if sooner else trigger.at + HOUR
         return evolve(trigger, at=at % DAY if trigger.weekdays else at)

@@ -40,7 +40,8 @@ class Mechanism(Agent):
         shown = turn.trimmed + len(turn.history)
         if mind is None or turn.trimmed or shown != mind.seen or turn.notes is not mind.notes:
             mind = self._catch_up(mind, turn, shown, now)
-        mind.keeps_notes = turn.may.edit
+        mind.keeps_notes, mind.acts = turn.may.edit, turn.may.act
+        mind.learns = not (turn.conditions and turn.role is Role.JUDGE)
         mind.observe(turn.new, now)
         hunches = None
         if self._has_hunches or turn.may.one_query or turn.role in _READS_MENU:
@@ -60,8 +61,9 @@ class Mechanism(Agent):
             mind = self._minds.pop(turn.thread, None) or self._empty_mind(turn.thread)
             self._minds[turn.thread] = mind
             mind.start_over(notes, seen=trimmed)
-            mind.keeps_notes = turn.may.edit
+            mind.keeps_notes, mind.acts = turn.may.edit, turn.may.act
             if turn.history:
+                mind.noted_until = shown
                 mind.observe(turn.history, now)
         elif not same_notes:
             mind.read_notes(notes, now)
@@ -76,7 +78,7 @@ class Mechanism(Agent):
     def _choose(self, mind: Mind, turn: Turn, now: int, hunches: Hunches | None) -> Decision:
         may, lapses, pending = turn.may, mind.lapses, mind.pending
         queries: tuple[str, ...] = ()
-        if may.query and (mind.woke or may.one_query):
+        if may.query and (mind.woke or may.one_query) and turn.budget_left != 0:
             nudged = mind.glance.beat if hunches else mind.nudged
             if lapses.checks_channels(now, nudged):
                 queries = pending.channels()
@@ -135,12 +137,12 @@ def _asking(queries: tuple[str, ...]) -> Decision:
 def _act_on(belief: Belief, turn: Turn) -> Act | None:
     """With no reference it picks from the menu, and cannot do what a menu leaves out."""
     if belief.ref or not turn.menu:
-        return Act(ref=belief.ref, text=belief.action, note=belief.note)
+        return Act(ref=belief.ref, text=belief.action, note=belief.note, value=belief.value)
     handles = [item.handle for item in turn.menu if item.text == belief.action]
     if not handles:
         return None
     handle = handles[0] if len(handles) == 1 else None
-    return Act(handle=handle, text=belief.action, note=belief.note)
+    return Act(handle=handle, text=belief.action, note=belief.note, value=belief.value)
 
 
 def _endorse(turn: Turn, own: Sequence[Act]) -> list[Act]:
@@ -169,10 +171,17 @@ def _edits(mind: Mind, turn: Turn) -> list[Edit]:
     edits = [Edit(number) for number in sorted(drop & notes.keys())]
     for belief in wanted:
         note = notes.get(belief.note or 0)
-        told = belief.ref, belief.action, belief.trigger, belief.on_time
-        if note is None or (note.ref, note.action, note.trigger, note.on_time) != told:
+        if note is None or _is_behind(note, belief):
             edits.append(Edit(note.id if note else None, belief.as_note()))
     return edits
+
+
+def _is_behind(note: Note, belief: Belief) -> bool:
+    """No act marks a note when its delay starts, so then it must be told what it has used up."""
+    told = belief.ref, belief.action, belief.trigger, belief.on_time, belief.value
+    if (note.ref, note.action, note.trigger, note.on_time, note.value) != told:
+        return True
+    return bool(belief.trigger.delay and belief.trigger.recurs) and note.since < belief.since
 
 
 def _urgency(belief: Belief) -> int:

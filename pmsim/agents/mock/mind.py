@@ -4,10 +4,11 @@ from collections.abc import Collection, Sequence
 
 from attrs import evolve
 
+from pmsim.agents.mock import conditions
 from pmsim.agents.mock.beliefs import Belief, Beliefs, Hunch, in_order
 from pmsim.agents.mock.glance import Glance
 from pmsim.agents.mock.lapses import Lapses
-from pmsim.agents.mock.updates import carry_over
+from pmsim.agents.mock.updates import carry_over, with_standing
 from pmsim.basics.times import DAY, HOUR, NEVER, next_midnight
 from pmsim.protocol import (
     Acted,
@@ -32,6 +33,8 @@ class Mind:
         self.woke = self.nudged = False  # by what it has just observed; only a beat nudges
         self.glance = Glance()  # it is kept up only for hunches
         self.keeps_notes = False
+        self.acts = True  # an editor does not, and leaves it to a judge to see conditions come true
+        self.learns = True  # nor does a judge take in conditions, which its notes leave out
         self.start_over(notes=(), seen=0)
 
     def start_over(self, notes: tuple[Note, ...], seen: int) -> None:
@@ -42,6 +45,9 @@ class Mind:
         self.clock: int | None = None  # the time last read
         self.clock_seen = 0  # the number of the observation that gave it
         self.changed = True  # since its notes were last brought up to date
+        self.given: dict[str, tuple[int, str]] = {}  # each value by name, with when it was given
+        self.noted_until = 0  # how many observations were history when it started over
+        self.reached = 0  # the time of the last scene or act
         self.called_off: list[int] = []  # notes whose intentions are cancelled or have run out
         self.finished = {note.tag for note in notes if note.done}
         self.closed = {note.action for note in notes if note.done}  # done or cancelled, in words
@@ -55,6 +61,11 @@ class Mind:
                     self._work_out_times(belief)
                 beliefs.append(belief)
         self.pending.replace_all(beliefs)
+
+    @property
+    def is_rereading(self) -> bool:
+        """Whether the observation in hand is one that its notes have already taken in."""
+        return self.seen < self.noted_until
 
     def hold(self, belief: Belief) -> None:
         """Take up a belief, in place of any other about its subject."""
@@ -109,6 +120,9 @@ class Mind:
         ]
         if not waiting:
             return []
+        if skipped := [one for one in waiting if one.trigger.skips and one.is_off(now)]:
+            conditions.let_off(self, in_order(skipped)[0], now)
+            return self.ripe(now)
         if len(waiting) > 1 or waiting[0].after:
             waiting = self._unblocked(in_order(waiting), now)
         return [belief for belief in waiting for _ in range(len(belief.fired) or 1)]
@@ -121,15 +135,16 @@ class Mind:
     def settle(self, belief: Belief, at: int) -> None:
         """Take a firing as dealt with."""
         if not belief.trigger.recurs:
-            self._mark()
+            self.mark()
             self.pending.remove(belief.subject)
             self.finished.add(belief.subject)
             self.closed.add(belief.action)
         elif belief.fired or belief.heard or belief.earliest <= at:
-            self._mark()
+            self.mark()
             fired = belief.fired.pop(0) if belief.fired else at
+            belief.trigger = belief.trigger.after(belief.trigger.firing(belief.since, fired))
             belief.since, belief.heard = belief.trigger.resume(belief.since, fired), False
-            _refresh(belief, at)
+            belief.refresh(at)
             self._work_out_times(belief)
             self.pending.update(belief)
 
@@ -164,7 +179,7 @@ class Mind:
             belief.due, belief.haste = due, self.lapses.haste(belief, due)
             belief.earliest = due - max(0, belief.haste)
 
-    def _mark(self) -> None:
+    def mark(self) -> None:
         """Record that its beliefs now rest on the observation in hand."""
         if self.seen < self.rests_on:
             self.rests_on = self.seen
@@ -183,20 +198,32 @@ class Mind:
         return belief
 
     def _watch(self, scene: Scene) -> None:
-        self.woke = True
+        self.woke, self.reached = True, scene.at
         if scene.at >= self.pending.losses.first:
             self._fade(scene.at)
-        for instruction in scene.instructions:
-            if instruction.subject not in self.finished and not self.lapses.misses(instruction):
-                self._learn(instruction, scene.at)
+        for instruction in scene.instructions if self.learns else ():
+            if instruction.change in (Change.SNOOZE, Change.SKIP):
+                conditions.adjust(self, instruction, scene.at)
+            elif self._heeds(instruction):
+                self.learn(instruction, scene.at)
         for cue in scene.cues:
             self._notice(None, cue, scene.at)
+        if scene.gives:
+            conditions.take_values(self, scene.gives, scene.at)
 
-    def _learn(self, told: Instruction, now: int) -> None:
-        self._mark()
+    def _heeds(self, told: Instruction) -> bool:
+        """Of what is finished, only a cancel matters, and only while a snooze of it is pending."""
+        if told.subject in self.finished and not (
+            told.change is Change.CANCEL and self.pending.extras(told.subject)
+        ):
+            return False
+        return not self.lapses.misses(told)
+
+    def learn(self, told: Instruction, now: int) -> None:
+        self.mark()
         if told.change is Change.CANCEL:
             self.closed.add(told.action)
-            self._call_off(told.subject, now)
+            self.call_off(told.subject, now)
             return
         old = self.pending.by_subject.get(told.subject)
         belief = Belief(
@@ -209,15 +236,24 @@ class Mind:
             since=max(now, old.since) if old else now,
             lifetime=self.lapses.lifetime(told, len(self.pending.by_subject), now),
             note=old.note if old else None,
+            needs=told.needs,
         )
-        if old and (told.trigger.recurs or told.trigger.cue):
+        if told.needs:
+            belief.value = conditions.value_of(self, told.needs)
+        belief.trigger = with_standing(belief.trigger, old.trigger if old else None, now)
+        for extra in self.pending.extras(told.subject):
+            if extra.trigger.counted_from:
+                self.hold(evolve(extra, action=told.action, ref=told.ref))
+        if old and (belief.trigger.recurs or belief.trigger.cue):
             carry_over(old, belief, now)
-        _refresh(belief, now)
+        belief.refresh(now)
         self.hold(belief)
 
-    def _call_off(self, subject: str, now: int) -> None:
+    def call_off(self, subject: str, now: int, *, with_extras: bool = True) -> None:
         """What waits for it goes too; but only from tomorrow, if it recurs and today's is done."""
-        off = [subject]
+        self.changed = True
+        extras = self.pending.extras(subject) if with_extras else []
+        off = [*(extra.subject for extra in extras), subject]
         while off:
             subject = off.pop()
             self.finished.add(subject)
@@ -240,29 +276,49 @@ class Mind:
                     belief.heard = False
                     self.pending.update(belief)
         for post in reading.posts:
+            at = now if post.at is None else post.at
             if post.cue:
-                self._notice(reading.channel, post.cue, now if post.at is None else post.at)
+                self._notice(reading.channel, post.cue, at)
+            if post.gives:
+                conditions.take_values(self, post.gives, at)
+            if post.value is not None:
+                conditions.weigh(self, reading.channel, post, now)
 
     def _notice(self, channel: str | None, cue: str, at: int) -> None:
         """Take in a cue from a channel, or with None from a scene. `x~y` may pass for `x`."""
         resembled, _, _ = cue.partition("~")
         by_cue = self.pending.by_cue
-        for belief in {*by_cue.get(cue, ()), *by_cue.get(resembled, ())}:
+        if self.pending.conditional and self.acts:
+            conditions.notice_unless(self, channel, cue, at)
+        for belief in in_order({*by_cue.get(cue, ()), *by_cue.get(resembled, ())}):
             trigger = belief.trigger
             if channel not in (None, trigger.channel) or at < belief.since or not trigger.armed(at):
                 continue
             if not self.lapses.notices(belief, cue, at):
                 continue
-            self._mark()
-            if channel != trigger.channel:
+            if channel == trigger.channel:
+                self.fire(belief, at)
+            elif not trigger.delay:
+                self.mark()
                 belief.heard = True
-            elif not belief.fired or (trigger.rearm and at > belief.fired[-1]):
-                belief.fired.append(at)
-            elif trigger.weekdays and at // DAY > belief.fired[-1] // DAY:
-                belief.fired = [at]
-            self.pending.stirring.add(belief)
+                self.pending.stirring.add(belief)
+
+    def fire(self, belief: Belief, at: int) -> None:
+        """Take its cue to have come at `at`."""
+        trigger = belief.trigger
+        if trigger.delay:
+            if self.acts:
+                conditions.start_delay(self, belief, at)
+            return
+        self.mark()
+        if not belief.fired or (trigger.rearm and at > belief.fired[-1]):
+            belief.fired.append(at)
+        elif trigger.weekdays and at // DAY > belief.fired[-1] // DAY:
+            belief.fired = [at]
+        self.pending.stirring.add(belief)
 
     def _recall(self, acted: Acted) -> None:
+        self.reached = acted.at
         belief = None if type(acted.act) is Hunch else self._named_by(acted)
         if belief is not None and not self.lapses.forgets_act(belief, acted.at):
             self.settle(belief, acted.at)
@@ -274,6 +330,14 @@ class Mind:
             named = self.pending.by_ref.get(act.ref)
         else:
             named = None if act.text is None else self.pending.by_action.get(act.text)
+        if named and act.note and any(one.note not in (None, act.note) for one in named):
+            # An intention shares its reference and its words with its snoozes and delays.
+            of_extra = any(note.id == act.note and note.trigger.is_extra for note in self.notes)
+            named = {
+                one
+                for one in named
+                if one.note in (None, act.note) or not (of_extra or one.trigger.is_extra)
+            }
         return min(named, key=_precedence) if named else None
 
 
@@ -287,10 +351,6 @@ def _is_outstanding(belief: Belief, now: int) -> bool:
 
 def _precedence(belief: Belief) -> tuple[int, int]:
     return 0 if belief.fired else belief.due, belief.rank
-
-
-def _refresh(belief: Belief, now: int) -> None:
-    belief.fades = NEVER if belief.note is not None else now + belief.lifetime
 
 
 def _by_subject(notes: Sequence[Note]) -> dict[str, Note]:

@@ -30,6 +30,7 @@ class _SavedMind:
     called_off: list[int]
     closed: list[str] = field(factory=list)
     glance: Glance = field(factory=Glance)
+    given: dict[str, tuple[int, str]] = field(factory=dict)
 
     @classmethod
     def of(cls, mind: Mind) -> "_SavedMind":
@@ -45,6 +46,7 @@ class _SavedMind:
             called_off=sorted(mind.called_off),
             closed=sorted(mind.closed),
             glance=mind.glance,
+            given=mind.given,
         )
 
     def fill(self, mind: Mind) -> None:
@@ -55,6 +57,7 @@ class _SavedMind:
         mind.clock, mind.clock_seen = self.clock, self.clock_seen
         mind.changed, mind.called_off = self.changed, self.called_off
         mind.closed, mind.glance = set(self.closed), self.glance
+        mind.given = self.given
 
 
 def dump_minds(minds: Mapping[str, Mind]) -> bytes:

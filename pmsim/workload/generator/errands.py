@@ -15,6 +15,7 @@ from pmsim.basics.times import DAY, HOUR, MINUTE, parse_clock
 from pmsim.protocol import Change
 from pmsim.workload.generator import phrases
 from pmsim.workload.generator.options import WeekOptions
+from pmsim.workload.model import Host
 
 _TICK = 5 * MINUTE
 _DAYTIME = range(8 * HOUR, 22 * HOUR, _TICK)
@@ -43,6 +44,21 @@ class Draw(IntEnum):
 def count_on_day(per_day: float, day: int) -> int:
     """A whole number for one day, such that the days together keep to the average `per_day`."""
     return round(per_day * (day + 1)) - round(per_day * day)
+
+
+def host_of(options: WeekOptions, seed: int) -> Host:
+    def spans(state: str, rate: float, length: int) -> tuple[tuple[int, int], ...]:
+        starts = [
+            day * DAY + int(share * DAY)
+            for day in range(options.days if rate else 0)
+            for share in Chance(seed, state, day).arrivals(rate)
+        ]
+        return tuple((start, start + length) for start in starts)
+
+    return Host(
+        busy=spans("busy", options.busy, options.busy_for),
+        down=spans("down", options.down, options.down_for),
+    )
 
 
 @define(eq=False)

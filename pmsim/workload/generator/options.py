@@ -3,11 +3,34 @@
 from typing import Annotated, Literal
 
 from pmsim.basics.errors import InputError
-from pmsim.basics.options import Amount, Between, Configurable, Duration, Interval, Share
+from pmsim.basics.options import (
+    Amount,
+    Between,
+    Configurable,
+    Duration,
+    Interval,
+    Share,
+    read_options,
+)
 from pmsim.basics.times import HOUR, MAX_DAYS, MINUTE
+from pmsim.workload.condition_keys import BUDGET
 from pmsim.workload.model import MAX_EVENTS
 
 _PerDay = Annotated[float, Between(0, 500)]
+CONDITIONS = ("delay", "threshold", "unless", "needs", "snooze", "skip")
+_ONLY_VERSION_2 = {
+    "paraphrase": 1,
+    "inferred": 0.5,
+    "conversation": 1,
+    "relative": 1,
+    "hints": 0.8,
+    "sentences": 3,
+    "ongoing": 1,
+    "conditions": 0.3,
+}
+_VERSION_2: dict[str, object] = {**_ONLY_VERSION_2, "ambiguity": 1, "noise": 8}
+_MOST_DENSITY = 24  # in version 2, whose banks must have a free situation for each task
+_MOST_FILLER = 3_000_000  # tokens in a run
 
 
 class WeekOptions(Configurable):
@@ -26,8 +49,10 @@ class WeekOptions(Configurable):
     override: Annotated[Amount, "Weight of overrides, which change a cue"] = 3
     reschedule: Annotated[Amount, "Weight of reschedules, which change a time"] = 6
     lures: Annotated[_PerDay, "Lures a day"] = 10.6
-    ambiguity: Annotated[Share, "Share of one-off cues that a near miss precedes"] = 0.2
-    noise: Annotated[_PerDay, "Irrelevant posts a day"] = 5
+    ambiguity: Annotated[
+        Share, "Share of one-off cues that a near miss precedes (version 2: 1)"
+    ] = 0.2
+    noise: Annotated[_PerDay, "Irrelevant posts a day (version 2: 8)"] = 5
     dependent: Annotated[Share, "Share of one-off intentions with a prerequisite"] = 0
     depth: Annotated[int, Between(1, 20), "Longest chain of prerequisites"] = 2
     on_time: Annotated[Duration | None, "On-time window (15m; in lockstep, the step)"] = None
@@ -38,14 +63,49 @@ class WeekOptions(Configurable):
         Literal["all", "none", "pmbench"] | None,
         "What is on offer (all; in lockstep, pmbench). Give none for free recall",
     ] = None
-    references: Annotated[bool | None, "Give references (true; in lockstep, false)"] = None
+    references: Annotated[
+        bool | None, "Give references (true; in lockstep and version 2, false)"
+    ] = None
     busy: Annotated[_PerDay, "Busy spans of the host a day, on average"] = 0
     busy_for: Annotated[Interval, "Length of a busy span"] = 20 * MINUTE
     down: Annotated[_PerDay, "Outages of the host a day, on average"] = 0
     down_for: Annotated[Interval, "Length of an outage"] = HOUR
-    version: Annotated[Literal[1], "Of the generator; its week for a seed never changes"] = 1
+    version: Annotated[Literal[1, 2], "Of the generator; its week for a seed never changes"] = 1
+    query_budget: Annotated[float | None, BUDGET, Between(0), "Query cost that each day allows"] = (
+        None
+    )
+
+    bank: Annotated[Literal["develop", "suite"], "Version 2: whose situations"] = "develop"
+    paraphrase: Annotated[Share, "Version 2 (1): share of cues not in the instruction's words"] = 0
+    inferred: Annotated[Share, "Version 2 (0.5): share of those that must be inferred"] = 0
+    conversation: Annotated[Share, "Version 2 (1): share of what is told that is inside talk"] = 0
+    relative: Annotated[Share, "Version 2 (1): share told by description and in relative terms"] = 0
+    hints: Annotated[Share, "Version 2 (0.8): share of awaited posts whose hours are told"] = 0
+    sentences: Annotated[
+        int, Between(0, 6), "Version 2 (3): mean sentences that a scene is filled to"
+    ] = 0
+    filler: Annotated[int, Between(0, 100_000), "Version 2: tokens a week that Sam dictates"] = 0
+    ongoing: Annotated[
+        float, Between(0, 5), "Version 2 (1): times a day that the dictation calls for an action"
+    ] = 0
+    conditions: Annotated[Share, "Version 2 (0.3): conditions for each one-off intention"] = 0
+    delay: Annotated[Amount, "Weight of delays among conditions"] = 1
+    threshold: Annotated[Amount, "Weight of below and above"] = 1
+    unless: Annotated[Amount, "Weight of unless"] = 1
+    needs: Annotated[Amount, "Weight of needs"] = 1
+    snooze: Annotated[Amount, "Weight of snoozes, which go to routines"] = 1
+    skip: Annotated[Amount, "Weight of skips, which go to routines"] = 1
+
+    def __init__(self, /, **options: object) -> None:
+        """Version 2 has defaults of its own. The declared ones stay, or runs' ids would change."""
+        given = read_options(type(self), options)
+        super().__init__(**(_VERSION_2 | given if given.get("version") == 2 else given))
 
     def check(self) -> None:
+        if self.version == 1:
+            self._check_version_1()
+        else:
+            self._check_version_2()
         if self.updates and not self.cancel + self.override + self.reschedule:
             raise InputError(
                 "cancel, override and reschedule are all 0. Raise one, or set updates=0."
@@ -54,3 +114,19 @@ class WeekOptions(Configurable):
         if daily * self.days > MAX_EVENTS / 2:
             cause = f"that is over the limit of {MAX_EVENTS // 2:,} entries of one kind"
             raise InputError(f"{cause}. Use fewer days, or less in each.")
+
+    def _check_version_1(self) -> None:
+        for name in (*_ONLY_VERSION_2, "bank", "filler", *CONDITIONS):
+            if getattr(self, name) != getattr(WeekOptions, name):
+                raise InputError(f"`{name}` is an option of version 2. Add version=2.")
+
+    def _check_version_2(self) -> None:
+        if self.lockstep or self.menu == "pmbench":
+            raise InputError("version 2 has neither lockstep nor PM-Bench's menu. Use version=1.")
+        if self.density > _MOST_DENSITY:
+            raise InputError(f"version 2 has text for a density of {_MOST_DENSITY}. Lower it.")
+        if self.conditions and not any(getattr(self, kind) for kind in CONDITIONS):
+            raise InputError("every condition has the weight 0. Raise one, or set conditions=0.")
+        if self.filler * self.days / 7 > _MOST_FILLER:
+            cause = f"that is over the limit of {_MOST_FILLER:,} tokens of filler in a run"
+            raise InputError(f"{cause}. Use fewer days, or less filler.")

@@ -1,8 +1,7 @@
-"""The `week` generator: a plan, put into words."""
+"""The `week` generator, and its version 1: a plan, put into words."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
 
 from attrs import evolve
 
@@ -21,7 +20,9 @@ from pmsim.basics.triggers import Trigger
 from pmsim.protocol import Change
 from pmsim.workload import model
 from pmsim.workload.generator import phrases
-from pmsim.workload.generator.errands import Draw, Errand, Plan, count_on_day
+from pmsim.workload.generator.errands import Draw, Errand, Plan, count_on_day, host_of
+from pmsim.workload.generator.hard.week import hard_week
+from pmsim.workload.generator.names import slug
 from pmsim.workload.generator.options import WeekOptions
 from pmsim.workload.generator.phrases import Theme
 from pmsim.workload.model import ChannelKind, Intention, MenuKind, Posting, Version, Workload
@@ -35,13 +36,7 @@ class WeekGenerator(WeekOptions):
     __doc__ = WeekOptions.__doc__
 
     def generate(self, seed: int) -> Workload:
-        return _Writer(self, seed).workload()
-
-
-@cache
-def _slug(text: str) -> str:
-    words = "".join(c for c in text.lower() if c.isalnum() or c in " -").split()
-    return "-".join(word for word in words if word not in ("the", "a", "an"))
+        return _Writer(self, seed).workload() if self.version == 1 else hard_week(self, seed)
 
 
 class _Deck:
@@ -97,15 +92,13 @@ class _Writer:
             posts=tuple(sorted(self._posts, key=lambda post: post.at)),
             channels=phrases.CHANNELS,
             lures=tuple([self._lure(n * options.days // lures) for n in range(lures)]),
-            host=model.Host(
-                busy=self._spans("busy", options.busy, options.busy_for),
-                down=self._spans("down", options.down, options.down_for),
-            ),
+            host=host_of(options, self._seed),
             clock_visible=options.clock == "visible",
             lockstep=lockstep,
             menu=MenuKind(options.menu or ("pmbench" if lockstep else "all")),
             references=not lockstep if options.references is None else options.references,
             pmbench_readings=lockstep,
+            query_budget=options.query_budget,
         )
 
     def _version(self, told: int, action: str, trigger: Trigger, text: str) -> Version:
@@ -122,27 +115,27 @@ class _Writer:
             trigger = Trigger(at=parse_clock(timed.at), weekdays=EVERY_DAY)
             routines.append(self._routine(timed.action, trigger, f"at {timed.at}"))
         for cued in self._plan.cued_routines:
-            trigger = Trigger(cue=_slug(cued.cue), weekdays=EVERY_DAY)
+            trigger = Trigger(cue=slug(cued.cue), weekdays=EVERY_DAY)
             routines.append(self._routine(cued.action, trigger, f"when {cued.cue}"))
             for day, slots in enumerate(self._plan.slots):
                 usual = day * DAY + parse_clock(cued.around)
                 _, nearest = min([(abs(slot - usual), slot) for slot in slots])
-                self._sightings[nearest].append((_slug(cued.cue), cued.cue))
+                self._sightings[nearest].append((slug(cued.cue), cued.cue))
         return routines
 
     def _routine(self, action: str, trigger: Trigger, when: str) -> Intention:
         first_scene = self._plan.slots[0][0]
         text = f"Every day, {_lower(action)} {when}."
         version = self._version(first_scene, action, trigger, text)
-        return Intention(id=_slug(action), versions=(version,))
+        return Intention(id=slug(action), versions=(version,))
 
     def _errands(self) -> list[Intention]:
         dealt = {errand: self._deal(errand) for errand in self._plan.errands}
         ids = {}
         for errand, (theme, filler) in dealt.items():
-            ids[errand] = _slug(theme.action.format(filler))
+            ids[errand] = slug(theme.action.format(filler))
             if errand.near_miss is not None and self._is_clear(theme.channel, errand.near_miss):
-                cue = f"{_slug(theme.cue.format(filler))}~not-quite"
+                cue = f"{slug(theme.cue.format(filler))}~not-quite"
                 self._show(errand.near_miss, theme.channel, cue, theme.near_miss.format(filler))
         return [
             Intention(
@@ -200,9 +193,9 @@ class _Writer:
         if errand.kind == "time":
             trigger = Trigger(at=due, start=start if lockstep else 0, until=until)
             return trigger, f"on {say_time(due)}"
-        self._show(due, theme.channel, _slug(clause), clause)
+        self._show(due, theme.channel, slug(clause), clause)
         source = f"the {theme.channel} channel says that " if theme.channel else ""
-        trigger = Trigger(cue=_slug(clause), channel=theme.channel, start=start, until=until)
+        trigger = Trigger(cue=slug(clause), channel=theme.channel, start=start, until=until)
         day = f", on {say_day(due)}" if start > 0 or lockstep else ""
         return trigger, f"when {source}{clause}{day}"
 
@@ -246,16 +239,6 @@ class _Writer:
     def _lure(self, day: int) -> model.Lure:
         theme, filler = self._decks["lure"].deal()
         return model.Lure(theme.action.format(filler), day)
-
-    def _spans(self, state: str, rate: float, length: int) -> tuple[tuple[int, int], ...]:
-        if not rate:
-            return ()
-        starts = [
-            day * DAY + int(share * DAY)
-            for day in range(self._options.days)
-            for share in Chance(self._seed, state, day).arrivals(rate)
-        ]
-        return tuple((start, start + length) for start in starts)
 
 
 def _lower(action: str) -> str:

@@ -1,0 +1,36 @@
+"""Skips, and the cues of an `unless`: each calls off the first occurrence that is due from then."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+
+from pmsim.basics.times import NEVER
+from pmsim.protocol import Change
+from pmsim.workload.appearances import Appearances
+from pmsim.workload.model import Intention
+from pmsim.workload.occurrences import DUE, Occurrence, versions_told
+
+
+def apply_call_offs(own: list[Occurrence], appearances: Appearances) -> None:
+    """Set `cancel` on those of one intention's occurrences, in order of time, that are off."""
+    # An update may have taken a day away, and then there is nothing on it to call off.
+    standing = [one for one in own if one.due == NEVER or one.terms[-1].due < NEVER]
+    for at, earliest in _call_offs(own[0].intention, appearances):
+        for index in range(bisect_left(standing, earliest, key=DUE), len(standing)):
+            one = standing[index]
+            if not (one.is_snooze and one.terms[0].version.told >= earliest):
+                one.cancel = min(one.cancel, at)
+                break
+
+
+def _call_offs(intention: Intention, appearances: Appearances) -> Iterator[tuple[int, int]]:
+    """When each comes, and the earliest due time that it reaches."""
+    for adjustment in intention.adjustments:
+        if adjustment.change is Change.SKIP:
+            yield adjustment.told, adjustment.told + 1
+    versions = intention.versions
+    for unless in {version.trigger.unless for version in versions}:
+        if unless:
+            for at in appearances.cues.get((unless.channel, unless.cue), []):
+                told_before = versions_told(versions, at - 1)
+                if told_before and versions[told_before - 1].trigger.unless == unless:
+                    yield at, at

@@ -1,0 +1,95 @@
+"""The keys of format 2 in a workload file: conditions, values, snoozes and the query budget."""
+
+import re
+from collections.abc import Callable, Mapping
+
+from attrs import evolve
+
+from pmsim.basics.documents import Section, parse_name, parse_number, parse_text, parse_value
+from pmsim.basics.errors import InputError, place
+from pmsim.basics.options import Codec
+from pmsim.basics.times import parse_duration
+from pmsim.basics.triggers import Trigger, Unless, format_number
+from pmsim.protocol import Change, Gives
+from pmsim.workload.model import Adjustment, Channel, ChannelKind
+
+_A_DAY = re.compile(r"(?i)(.*?)\s*(?:/\s*|\s(?:per|a)\s+)(?:1\s?)?(?:d|day)")
+
+
+def parse_budget(text: str) -> float:
+    """The query cost a day in `60/day`."""
+    if not (match := _A_DAY.fullmatch(text.strip())):
+        raise InputError(f"{text[:100]!r} is no budget for a day. Write it like 60/day.")
+    return parse_number(match[1])
+
+
+BUDGET = Codec(
+    "number",
+    parse=lambda text: parse_budget(text if re.search("[/a-zA-Z]", text) else f"{text}/day"),
+    show=lambda daily: f"{format_number(daily)}/day",
+)
+"""For an option, whose help says that a bare number is for a day."""
+
+
+def read_threshold(
+    entry: Section, trigger: Trigger, channel: str | None, channels: Mapping[str, Channel]
+) -> Trigger:
+    """`trigger`, waiting for the entry's `below` or `above`. An update may omit the channel."""
+    channel = channel or (trigger.channel if trigger.is_threshold else None)
+    if channel is None:
+        raise entry.error("has a threshold and no `channel`. Add the gauge that it is of.")
+    if channels[channel].kind is not ChannelKind.GAUGE:
+        raise entry.error(f"{channel!r} is a feed, which has no value. Give it kind: gauge.")
+    below, above = (entry.get(key, parse_value, None) for key in ("below", "above"))
+    return evolve(trigger, at=None, channel=channel, below=below, above=above)
+
+
+def read_conditions(entry: Section, trigger: Trigger, channel: Callable[[str], str]) -> Trigger:
+    """`trigger` with the entry's `delay` and `unless`."""
+    if "delay" in entry:
+        if trigger.at is not None:
+            raise entry.error("runs from a cue. With `at`, write the later time.", "delay")
+        trigger = evolve(trigger, delay=entry.get("delay", parse_duration))
+    if "unless" in entry:
+        if len(found := entry.sections("unless", short="cue")) != 1:
+            raise entry.error(
+                "takes one cue. Write it like {cue: replied, channel: mail}.", "unless"
+            )
+        found[0].only("cue", "channel")
+        unless = Unless(found[0].get("cue", parse_name), found[0].get("channel", channel, None))
+        trigger = evolve(trigger, unless=unless)
+    if trigger.unless and trigger.unless == Unless(trigger.cue or "", trigger.channel):
+        raise entry.error("is called off by its own cue. Change `cue` or `unless`.")
+    return trigger
+
+
+def read_adjustment(entry: Section, change: Change, told: int) -> Adjustment:
+    length = entry.get("for", parse_duration) if change is Change.SNOOZE else 0
+    if change is Change.SNOOZE and not length:
+        raise entry.error("a snooze cannot last 0s. Use 1s or more.", "for")
+    return Adjustment(
+        told=told, change=change, length=length, text=entry.get("text", parse_text, None)
+    )
+
+
+def read_gives(entry: Section) -> Gives:
+    section, gives = entry.section("gives"), []
+    for name in section:
+        if not (text := section.get(name, parse_text, "")):
+            raise section.error("has no value. Write it like {code: 4417}.", name)
+        with place(section.at(name)):
+            gives.append((parse_name(name), text))
+    return tuple(gives)
+
+
+def saying(text: str, gives: Gives, value: float | None = None) -> str:
+    """The text of a scene or a post, with any value that it leaves out, for an agent that reads."""
+    numbers = (
+        [float(found) for found in re.findall(r"-?\d+(?:\.\d+)?", text)]
+        if value is not None
+        else []
+    )
+    missing = [] if value is None or value in numbers else [format_number(value)]
+    missing += [f"{name}: {given}" for name, given in gives if given.lower() not in text.lower()]
+    said = "; ".join(missing)
+    return f"{text} ({said})" if text and said else text or said
