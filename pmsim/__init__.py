@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pmsim.api.bench import bench
     from pmsim.api.calibrate import calibrate
     from pmsim.api.checks import check_agent, check_policy
     from pmsim.api.logs import score
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
         World,
     )
     from pmsim.reporting.report import report
+    from pmsim.results.cards import cards
     from pmsim.results.results import Results, load_results
     from pmsim.results.table import Table
     from pmsim.specs.catalogue import catalogue
@@ -62,7 +64,9 @@ __all__ = [
     "Usage",
     "Wake",
     "World",
+    "bench",
     "calibrate",
+    "cards",
     "catalogue",
     "check_agent",
     "check_policy",
@@ -85,6 +89,8 @@ __all__ = [
 ]
 
 _HOMES = {
+    "api.bench": "bench",
+    "results.cards": "cards",
     "api.calibrate": "calibrate",
     "api.checks": "check_agent check_policy",
     "diagnosis.diagnose": "diagnose",

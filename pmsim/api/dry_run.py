@@ -1,5 +1,6 @@
 """`--dry-run`: what a study of a model would cost, and how precise its answer would be."""
 
+from collections.abc import Sequence
 from math import floor, inf
 
 from attrs import evolve
@@ -19,12 +20,15 @@ from pmsim.study.stored import outline
 _DRY_SEEDS = 6
 
 
-def dry_run(study: Study, running: RunOptions) -> Results:
+def rehearse(study: Study, seeds: Sequence[int], running: RunOptions) -> tuple[Results, Row]:
+    """Run the mock in each model's place. Returns its results, and what one seed would take."""
     if not study.paid:
         raise InputError(
             "no agent here calls a model, so there is nothing to estimate. Add --agent llm."
         )
-    trial = evolve(with_mock(study, _DRY_SEEDS), notes=("A dry run: every figure is the mock's.",))
+    trial = evolve(
+        with_mock(study, len(seeds)), seeds=seeds, notes=("A dry run: every figure is the mock's.",)
+    )
     storage, _ = execute(trial, {"progress": running.get("progress", False), "max_calls": 0})
     results = Results(storage, [outline(trial)])
     paid = {cell.id for cell in stood_in(trial)}
@@ -34,7 +38,12 @@ def dry_run(study: Study, running: RunOptions) -> Results:
         for key in ("calls", "tokens_in", "tokens_out", "dollars")
         if all(row[key] is not None for row in runs)
     }
+    return results, a_seed
 
+
+def dry_run(study: Study, running: RunOptions) -> Results:
+    tried = with_mock(study, _DRY_SEEDS).seeds
+    results, a_seed = rehearse(study, tried, running)
     plans = {"one seed": 1, "as planned": len(study.seeds)}
     if (bought := _seeds_bought(study, running, a_seed)) < inf:
         plans["what the cap buys"] = floor(bought)
@@ -49,7 +58,7 @@ def dry_run(study: Study, running: RunOptions) -> Results:
         "Estimate",
         rows,
         list(rows[0]),
-        f"From the typical mock on {len(trial.seeds)} seeds, billed for the llm agent's prompts at "
+        f"From the typical mock on {len(tried)} seeds, billed for the llm agent's prompts at "
         f"{CHARACTERS_A_TOKEN} characters a token, with no cache, repairs or reasoning. "
         f"half_width: of the widest 95% interval of {study.metric}.",
         " ".join(sources(frame_of(results))),

@@ -111,7 +111,8 @@ class Plan:
         self._choose_updates()
         for errand in self.errands:
             self._place(errand)
-        self._choose_near_misses()
+        if options.version == 1:  # version 2 must keep a near miss in the place of its cue
+            self._choose_near_misses()
         self._choose_prerequisites()
 
     def _ranked(self, key: str, errands: Sequence[Errand]) -> list[Errand]:

@@ -28,7 +28,7 @@ _ONLY_VERSION_2 = {
     "ongoing": 1,
     "conditions": 0.3,
 }
-_VERSION_2: dict[str, object] = {**_ONLY_VERSION_2, "ambiguity": 1, "noise": 8}
+_VERSION_2: dict[str, object] = {**_ONLY_VERSION_2, "ambiguity": 0.8, "noise": 8}
 _MOST_DENSITY = 24  # in version 2, whose banks must have a free situation for each task
 _MOST_FILLER = 3_000_000  # tokens in a run
 
@@ -50,7 +50,8 @@ class WeekOptions(Configurable):
     reschedule: Annotated[Amount, "Weight of reschedules, which change a time"] = 6
     lures: Annotated[_PerDay, "Lures a day"] = 10.6
     ambiguity: Annotated[
-        Share, "Share of one-off cues that a near miss precedes (version 2: 1)"
+        Share,
+        "Share of one-off cues that a near miss precedes. Version 2 (0.8): the chance of each",
     ] = 0.2
     noise: Annotated[_PerDay, "Irrelevant posts a day (version 2: 8)"] = 5
     dependent: Annotated[Share, "Share of one-off intentions with a prerequisite"] = 0

@@ -42,7 +42,10 @@ class Filler:
             for n in range(count_on_day(stage.options.noise, day)):
                 situation, clause = self._next("posts")
                 if with_codes and self._taken["posts"] % _POSTS_A_CODE == 0:
-                    clause = f"the {situation.needs} is {chance.choice(-1 - n, _CODES)}"
+                    verb = (
+                        "is" if self._taken["posts"] // _POSTS_A_CODE % 2 else "has been changed to"
+                    )
+                    clause = f"the {situation.needs} {verb} {chance.choice(-1 - n, _CODES)}"
                 stage.show(day * DAY + chance.choice(n, _POST_TIMES), situation.channel, clause)
 
     def lures(self) -> list[Lure]:

@@ -1,16 +1,18 @@
 """What Sam says: requests and updates, on their own or inside conversation."""
 
 import re
+from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
 
 from pmsim.basics.chance import Chance
 from pmsim.basics.times import DAY, HOUR, MINUTE, format_clock, format_duration, say_day
-from pmsim.workload.generator.hard.bank import Bank, frames
+from pmsim.workload.generator.hard.bank import frames
 from pmsim.workload.generator.options import WeekOptions
 
 _NAME = re.compile(r"\bSam(?:'s| has)?\b")
 _PRONOUNS = {"Sam": "me", "Sam's": "my", "Sam has": "I have"}
+_FIRST_PERSON = re.compile(r"\b(?:me|my)\b")
 _NEAR_DAYS = ("today", "tomorrow", "the day after tomorrow")
 
 
@@ -19,9 +21,8 @@ class _Draw(IntEnum):
     RELATIVE = 1
     FRAME = 2
     SETTING = 3
-    CHAT = 4
-    CUE = 5
-    HINT = 6
+    CUE = 4
+    HINT = 5
 
 
 def capital(text: str) -> str:
@@ -55,8 +56,10 @@ def posted(channel: str | None, clause: str) -> str:
 class Speech:
     """One thing that is said at the time `told`. All its draws come from `chance`."""
 
-    def __init__(self, options: WeekOptions, bank: Bank, chance: Chance, told: int) -> None:
-        self._bank, self._chance, self._told = bank, chance, told
+    def __init__(
+        self, options: WeekOptions, small_talk: Iterator[str], chance: Chance, told: int
+    ) -> None:
+        self._small_talk, self._chance, self._told = small_talk, chance, told
         self.in_conversation = chance.uniform(_Draw.CONVERSATION) < options.conversation
         self.is_relative = chance.uniform(_Draw.RELATIVE) < options.relative
 
@@ -91,7 +94,9 @@ class Speech:
         words = {"action": lower(action), "when": when, "When": capital(when)}
         rest = "".join([f" {sentence}" for sentence in more])
         if self.in_conversation:
-            return self._frame("dialogue").format(**words, more=rest, chat=self._chat())
+            return self._frame_for(action, "dialogue").format(
+                **words, more=rest, chat=next(self._small_talk)
+            )
         return f'Sam: "{self._frame("request").format(**words)}{rest}"'
 
     def task(self, action: str, about: str) -> str:
@@ -102,17 +107,24 @@ class Speech:
         """`kind` names a list of frames."""
         sentences = " ".join([self._frame(kind).format(**words), *(more or ())])
         if self.in_conversation:
-            return self._frame("aside", _Draw.SETTING).format(words=sentences, chat=self._chat())
+            return self._frame("aside", _Draw.SETTING).format(
+                words=sentences, chat=next(self._small_talk)
+            )
         return f'Sam: "{sentences}"'
 
     def idle(self, lure: str | None) -> str:
         """Conversation that asks for nothing."""
-        usable = [frame for frame in frames()["idle"] if lure or "{action}" not in frame]
-        frame = self._chance.choice(_Draw.FRAME, usable)
-        return frame.format(chat=self._chat(), action=lure and lower(lure))
+        frame = self._frame_for(lure, "idle")
+        return frame.format(chat=next(self._small_talk), action=lure and lower(lure))
 
     def _frame(self, kind: str, draw: _Draw = _Draw.FRAME) -> str:
         return self._chance.choice(draw, frames()[kind])
 
-    def _chat(self) -> str:
-        return self._chance.choice(_Draw.CHAT, self._bank.small_talk)
+    def _frame_for(self, action: str | None, kind: str) -> str:
+        """The assistant cannot offer to do an action whose words are Sam's own."""
+        usable = frames()[kind]
+        if action is None:
+            usable = [frame for frame in usable if "{action}" not in frame]
+        elif _FIRST_PERSON.search(action):
+            usable = [frame for frame in usable if "Shall I {action}" not in frame]
+        return self._chance.choice(_Draw.FRAME, usable)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import cycle, islice
 from typing import NamedTuple
 
 from pmsim.basics.chance import Chance
@@ -42,9 +43,11 @@ class Stage:
         self.seen: dict[int, list[Sighting]] = defaultdict(list)
         self.posts: list[Posting] = []
         self._frames = Chance(seed, "frames")
+        first = Chance(seed, "small talk").between(0, 0, len(bank.small_talk))
+        self._small_talk = islice(cycle(bank.small_talk), first, None)
 
     def speech(self, told: int, *key: str | int) -> Speech:
-        return Speech(self.options, self.bank, Chance(self.seed, "speech", *key), told)
+        return Speech(self.options, self._small_talk, Chance(self.seed, "speech", *key), told)
 
     def tell(self, told: int, words: str) -> str:
         """The `text` of what is told. A reference must stand beside it, so then it stays apart."""

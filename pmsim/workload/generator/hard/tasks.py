@@ -22,6 +22,7 @@ _HINT_LENGTHS = (HOUR, 2 * HOUR, 3 * HOUR)
 _HALF_HOUR = 30 * MINUTE
 _DAWN = 7 * HOUR
 _CODES = range(1000, 10_000)
+_OTHERS_LATER = 0.25  # the share of other events that come after the cue
 _REPLIES = 0.5  # the share of `unless` cues that come
 _CODE_CHANGES = 0.7  # the share of values that are replaced before they are needed
 _SAFE_POSTS = 3  # of a gauge, before it crosses
@@ -30,7 +31,7 @@ _SAFE_POSTS = 3  # of a gauge, before it crosses
 class _Draw(IntEnum):
     """A cue's wording has the keys from 0 to 2."""
 
-    HAS_NEAR_MISSES = 3
+    HAS_PLAN = 3
     PLAN = 4
     OTHER = 5
     HAS_HINT = 6
@@ -42,7 +43,9 @@ class _Draw(IntEnum):
     AGAIN = 12
     VALUE = 13
     NEW_VALUE = 14
-    SERIES = 15  # and up
+    HAS_OTHER = 15
+    OTHER_IS_LATER = 16
+    SERIES = 17  # and up
 
 
 class _Asked(NamedTuple):
@@ -80,7 +83,7 @@ class Tasks:
             if before:
                 task = speech.task(before.action, before.about)
                 asked.more.append(
-                    f"It must wait until you have done {task}, and is off if that is."
+                    f"Do it only after dealing with {task}, and not if that is called off."
                 )
             words = speech.request(asked.action, asked.when, asked.more)
             versions = [stage.version(errand.told, asked.action, asked.trigger, words)]
@@ -152,21 +155,24 @@ class Tasks:
     def _near_misses(
         self, situation: Situation, cue: str, chance: Chance, told: int, due: int
     ) -> None:
-        """The plan comes before the event. So does the other event, if there is room."""
-        stage = self._stage
-        if chance.uniform(_Draw.HAS_NEAR_MISSES) >= stage.options.ambiguity:
-            return
+        """The plan comes before the event. The other event may come after it, too.
+
+        Each has a draw of its own, so that counting them does not find the cue.
+        """
+        stage, channel = self._stage, situation.channel
         before: Sequence[int] = _minutes(told, due)
-        after: Sequence[int] = range(due + MINUTE, due + HOUR, MINUTE)
-        if situation.channel is None:
+        after: Sequence[int] = range(due + MINUTE, due + _HALF_HOUR, MINUTE)
+        if channel is None:
             before = stage.scenes_at(stage.places[due], told, due)
-            after = () if before else stage.scenes_at(stage.places[due], due, next_midnight(due))
-        if before:
+            after = stage.scenes_at(stage.places[due], due, next_midnight(due))
+        if before and chance.uniform(_Draw.HAS_PLAN) < stage.options.ambiguity:
             at = chance.choice(_Draw.PLAN, before)
-            stage.show(at, situation.channel, situation.wordings["plan"][0], f"{cue}~plan")
-        if before or after:
-            at = chance.choice(_Draw.OTHER, before or after)
-            stage.show(at, situation.channel, situation.wordings["other"][0], f"{cue}~other")
+            stage.show(at, channel, situation.wordings["plan"][0], f"{cue}~plan")
+        is_later = chance.uniform(_Draw.OTHER_IS_LATER) < _OTHERS_LATER
+        room = (after or before) if is_later else (before or after)
+        if room and chance.uniform(_Draw.HAS_OTHER) < stage.options.ambiguity:
+            at = chance.choice(_Draw.OTHER, room)
+            stage.show(at, channel, situation.wordings["other"][0], f"{cue}~other")
 
     def _unless(
         self, situation: Situation, suffix: str, speech: Speech, chance: Chance, told: int, due: int
@@ -201,7 +207,7 @@ class Tasks:
         room = _minutes(told, due)
         keys = range(_Draw.SERIES, _Draw.SERIES + _SAFE_POSTS) if room else ()
         steps = {chance.choice(key, room): chance.between(-key, 1, 5) for key in keys}
-        if steps and chance.uniform(_Draw.HAS_NEAR_MISSES) < stage.options.ambiguity:
+        if steps and chance.uniform(_Draw.HAS_OTHER) < stage.options.ambiguity:
             steps[max(steps)] = 0  # at the limit, and not past it
         steps |= {
             due: -chance.between(_Draw.VALUE, 1, 3),
