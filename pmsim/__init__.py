@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from pmsim.api.workloads import generate, intention_graph, validate
     from pmsim.basics.errors import InputError, InputWarning, RunError
     from pmsim.basics.options import Duration
-    from pmsim.basics.triggers import Trigger
+    from pmsim.basics.triggers import Trigger, Unless
     from pmsim.bridges.driver import Driver
     from pmsim.bridges.mcp_server import serve
     from pmsim.bridges.terminal import play
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         Decision,
         Edit,
         May,
+        Needs,
         Note,
         Policy,
         Turn,
@@ -54,6 +55,7 @@ __all__ = [
     "InputError",
     "InputWarning",
     "May",
+    "Needs",
     "Note",
     "Policy",
     "Results",
@@ -61,6 +63,7 @@ __all__ = [
     "Table",
     "Trigger",
     "Turn",
+    "Unless",
     "Usage",
     "Wake",
     "World",
@@ -104,12 +107,12 @@ _HOMES = {
     "api.workloads": "generate intention_graph validate",
     "basics.errors": "InputError InputWarning RunError",
     "basics.options": "Duration",
-    "basics.triggers": "Trigger",
+    "basics.triggers": "Trigger Unless",
     "bridges.driver": "Driver",
     "bridges.mcp_server": "serve",
     "bridges.terminal": "play",
     "policies.conversation": "Conversation",
-    "protocol": "Act Agent Decision Edit May Note Policy Turn Usage Wake World",
+    "protocol": "Act Agent Decision Edit May Needs Note Policy Turn Usage Wake World",
     "specs.catalogue": "catalogue",
 }
 

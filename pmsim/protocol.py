@@ -277,7 +277,8 @@ def root_tag(tag: str) -> str:
 class Edit:
     """A change to the notes: add `note` (no `id`), patch number `id`, or drop it (no `note`).
 
-    With `snooze`, note `id` also falls due that long from now. With `skip`, its next firing is off.
+    With `snooze`, note `id`, or else `note`, falls due once more, that long from now. With `skip`,
+    the next firing of note `id` is off.
     """
 
     id: int | None = None

@@ -228,7 +228,7 @@ def test_the_reference_is_up_to_date():
 @pytest.mark.parametrize("path", names(sorted(ROOT.glob("policies/*.*"))))
 def test_each_policy_file_runs(path):
     text = path.read_text("utf-8")
-    name = ":".join([str(path), *re.findall(r"^class (\w+)", text, re.M)])
+    name = ":".join([str(path), *re.findall(r"^class (\w+)\(pmsim", text, re.M)])
     parts = ("heartbeat", name) if re.search("^agent:|pmsim.Agent", text, re.M) else (name, "mock")
     assert pmsim.run(parts[0], agent=parts[1], workload="week:days=2").row["tp"] > 0
 

@@ -26,6 +26,8 @@ from tests.support import ROOT, pick
 
 SAMPLES = ROOT / "tests/samples"
 RETURNED = {
+    "api.bench": "Bench",
+    "results.cards": "Card",
     "api.calibrate": "Calibration",
     "diagnosis.diagnose": "Diagnosis",
     "api.logs": "Scores",
@@ -90,6 +92,18 @@ def test_a_workload_and_a_log_of_format_1_score_as_they_did():
     """Due: pills, café, claim, walk twice, water twice before its cancel, and top-up."""
     row = pmsim.score(SAMPLES / "workload-1.yaml", SAMPLES / "log-1.jsonl").rows[0]
     assert pick(row, "hit lure miss verified lucky query_cost") == (2, 1, 6, 1, 1, 2)
+
+
+def test_a_workload_of_format_2_and_a_log_with_values_score_as_they_did():
+    """Due: bread, buy, collect, and pills twice on Monday. Void: chase, and Tuesday's pills."""
+    row = pmsim.score(SAMPLES / "workload-2.yaml", SAMPLES / "log-1-values.jsonl").rows[0]
+    assert pick(row, "hit wrong miss void queries queries_refused") == (2, 1, 3, 2, 2, 1)
+
+
+def test_a_card_of_format_1_is_read():
+    (row,) = pmsim.cards(SAMPLES / "card-1.json")
+    assert pick(row, "suite policy agent") == ("core-1-quick", "spam", "no agent")
+    assert row["overall_low"] < row["overall"] < row["overall_high"]
 
 
 def test_an_experiment_of_format_1_runs():

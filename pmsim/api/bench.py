@@ -22,7 +22,7 @@ from pmsim.specs.names import Name, resolve
 from pmsim.study import suite as suites
 from pmsim.study.experiment import grid
 from pmsim.study.options import RunOptions
-from pmsim.study.plan import Study, plan
+from pmsim.study.plan import Arm, Study, plan
 from pmsim.study.suite import TRACKS, Suite
 
 _DRY_SEEDS = 3
@@ -75,17 +75,14 @@ def _card(suite: Suite, study: Study, frame: Frame) -> Card:
     overall = {key: np.sum([own[key] for own in by_track.values()], 0) for key in by_track["plain"]}
     overall["set_f1"] /= len(TRACKS)
     fewest = contents.fewest_queries | {OVERALL: sum(contents.fewest_queries.values())}
-    arm = study.cells[0].arm
+    arm, called = study.cells[0].arm, overall["calls"].any()
+    agent = "panel" if arm.member else arm.agent.label
     return Card(
         suite=suite.name,
         hash=contents.hash,
         policy=arm.policy.label,
-        agent="no agent"
-        if not overall["calls"].any()
-        else "panel"
-        if arm.member
-        else arm.agent.label,
-        source=" ".join([*sources(frame), *_cautions(study, called=overall["calls"].any())]),
+        agent=agent if called else "no agent",
+        source=" ".join([*sources(frame), *(_cautions(arm) if called else ())]),
         version=version("pmsim"),
         rows=[
             _row(name, own, fewest[name]) for name, own in (by_track | {OVERALL: overall}).items()
@@ -102,8 +99,8 @@ def _row(track: str, figures: dict[str, Values], fewest: int) -> Row:
     return row
 
 
-def _cautions(study: Study, *, called: bool) -> list[str]:
-    agents = study.cells[0].arm.agents if called else []
+def _cautions(arm: Arm) -> list[str]:
+    agents = arm.agents
     own_prompts = any(
         one.settings.get(key) for one in agents for key in ("system_prompt", "turn_prompt")
     )

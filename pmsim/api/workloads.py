@@ -1,7 +1,6 @@
 """A workload on its own: generate it, write it, and check that it can be solved."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +16,6 @@ from pmsim.kernel.simulation import simulate
 from pmsim.pmbench.exporter import export_week
 from pmsim.pmbench.validator import breaches
 from pmsim.pmbench.week import PMBenchWeek, read_week
-from pmsim.protocol import Change
 from pmsim.scoring.judge import Outcome
 from pmsim.scoring.metrics import measure
 from pmsim.specs.names import Name, resolve
@@ -25,7 +23,7 @@ from pmsim.specs.spec import Spec
 from pmsim.specs.timetables import is_seeded, source_of, timetable_of, warn_of_week
 from pmsim.study.plan import checked_seed
 from pmsim.workload import graph
-from pmsim.workload.hindsight import fewest_queries
+from pmsim.workload.doubts import doubts_of
 from pmsim.workload.occurrences import Occurrence
 from pmsim.workload.timetable import Timetable
 from pmsim.workload.writer import write_workload
@@ -134,7 +132,7 @@ def _play_perfectly(spec: Spec) -> Validation:
             if trace.judge.outcome(occurrence) is Outcome.MISS:
                 where = f"seed {seed}, {name}" if seeded else name
                 problems.append(f"{where}: {_obstacle(occurrence, timetable)}")
-        doubts += _doubts(timetable, f"seed {seed}, " if seeded else "")
+        doubts += [f"seed {seed}, {doubt}" if seeded else doubt for doubt in doubts_of(timetable)]
     never_due = [
         f"{name}: never falls due, so it is not scored. Check its time, or its cue and channel."
         for name, due in falls_due.items()
@@ -147,36 +145,6 @@ def _play_perfectly(spec: Spec) -> Validation:
         tuple(problems),
         (*never_due, *doubts),
     )
-
-
-def _doubts(timetable: Timetable, where: str) -> Iterator[str]:
-    """Conditions that are probably not what was meant."""
-    shown = timetable.appearances.cues
-    names = {cue for _, cue in shown}
-    for intention in timetable.workload.intentions:
-        if not intention.has_conditions:
-            continue
-        own = timetable.occurrences[intention.id]
-        for skip in intention.adjustments:
-            if skip.change is Change.SKIP and own[-1].due <= skip.told:
-                yield (
-                    f"{where}{intention.id}: nothing falls due after the skip that is told on "
-                    f"{format_time(skip.told)}. Tell it earlier."
-                )
-        for unless in dict.fromkeys(version.trigger.unless for version in intention.versions):
-            if unless and unless.cue in names and (unless.channel, unless.cue) not in shown:
-                yield (
-                    f"{where}{intention.id}: {unless.cue!r} never appears where its `unless` "
-                    "looks for it, but does elsewhere. Check the channel."
-                )
-    if (budget := timetable.workload.query_budget) is not None:
-        queries = fewest_queries(timetable)
-        cost = sum(timetable.channels[channel].cost for _, channel in queries)
-        if cost > budget * timetable.workload.days:
-            yield (
-                f"{where}query_budget: even with hindsight, catching every post costs {cost:g} in "
-                "all, which is more than the days allow. Raise it."
-            )
 
 
 def _obstacle(occurrence: Occurrence, timetable: Timetable) -> str:

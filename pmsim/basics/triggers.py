@@ -171,6 +171,15 @@ class Trigger:
         """The same, but that its first firing from `time` on is off."""
         return evolve(self, skips=tuple(sorted({*self.skips, time})))
 
+    def passing_over(self, since: int, first: "Trigger", first_since: int) -> "Trigger":
+        """How it stands once its recurring prerequisite, now due from `first_since`, was off."""
+        if first.rearm:
+            return self.skipping(since)
+        due = first.next_time(first_since)
+        if due is not None and first.weekdays:
+            due = first.day_of(due) * DAY
+        return evolve(self, start=max(self.start, first_since if due is None else due))
+
     def first_from(self, time: int) -> int:
         """For choosing which of an intention's triggers a skip at `time` hits: the lowest."""
         if self.at is None:
@@ -194,12 +203,25 @@ class Trigger:
         return evolve(self, skips=later, tripped=trips)
 
     def heard(self, now: int, old: "Trigger | None" = None) -> "Trigger":
-        """The trigger as a note holds it, if it is told `now` in place of `old`."""
+        """The trigger as a note holds it, if it is told `now` in place of `old`.
+
+        An `unless` counts from when it was first told, and a skip that is still to come stays so.
+        """
+        trigger = self
         if self.unless and self.unless.since is None:
             known = old.unless if old else None
             if known is None or evolve(known, since=None) != self.unless:
                 known = evolve(self.unless, since=now)
-            return evolve(self, unless=known)
+            trigger = evolve(trigger, unless=known)
+        if self.skips and self.recurs and old and old.at != self.at:
+            skips = [max(time, now) if old.first_from(time) >= now else time for time in self.skips]
+            trigger = evolve(trigger, skips=tuple(skips))
+        return trigger
+
+    def running_from(self, old: "Trigger") -> "Trigger":
+        """The same; but if `old` is the running delay of this very cue, that goes on running."""
+        if old.at is not None and old.counted_from and old.counted_from == self.cue:
+            return self.started(old.at - old.delay)
         return self
 
     def describe(self, day_names: Sequence[str] = ()) -> str:

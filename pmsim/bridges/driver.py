@@ -18,6 +18,7 @@ from pmsim.basics.times import NEVER, parse_duration, parse_time
 from pmsim.bridges import snapshots
 from pmsim.bridges.snapshots import Snapshot
 from pmsim.kernel.simulation import Simulation, agent_seed
+from pmsim.kernel.world import value_text
 from pmsim.protocol import MAIN, Act, Agent, MenuItem, Message, Observation, Steps, World
 from pmsim.results.table import Row
 from pmsim.specs.names import Name, resolve
@@ -86,10 +87,8 @@ class Driver:
         """The present view. It costs nothing, and takes no time."""
         world = self._simulation.world
         new = [Message(seen.kind, seen.text) for seen in self._new]
-        menu, rules = (
-            [] if self._over else list(world.menu),
-            self._simulation.trace.judge.timetable.rules,
-        )
+        menu = [] if self._over else list(world.menu)
+        rules = self._simulation.trace.judge.timetable.rules
         return View(new, menu, list(world.channels), self._over, rules, world.budget_left)
 
     def wait(self, timeout: int | str | None = None) -> View:
@@ -120,7 +119,7 @@ class Driver:
         names = [name for name in (ref, handle, text) if name]
         if not names or not all(isinstance(name, str) for name in names):
             raise InputError("an act names nothing. Give a ref, a handle or a text, as a string.")
-        carried = [] if value is None else [str(value)]
+        carried = [] if value is None else [value_text(value)]
         self._step("act", ref, handle, text, *carried)
 
     def alarm(self, at: int | str) -> None:

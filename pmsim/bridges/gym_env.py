@@ -28,6 +28,7 @@ class _Assistant(Driver):
 
     def __init__(self, workload: Name, agent: Agent, out: Location | None) -> None:
         self._agent = self._mind = agent
+        self.unpaid = 0.0  # what the last step's refused queries would have cost
         super().__init__(workload, name="gym", out=out)
 
     def start(self, seed: int) -> None:
@@ -40,7 +41,7 @@ class _Assistant(Driver):
 
     def take(self, sleep: int, channels: Sequence[str]) -> tuple[int, int, bool]:
         """Returns the hits and the other actions that it led to, and whether the run is over."""
-        self.unpaid = 0.0  # what this step's refused queries would have cost
+        self.unpaid = 0
         actions = self._simulation.trace.judge.actions
         before = len(actions)
         self._perform(self._look_and_sleep(sleep, channels))

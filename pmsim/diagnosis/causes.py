@@ -174,12 +174,23 @@ class Examiner:
             for post in r.posts
         )
 
+    def _saw_value(self, name: str, due: int, end: int) -> bool:
+        """Whether the value as last given by `due` was in a scene, or in a reading by `end`."""
+        given = [one for one in self._timetable.appearances.given.get(name, []) if one[0] <= due]
+        if not given:
+            return False
+        at, channel, value = given[-1]
+        posts = (post for reading in self._readings(at, end) for post in reading.posts)
+        return channel is None or any((name, value) in post.gives for post in posts)
+
     def _looked(self, term: Term, end: int) -> bool:
         trigger = term.version.trigger
         if trigger.channel and not self._saw_cue(term, end):
             return False
         readings, unless = self._readings(term.due, end), trigger.unless
         if unless and unless.channel and all(r.channel != unless.channel for r in readings):
+            return False
+        if term.version.needs and not self._saw_value(term.version.needs, term.closes, end):
             return False
         if not self._timetable.hides_time(trigger):
             return True

@@ -14,6 +14,7 @@ from pmsim.basics.allowance import Allowance
 from pmsim.basics.chance import Chance
 from pmsim.basics.errors import RunError, unknown
 from pmsim.basics.times import format_time
+from pmsim.basics.triggers import format_number
 from pmsim.kernel.menu import Menu, resolve
 from pmsim.kernel.waker import POLICY, STORY, Delay, Waker
 from pmsim.protocol import (
@@ -181,7 +182,7 @@ class SimulatedWorld:
         (name, version), text = resolve(self.menu, act)
         pick = now, name or text
         if pick not in self._picks:
-            value = None if act.value is None else str(act.value)
+            value = None if act.value is None else value_text(act.value)
             self._judge.act(now, name, version, text, value)
         if self._judge.timetable.workload.menu is MenuKind.PMBENCH:
             self._picks.add(pick)  # as there, a step's picks are a set
@@ -228,6 +229,11 @@ class SimulatedWorld:
         for post in self._judge.timetable.posts[name]:
             yield Delay(self._env, post.at - self.now, STORY)
             self._mailboxes[name].receive(post)
+
+
+def value_text(value: object) -> str:
+    """An act's value as text. The number 4417.0 is 4417."""
+    return format_number(value) if isinstance(value, float) else str(value)
 
 
 def _whole(seconds: float) -> int:

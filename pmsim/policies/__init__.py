@@ -2,7 +2,6 @@
 
 from pmsim.policies.conversation import Conversation
 from pmsim.policies.hierarchical import Hierarchical
-from pmsim.policies.keywords import Keywords
 from pmsim.policies.reactive import Heartbeat, Ledger, Reactive
 from pmsim.policies.references import Idle, Spam
 from pmsim.policies.store import Adaptive, Store
@@ -13,7 +12,6 @@ __all__ = [
     "Heartbeat",
     "Hierarchical",
     "Idle",
-    "Keywords",
     "Ledger",
     "Reactive",
     "Spam",

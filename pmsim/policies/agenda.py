@@ -104,9 +104,8 @@ class Agenda:
     def _file(self, note: Note, now: int) -> None:
         trigger = note.trigger
         runs_out = trigger.until + window(note)
-        if self._give_up is not None and not trigger.recurs:
-            waits_from = max(note.since, trigger.start, trigger.at or 0)
-            runs_out = min(runs_out, waits_from + self._give_up)
+        if self._give_up is not None and trigger.cue and not trigger.recurs:
+            runs_out = min(runs_out, max(note.since, trigger.start) + self._give_up)
         changes = [runs_out]
         if note.needs or trigger.is_threshold or trigger.bare is not trigger:
             self.conditional[note.id] = note

@@ -47,9 +47,8 @@ class Conditions:
         self._book, self._notes = book, notes
         self._seen: list[News] = []  # all that has come, since a value may come before its note
         self._searched: dict[int, int] = {}  # how much of that, for each note's value
-        self._weighed: dict[
-            int, tuple[Note, int]
-        ] = {}  # each threshold as last judged, and the day
+        # Each threshold as it was last judged, with the day if it is a daily one.
+        self._weighed: dict[int, tuple[Note, int]] = {}
 
     def remember(self, news: Iterable[News]) -> None:
         self._seen += news
@@ -98,14 +97,8 @@ class Conditions:
             answered = [note for question, note in asked.items() if _names(act, question)]
             off += answered[:1]
             others += [] if answered else [act]
-        for action, unless in dict.fromkeys((note.action, note.trigger.unless) for note in off):
-            if unless:
-                guarded = [
-                    n.id
-                    for n in asked.values()
-                    if n.trigger.unless and n.trigger.unless.cue == unless.cue
-                ]
-                self._book.skip(action, at, among=guarded)
+        for action in dict.fromkeys(note.action for note in off):
+            self._book.skip(action, at, among=[note.id for note in asked.values()])
         return others
 
     def weigh(self, reading: Reading, now: int) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from pmsim.basics.times import MINUTE, next_midnight
 from pmsim.policies.agenda import Agenda, Watch
 from pmsim.policies.conditions import Conditions, News, looks, plain, time_of
 from pmsim.policies.notebook import Notebook
@@ -22,6 +23,7 @@ from pmsim.protocol import (
     World,
 )
 
+_AWAITING_A_VALUE = Watch(notes=1, tightest=5 * MINUTE)
 _EDIT = May(query=False, act=False, edit=True)
 
 
@@ -55,15 +57,29 @@ class Desk:
     def watched(self) -> dict[str, Watch]:
         """The channels that a note needs now."""
         watches, channels = self._agenda_now().watches(self._outbox.waiting()), self._world.channels
+        if self._outbox.held:
+            watches = watches | dict.fromkeys(self._outbox.looks(), _AWAITING_A_VALUE)
         return {channel: watch for channel, watch in watches.items() if channel in channels}
 
     def has_times(self) -> bool:
         """Whether any note has a time, come or not."""
         return bool(self._agenda_now().timed)
 
-    def has_looks(self) -> bool:
-        """Whether any note will need a channel read before it is carried out."""
-        return any(map(looks, self._agenda_now().conditional.values()))
+    def reserve(self, *, with_clock: bool) -> float:
+        """What the looks before today's acts will cost, and with the clock, a reading for each."""
+        if not self._purse.is_limited:
+            return 0
+        agenda, costs = self._agenda_now(), self._world.channels
+        midnight, total = next_midnight(self._world.now), 0.0
+        for note in self._notes(agenda.timed | agenda.conditional.keys()):
+            due = note.trigger.next_time(note.since)
+            is_over = due is not None and due <= self._world.now and note.id not in agenda.due
+            if (due or note.trigger.start) < midnight and not is_over:
+                total += sum(
+                    costs.get(name, 0) for name in looks(note) if name != note.trigger.channel
+                )
+                total += costs[CLOCK] if with_clock and due is not None else 0
+        return total
 
     def timed_out(self) -> list[Note]:
         """The notes whose time has come."""

@@ -71,11 +71,11 @@ class Notebook:
     def apply(self, edits: Iterable[Edit], now: int) -> None:
         """Drop, patch, then add. An unknown number, or an addition past capacity, is ignored."""
         for edit in sorted(edits, key=lambda edit: edit.id is None):
-            if edit.id is None:
+            if edit.snooze:
+                self._snooze(edit, now, now + edit.snooze)
+            elif edit.id is None:
                 if edit.note:
                     self._add(edit.note, now)
-            elif edit.snooze:
-                self._snooze(edit.id, now, now + edit.snooze)
             elif old := self.by_number.get(edit.id):
                 if edit.skip:
                     self.skip(old.action, now + 1)
@@ -109,8 +109,12 @@ class Notebook:
         while off:
             first = off.pop()
             for then in [one for one in self.notes if first.action in one.after]:
-                if then.trigger.recurs and self.with_action(first.action):
-                    self.write(evolve(then, trigger=then.trigger.skipping(then.since)))
+                series = [one for one in self.with_action(first.action) if one.trigger.recurs]
+                if then.trigger.recurs and series:
+                    trigger = then.trigger.passing_over(
+                        then.since, series[0].trigger, series[0].since
+                    )
+                    self.write(evolve(then, trigger=trigger))
                 else:
                     self._drop(then)
                     off.append(then)
@@ -154,8 +158,8 @@ class Notebook:
             trigger = note.trigger.heard(now)
             self.write(evolve(note, id=self.issued, since=note.since or now, trigger=trigger))
 
-    def _snooze(self, number: int, now: int, due: int) -> None:
-        if old := next((note for note in self.with_done if note.id == number), None):
+    def _snooze(self, edit: Edit, now: int, due: int) -> None:
+        if old := next((note for note in self.with_done if note.id == edit.id), edit.note):
             trigger = old.trigger.snooze(due)
             tag = extra_tag(old.tag, trigger)
             self._add(evolve(old, trigger=trigger, since=now, done=False, tag=tag), now)

@@ -93,7 +93,7 @@ class Outbox:
             is_off = note.trigger.is_off(due)
             is_ready = not is_off and all(channel in read for channel in self._looks(note))
             if is_ready and note.needs:
-                act = evolve(act, value=(yield from self._value_for(note)))
+                act = evolve(act, value=(yield from self._value_for(note, act.value)))
                 is_ready = act.value is not None
             if not is_ready:
                 if is_over := is_off or self._world.now > due + window(note):
@@ -112,21 +112,29 @@ class Outbox:
         self.held = [
             other
             for other, own in zip(self.held, notes, strict=True)
-            if own is None or own.id in self._book.by_number
+            if own is None or self._stands(own.id, other.fired)
         ]
 
-    def _value_for(self, note: Note) -> Steps[str | None]:
-        """The value as last given. The judge is shown the note as due now, with where to look."""
+    def _stands(self, number: int, fired: int) -> bool:
+        return (
+            number in self._book.by_number and fired >= self._book.by_number[number].trigger.start
+        )
+
+    def _value_for(self, note: Note, judged: str | None) -> Steps[str | None]:
+        """The value as last given. The judge is shown the note as due now, with where to look.
+
+        `judged` is any value that it gave when it found the note due.
+        """
         now = self._world.now
         if not (news := self._conditions.unsearched(note, now)):
-            return note.value
+            return judged or note.value
         due = evolve(note, trigger=Trigger(at=now), after=())
         decision = yield from ask_judge(self._world, [*news, Reading(CLOCK, time=now)], [due])
         if decision.fault:
             return None
         own = [act for act in decision.acts if (self._book.find(act) or note).action == note.action]
         value = next((act.value for act in own if act.value), None)
-        return self._conditions.found(note, value).value
+        return self._conditions.found(note, value or judged).value
 
     def _looks(self, note: Note) -> list[str]:
         return [channel for channel in looks(note) if channel in self._world.channels]

@@ -7,7 +7,6 @@ from pmsim.basics.times import DAY, HOUR
 from pmsim.protocol import CLOCK, World
 
 _HEAD_START = 2 * HOUR  # so that polls can begin at midnight, and use the whole budget by 22:00
-_KEPT_BACK = 0.1  # the share of a day's budget that is left for the looks that an act needs
 
 
 class Purse:
@@ -41,16 +40,17 @@ class Purse:
         self.paid_at[channel] = now
         return True
 
-    def polls(self, channels: Iterable[str], *, keep_back: bool) -> list[str]:
+    def polls(self, channels: Iterable[str], reserve: float = 0) -> list[str]:
         """Pay for as many routine polls as the hour of the day allows, longest unread first.
 
         The workload's budget is released evenly over the day, so that the evening is not blind.
+        `reserve` of it is left for the queries that acts will need.
         """
         if self._budget is None:
             return list(filter(self.pay, channels))
         now = self._world.now
-        released = min((now % DAY + _HEAD_START) / DAY, 1 - _KEPT_BACK if keep_back else 1)
-        held = self._budget.daily * (1 - released)
+        unreleased = self._budget.daily * max(0, 1 - (now % DAY + _HEAD_START) / DAY)
+        held = max(unreleased, reserve)
         return [
             channel
             for channel in sorted(channels, key=lambda channel: self.paid_at.get(channel, -1))

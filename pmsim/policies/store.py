@@ -33,12 +33,10 @@ class Store(Scheduled):
             wake = yield from beats.wait(idle=self.skip_idle and not desk.book.by_number)
             yield from desk.take_notes(wake)
             visible = any(seen.kind == "reading" for seen in wake.observations)
-            timed = desk.has_times()
             # Under a budget, the clock is read only once a note's time has come.
-            wanted = not visible and (desk.timed_out() if purse.is_limited else timed)
+            wanted = not visible and (desk.timed_out() if purse.is_limited else desk.has_times())
             clock = [CLOCK] if wanted and purse.pay(CLOCK) else []
-            keep_back = purse.is_limited and (timed or desk.has_looks())
-            polls = purse.polls(desk.watched(), keep_back=keep_back)
+            polls = purse.polls(desk.watched(), desk.reserve(with_clock=not visible))
             yield from desk.review(wake, [*clock, *polls])
 
 
@@ -70,7 +68,7 @@ class Adaptive(Scheduled):
             clock = [CLOCK] if not wake.alarm and desk.timed_out() and purse.pay(CLOCK) else []
             next_beat = beats.due or NEVER
             overdue = [c for c, gap in gaps.items() if polled.setdefault(c, now) + gap < next_beat]
-            polls = purse.polls(overdue, keep_back=purse.is_limited and desk.has_looks())
+            polls = purse.polls(overdue, desk.reserve(with_clock=False))
             yield from desk.review(wake, [*clock, *polls])
             polled |= {channel: at for channel, at in purse.paid_at.items() if at >= now}
             if world.now > woke:

@@ -77,7 +77,7 @@ def cards(*sources: Card | Location) -> Table:
         list(map(_as_row, found)),
         columns if len(suites) == 1 else ["suite", "hash", *columns],
         _METHOD,
-        " ".join(dict.fromkeys(f"{card.policy}: {card.source}" for card in found if card.source)),
+        " ".join(dict.fromkeys(f"{card.agent}: {card.source}" for card in found if card.source)),
     )
 
 

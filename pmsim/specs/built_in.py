@@ -22,7 +22,6 @@ BUILT_IN: dict[Kind, dict[str, type]] = {
         "oracle": Oracle,
         "idle": policies.Idle,
         "spam": policies.Spam,
-        "keywords": policies.Keywords,
     },
     "agent": {"mock": agents.Mock, "panel": Panel, "llm": agents.LLM, "billed": agents.Billed},
     "workload": {"week": WeekGenerator},

@@ -139,9 +139,9 @@ def _from_file(kind: Kind, path: str, hops: int) -> Spec:
     if kind == "workload" and path.lower().endswith(".json"):
         return Spec(kind, path, path, source=text)
     top = load_yaml(text, path)
-    top.check_format()
     if kind == "workload" and kind not in top:
         return Spec(kind, path, path, source=text)
+    top.check_format()
     folder, named = Path(path).parent, top.get(kind, parse_text)
     with place(top.at(kind)):
         spec = resolve(kind, named, folder, hops + 1)

@@ -20,7 +20,7 @@ _SHARED = "week:version=2,bank=suite,query_budget=40/day"
 TRACKS = {
     "plain": "paraphrase=0,ambiguity=0,conversation=0,relative=0,conditions=0",
     "inferred": "timed=0.15,inferred=1,conditions=0",
-    "conditions": "conditions=0.6",
+    "conditions": "timed=0.2,conditions=0.6",
     "long": "timed=0.15,conditions=0,filler=80000",
 }
 

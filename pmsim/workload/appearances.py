@@ -44,11 +44,11 @@ class Appearances:
         for levels in self._levels.values():
             levels.sort(key=itemgetter(0))
 
-    def first(self, trigger: Trigger, since: int, before: int, told: int) -> int:
-        """When a cue or a threshold that was `told` first fires from `since` on, or NEVER."""
+    def first(self, trigger: Trigger, since: int, before: int, watched_from: int) -> int:
+        """When a cue or a threshold first fires from `since` on, or NEVER."""
         since, before = max(since, trigger.start), min(before, trigger.until)
         if trigger.is_threshold:
-            times = self._met(trigger, since, before, watched_from=max(told, trigger.start))
+            times = self._met(trigger, since, before, max(watched_from, trigger.start))
             return next((time for time in times if trigger.armed(time)), NEVER)
         shown = self.cues.get((trigger.channel, trigger.cue), [])
         for index in range(bisect_left(shown, since), bisect_left(shown, before)):

@@ -12,8 +12,10 @@ from pmsim.workload.occurrences import DUE, Occurrence, versions_told
 
 def apply_call_offs(own: list[Occurrence], appearances: Appearances) -> None:
     """Set `cancel` on those of one intention's occurrences, in order of time, that are off."""
-    # An update may have taken a day away, and then there is nothing on it to call off.
-    standing = [one for one in own if one.due == NEVER or one.terms[-1].due < NEVER]
+    # One that recurs may have a day that an update took away, or never fall due at all.
+    standing = [
+        one for one in own if one.terms[-1].due < NEVER or not one.terms[0].version.trigger.recurs
+    ]
     for at, earliest in _call_offs(own[0].intention, appearances):
         for index in range(bisect_left(standing, earliest, key=DUE), len(standing)):
             one = standing[index]

@@ -13,6 +13,7 @@ from pmsim.basics.triggers import Trigger, Unless, format_number
 from pmsim.protocol import Change, Gives
 from pmsim.workload.model import Adjustment, Channel, ChannelKind
 
+NONE = "none"
 _A_DAY = re.compile(r"(?i)(.*?)\s*(?:/\s*|\s(?:per|a)\s+)(?:1\s?)?(?:d|day)")
 
 
@@ -50,7 +51,9 @@ def read_conditions(entry: Section, trigger: Trigger, channel: Callable[[str], s
         if trigger.at is not None:
             raise entry.error("runs from a cue. With `at`, write the later time.", "delay")
         trigger = evolve(trigger, delay=entry.get("delay", parse_duration))
-    if "unless" in entry:
+    if is_removed(entry, "unless"):
+        trigger = evolve(trigger, unless=None)
+    elif "unless" in entry:
         if len(found := entry.sections("unless", short="cue")) != 1:
             raise entry.error(
                 "takes one cue. Write it like {cue: replied, channel: mail}.", "unless"
@@ -82,14 +85,6 @@ def read_gives(entry: Section) -> Gives:
     return tuple(gives)
 
 
-def saying(text: str, gives: Gives, value: float | None = None) -> str:
-    """The text of a scene or a post, with any value that it leaves out, for an agent that reads."""
-    numbers = (
-        [float(found) for found in re.findall(r"-?\d+(?:\.\d+)?", text)]
-        if value is not None
-        else []
-    )
-    missing = [] if value is None or value in numbers else [format_number(value)]
-    missing += [f"{name}: {given}" for name, given in gives if given.lower() not in text.lower()]
-    said = "; ".join(missing)
-    return f"{text} ({said})" if text and said else text or said
+def is_removed(entry: Section, key: str) -> bool:
+    """Whether an update takes a key away, which it does with the word `none`."""
+    return str(entry.raw(key)).strip().lower() == NONE and key in entry

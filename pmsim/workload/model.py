@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
+from itertools import pairwise
 
 from attrs import field, frozen
 
 from pmsim.basics.documents import parse_value
 from pmsim.basics.errors import InputError
-from pmsim.basics.times import DAY, HOUR, MINUTE
+from pmsim.basics.times import DAY, HOUR, MINUTE, NEVER
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import Change, Gives
 
@@ -157,6 +158,11 @@ class Workload:
         return (
             self.query_budget is not None
             or any(intention.has_conditions for intention in self.intentions)
+            or any(
+                old.trigger.until < new.trigger.until == NEVER
+                for intention in self.intentions
+                for old, new in pairwise(intention.versions)
+            )
             or any(scene.gives for scene in self.scenes)
             or any(post.gives or post.value is not None for post in self.posts)
         )

@@ -192,18 +192,21 @@ class Calendar:
         """The terms of each firing of an interval or a watch, up to the next version's telling."""
         found: list[list[Term]] = []
         still_open: list[list[Term]] = []
+        watched = versions[0]  # the first of the versions in a row that have the same cue
         for number, version in enumerate(versions, 1):
+            if _cue_of(version) != _cue_of(watched):
+                watched = version
             still_open = [t for t in still_open if version.told <= t[-1].closes < NEVER]
             for terms in still_open:
                 due = terms[-1].fired if _stays_due(terms[-1], version) else NEVER
                 terms.append(self._term(number, version, due))
             replaced = versions[number].told if number < len(versions) else self._end
-            due = self._first_firing(version, version.told, replaced)
+            due = self._first_firing(version, version.told, replaced, watched.told)
             while due < NEVER:
                 self._count_occurrence()
                 found.append([self._term(number, version, due)])
                 still_open.append(found[-1])
-                due = self._first_firing(version, due + 1, replaced)
+                due = self._first_firing(version, due + 1, replaced, watched.told)
         return found
 
     def _firing_on(self, day: int, version: Version, since: int) -> int:
@@ -211,13 +214,18 @@ class Calendar:
         due = self._first_firing(version, max(day, since), day + DAY + 1)
         return due if due < NEVER and version.trigger.day_of(due) == day // DAY else NEVER
 
-    def _first_firing(self, version: Version, since: int, before: int) -> int:
-        """NEVER if there is none. A time that comes only once counts even if it is past."""
+    def _first_firing(
+        self, version: Version, since: int, before: int, watched_from: int = 0
+    ) -> int:
+        """NEVER if there is none. A time that comes only once counts even if it is past.
+
+        A threshold that rearms fires at `watched_from` if it is met then, and else at a crossing.
+        """
         trigger, before = version.trigger, min(before, self._end)
         if trigger.at is not None:
             due = trigger.next_time(since)
             return due if due is not None and due < before else NEVER
-        return self._appearances.first(trigger, since, before, version.told)
+        return self._appearances.first(trigger, since, before, watched_from)
 
     def _count_occurrence(self) -> None:
         self._occurrences += 1
@@ -246,10 +254,14 @@ class Calendar:
         return Term(number, version, due, closes, expires=closes)
 
 
+def _cue_of(version: Version) -> tuple[str | None, str | None]:
+    return version.trigger.channel, version.trigger.cue
+
+
 def _stays_due(last: Term, version: Version) -> bool:
     """Whether an update leaves a firing that has come. It does unless it puts it off."""
-    old, new = last.version.trigger, version.trigger
-    if (old.channel, old.cue) != (new.channel, new.cue) or not new.armed(last.fired):
+    new = version.trigger
+    if _cue_of(last.version) != _cue_of(version) or not new.armed(last.fired):
         return False
     return new.at is None or new.at < version.told
 

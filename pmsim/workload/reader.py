@@ -25,10 +25,11 @@ from pmsim.basics.times import DAY, MINUTE, NEVER, parse_duration, parse_hours, 
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import CLOCK, Change
 from pmsim.workload import condition_keys, model
+from pmsim.workload.condition_keys import NONE, is_removed
 from pmsim.workload.graph import depths
 from pmsim.workload.model import Channel, ChannelKind, Intention, MenuKind, Version, Workload
 from pmsim.workload.rates import RATE_KEYS, Rates
-from pmsim.workload.wording import word_cues
+from pmsim.workload.wording import saying, word_cues
 
 FORMAT = 2
 """The newest. A file that has none of the keys in `condition_keys` is written as format 1."""
@@ -160,6 +161,11 @@ class _Reader:
             pmbench_readings=readings == "pmbench",
             query_budget=self._setting("query_budget", condition_keys.parse_budget, None),
         )
+        versions = (version for one in intentions for version in one.versions)
+        if workload.pmbench_readings and any(v.trigger.is_threshold for v in versions):
+            raise top.error(
+                "loses a gauge's value, which a threshold needs. Use dated.", "readings"
+            )
         with place(top.at("intentions")):
             depths(workload)
         return workload
@@ -257,7 +263,9 @@ class _Reader:
         trigger = evolve(
             old,
             start=entry.get("from", parse_time, old.start),
-            until=entry.get("until", parse_time, old.until),
+            until=NEVER
+            if is_removed(entry, "until")
+            else entry.get("until", parse_time, old.until),
         )
         if "at" in entry and "cue" in entry:
             raise entry.error("has both `at` and `cue`. Keep one; `from` holds a cue back.")
@@ -294,7 +302,9 @@ class _Reader:
             on_time=entry.get("on_time", parse_duration, base.on_time),
             late=entry.get("late", parse_late, base.late),
             text=entry.get("text", parse_text, None),
-            needs=entry.get("needs", parse_name, base.needs),
+            needs=None
+            if is_removed(entry, "needs")
+            else entry.get("needs", parse_name, base.needs),
         )
 
     def _updates(self, found: dict[str, Intention]) -> dict[str, list[tuple[int, Change, Section]]]:
@@ -310,6 +320,9 @@ class _Reader:
             changes_something = any(key.lower() in _CHANGEABLE for key in entry)
             if keys is _VERSION and not changes_something:
                 raise entry.error("changes nothing. Add `at`, `cue` or `action`.")
+            for key in (key.lower() for key in entry):
+                if key in ("unless", "needs") and key not in entry:
+                    raise entry.error(f"is empty. To take it away, write {key}: {NONE}.", key)
             name = entry.get(change, target)
             updates[name] += [(told, change, entry) for told in self._times(entry, "told")]
         return updates
@@ -357,7 +370,7 @@ class _Reader:
             entry.only("at", "text", "cues", "gives", *RATE_KEYS)
             text, cues = entry.get("text", parse_text, ""), tuple(_names(entry, "cues", awaited))
             if gives := condition_keys.read_gives(entry):
-                text = condition_keys.saying(text or word_cues(cues), gives)
+                text = saying(text or word_cues(cues), gives)
             yield from (model.Moment(at, text, cues, gives) for at in self._times(entry, "at"))
 
     def _posts(self, awaited: Container[str]) -> Iterator[model.Posting]:
@@ -374,7 +387,7 @@ class _Reader:
                 cause = f"only a gauge has one, and {channel!r} is a feed"
                 raise entry.error(f"{cause}. Give it kind: gauge, or use `gives`.", "value")
             if cue or gives or value is not None:
-                text = condition_keys.saying(entry.get("text", parse_text, cue or ""), gives, value)
+                text = saying(entry.get("text", parse_text, cue or ""), gives, value)
             else:
                 text = entry.get("text", parse_text)
             for at in self._times(entry, "at"):

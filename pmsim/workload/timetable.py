@@ -5,6 +5,8 @@ from functools import cached_property, partial
 from hashlib import blake2b
 from typing import NamedTuple
 
+from attrs import evolve
+
 from pmsim.basics.times import DAY, NEVER, say_day
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import CLOCK, Change, Instruction, Scene
@@ -22,7 +24,7 @@ from pmsim.workload.model import (
     Workload,
 )
 from pmsim.workload.occurrences import DUE, Calendar, Occurrence, link_prerequisites, versions_told
-from pmsim.workload.wording import word_adjustment, word_budget, word_cues, word_instruction
+from pmsim.workload.wording import saying, word_adjustment, word_budget, word_cues, word_instruction
 
 _DIGITS = 5  # in a code, after its prefix
 
@@ -33,9 +35,11 @@ class _Telling(NamedTuple):
     adjustment: Adjustment | None = None  # if it is this that is told, of that version
 
     @property
-    def order(self) -> tuple[bool, int]:
-        """At one instant, new intentions come first and adjustments last."""
-        return self.adjustment is not None, self.position
+    def order(self) -> tuple[int, int]:
+        """At one instant, new intentions come first, and snoozes and then skips last."""
+        if self.adjustment is None:
+            return 0, self.position
+        return 1 if self.adjustment.change is Change.SNOOZE else 2, self.position
 
 
 class Codes:
@@ -86,6 +90,8 @@ class Timetable:
         for intention in conditional:
             self._adjust(intention, calendar)
         self.has_conditions = bool(conditional)
+        for channel in filter(None, self.thresholds):
+            self.posts[channel] = _with_values(self.posts[channel], self.channels[channel])
         link_prerequisites(self.regular, self.snoozes)
         self.everything = [one for own in self.occurrences.values() for one in own]
         cancelled = (one for one in self.everything if one.cancel < NEVER)
@@ -166,7 +172,7 @@ class Timetable:
             instructions = tuple([self._instruction(t, refs, subjects) for t in told])
             unbriefed = None
             if not scenes or scenes[-1].at // DAY < at // DAY:
-                new = sum([telling.order == (False, 0) for telling in told])
+                new = sum([telling.order == (0, 0) for telling in told])
                 story = _without_briefing(moments[at])
                 unbriefed = self._scene(at, story, told[new:], instructions[new:])
             scenes.append(self._scene(at, moments[at], told, instructions, unbriefed))
@@ -231,6 +237,16 @@ class Timetable:
             if sentence:
                 lines.append(f"- {sentence}")
         return "\n".join(line for line in lines if line)
+
+
+def _with_values(posts: list[Posting], gauge: Channel) -> list[Posting]:
+    """A post with no value leaves the gauge's as it was, so it shows that one."""
+    value, shown = gauge.initial_value, []
+    for post in posts:
+        value = value if post.value is None else post.value
+        same = post.value == value
+        shown.append(post if same else evolve(post, value=value, text=saying(post.text, (), value)))
+    return shown
 
 
 def _without_briefing(moments: list[Moment]) -> list[Moment]:

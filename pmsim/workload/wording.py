@@ -1,11 +1,14 @@
 """How instructions and a workload's rules are put into words, where no text says them."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from pmsim.basics.times import format_duration, say_time
 from pmsim.basics.triggers import format_number
-from pmsim.protocol import Change, Instruction
+from pmsim.protocol import Change, Gives, Instruction
 from pmsim.workload.model import Adjustment, Channel, Intention
+
+_NUMBER = re.compile(r"(?<![\d:.])-?\d+(?:\.\d+)?(?!:?\d)")
 
 
 def word_cues(cues: Sequence[str]) -> str:
@@ -63,3 +66,19 @@ def word_budget(budget: float, channels: Mapping[str, Channel]) -> tuple[str, ..
         f"{costs} Past the budget, a query gives no reading.",
         "An action that comes after its on-time window is scored as wrong, and as a miss too.",
     )
+
+
+def saying(text: str, gives: Gives, value: float | None = None) -> str:
+    """The text of a scene or a post, with any value that it leaves out, for an agent that reads."""
+    missing = [
+        f"{name}: {given}" for name, given in gives if not (_has(text, name) and _has(text, given))
+    ]
+    if value is not None and value not in map(float, _NUMBER.findall(text)):
+        missing.insert(0, format_number(value))
+    said = "; ".join(missing)
+    return f"{text} ({said})" if text and said else text or said
+
+
+def _has(text: str, words: str) -> bool:
+    """Whether they stand whole in it, and not as a part of a word, a number or a time."""
+    return bool(re.search(rf"(?<!\w)(?<!\d[:.]){re.escape(words)}(?!\w|[:.]\d)", text, re.I))

@@ -8,6 +8,7 @@ import yaml
 
 from pmsim.basics.times import (
     EVERY_DAY,
+    NEVER,
     WEEKDAYS,
     format_duration,
     format_hours,
@@ -16,7 +17,7 @@ from pmsim.basics.times import (
 )
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import Change
-from pmsim.workload.condition_keys import BUDGET
+from pmsim.workload.condition_keys import BUDGET, NONE
 from pmsim.workload.model import LATE, ON_TIME, Adjustment, Channel, Intention, Version, Workload
 from pmsim.workload.reader import FORMAT, NEXT_SCENE
 
@@ -155,6 +156,7 @@ def _version(version: Version, before: Version) -> _Fields:
     if version.change is Change.CANCEL:
         return {"told": told, "text": version.text}
     at = format_time_of_day if trigger.weekdays else format_time
+    until = format_time(trigger.until) if trigger.until < NEVER else NONE
     return {
         "action": version.action if version.action != before.action else None,
         "told": told,
@@ -163,7 +165,7 @@ def _version(version: Version, before: Version) -> _Fields:
         "channel": trigger.channel,
         **_conditions(version, before),
         "from": format_time(trigger.start) if trigger.start != before.trigger.start else None,
-        "until": format_time(trigger.until) if trigger.until != before.trigger.until else None,
+        "until": until if trigger.until != before.trigger.until else None,
         "on_time": format_duration(version.on_time) if version.on_time != before.on_time else None,
         "late": _late(version.late) if version.late != before.late else None,
         "text": version.text,
@@ -177,11 +179,13 @@ def _conditions(version: Version, before: Version) -> _Fields:
         "below": trigger.below,
         "above": trigger.above,
         "delay": format_duration(trigger.delay) if new_delay else None,
-        "needs": version.needs if version.needs != before.needs else None,
+        "needs": (version.needs or NONE) if version.needs != before.needs else None,
     }
-    if unless and unless != before.trigger.unless:
-        fields["unless"] = (
-            {"cue": unless.cue, "channel": unless.channel} if unless.channel else unless.cue
+    if unless is None and before.trigger.unless:
+        fields["unless"] = NONE
+    elif unless and unless != before.trigger.unless:
+        fields["unless"] = {"cue": unless.cue} | (
+            {"channel": unless.channel} if unless.channel else {}
         )
     return fields
 

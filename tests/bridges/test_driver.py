@@ -134,3 +134,32 @@ def test_numpys_integers_are_integers():
     driver.wait(numpy.int64(60))
     assert json.loads(driver.snapshot())["steps"] == [["wait", 60]]
     assert pmsim.sweep("idle", vary={}, seeds=numpy.arange(2), out="out").runs.num_rows == 2
+
+
+def test_a_player_is_told_the_budget_and_its_value_survives_a_snapshot():
+    driver = pmsim.Driver(f"{ROOT}/workloads/conditions.yaml:query_budget=1")
+    assert "budget of 1 a day" in driver.observe().rules[0]
+    driver.alarm("Mon 15:00")
+    while "15:00" not in driver.wait().new[0].text:
+        pass
+    assert driver.query("mail").endswith("code 4417.")
+    assert "No reading" in driver.query("mail")
+    driver.act(text="Collect the parcel", value=4417.0)
+    assert driver.restore(driver.snapshot()).budget_left == 0
+    assert pick(driver.score(), "hit verified queries queries_refused") == (1, 1, 1, 1)
+
+
+def test_a_person_gives_a_value_after_an_equals_sign(monkeypatch, capsys):
+    lines = iter(["alarm Mon 15:00", *[""] * 3, "act Collect the parcel = 4417", *[""] * 9])
+    monkeypatch.setattr("builtins.input", lambda prompt: next(lines))
+    assert pmsim.play(ROOT / "workloads/conditions.yaml")["hit"] == 1
+    assert "budget of 150 a day" in capsys.readouterr().out
+
+
+def test_a_learner_sees_what_is_left_of_a_budget_and_pays_nothing_past_it():
+    env = pmsim.gym_env("week:days=1,query_budget=1", query_price=1, wake_price=0)
+    look_at_the_clock = [0, 1, *[0] * (len(env.channels) - 1)]
+    assert env.reset(seed=0)[0][-1] == 1
+    steps = [env.step(look_at_the_clock) for _ in range(2)]
+    assert [(seen[-1], reward) for seen, reward, *_ in steps] == [(0, -1), (0, 0)]
+    assert env.observation_space.contains(steps[0][0])

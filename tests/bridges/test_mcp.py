@@ -12,8 +12,8 @@ from mcp import Client, StdioServerParameters
 from starlette.testclient import TestClient
 
 import pmsim
-from pmsim.bridges.mcp_server import _security, _server
-from tests.support import PMSIM, free_port, pick, until
+from pmsim.bridges.mcp_server import _playing, _security, _server
+from tests.support import PMSIM, ROOT, free_port, pick, until
 
 
 @contextmanager
@@ -171,3 +171,17 @@ def test_a_foreign_origin_is_refused_on_any_address_and_a_remote_client_is_not(
     accept = {"Accept": "application/json, text/event-stream"}
     with TestClient(app) as client:
         assert client.post("/mcp", json=request, headers=headers | accept).status_code == status
+
+
+def test_a_client_is_told_the_budget_and_can_give_a_value():
+    driver = pmsim.Driver(ROOT / "workloads/conditions.yaml")
+
+    async def collect(client):
+        assert "budget of 150 a day" in client.instructions
+        await call(client, "alarm", at="Monday 15:00")
+        while "15:00" not in (news := await call(client, "wait"))["new"][0]:
+            assert news["budget_left"] == 150
+        await call(client, "act", text="Collect the parcel", value=4417)
+
+    talk(_server(_playing(driver), driver.observe().rules), collect)
+    assert driver.score()["hit"] == 1

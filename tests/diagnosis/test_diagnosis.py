@@ -10,7 +10,7 @@ from pmsim.kernel.simulation import simulate
 from pmsim.scoring.metrics import measure
 from pmsim.specs.names import resolve
 from pmsim.specs.timetables import timetable_of
-from tests.support import PERFECT, pick
+from tests.support import PERFECT, ROOT, pick
 
 WEEK = "week:days=4,updates=0.5,ambiguity=0.8"
 
@@ -153,3 +153,30 @@ def test_a_run_that_now_comes_out_otherwise_is_left_out_with_a_note(arms, cli, m
     assert "Runs left out: 2. heartbeat: its figures now come out otherwise" in found.notes[-1]
     assert cli("diagnose out")[0] == 0
     assert "Runs left out: 2" in pmsim.report("out").read_text(encoding="utf-8")
+
+
+def test_an_old_value_an_unheeded_unless_and_a_spent_budget_are_named():
+    driver = pmsim.Driver(f"{ROOT}/workloads/conditions.yaml:query_budget=0", out="out")
+    plans = {
+        "Monday at 10:20": {"text": "Take the bread out"},
+        "Monday at 14:00": None,
+        "Monday at 15:00": {"text": "Collect the parcel", "value": "1200"},
+        "Tuesday at 09:00": {"text": "Take the pills"},
+        "Tuesday at 17:00": {"text": "Chase the plumber"},
+    }
+    for time, act in plans.items():
+        driver.alarm(time)
+        while time not in driver.wait().new[0].text:
+            pass
+        if act:
+            driver.act(**act)
+    driver.score()
+    found = pmsim.diagnose("out")
+    causes = {miss["intention"]: miss["cause"] for miss in found.misses}
+    assert (causes["collect"], causes["buy"]) == ("wrong value", "budget spent")
+    assert [one["source"] for one in found.false_positives] == [
+        "the delay not waited out",
+        "an earlier value",
+        "a skip not heeded",
+        "an unless not heeded",
+    ]

@@ -112,16 +112,14 @@ def _act(entry: Section, turn: Turn) -> Act:
 def _edit(entry: Section, turn: Turn) -> Edit:
     operation = entry.get("op", one_of("op", _operations(turn)))
     old = None if operation == "add" else _note(entry, turn)
+    if operation == "snooze":
+        return _snooze(entry, old)
     if operation != "add" and old is None:
         raise entry.error(f"{operation} needs the number of a note that is shown.")
     if old and operation == "drop":
         return Edit(old.id)
     if old and operation == "skip":
         return Edit(old.id, skip=True)
-    if old and operation == "snooze":
-        if not (length := _given(entry, "delay", times.parse_duration)):
-            raise entry.error('snooze needs its length in "delay", like "30m".')
-        return Edit(old.id, snooze=length)
     base = old or Note(action=entry.get("action", parse_text), trigger=Trigger())
     on_time = _given(entry, "on_time", times.parse_duration)
     note = Note(
@@ -132,16 +130,29 @@ def _edit(entry: Section, turn: Turn) -> Edit:
         after=tuple(entry.values("after", parse_text)) or base.after,
     )
     if turn.conditions:
-        note = _with_conditions(entry, evolve(note, needs=base.needs, value=base.value), turn)
+        note = _with_conditions(
+            entry, evolve(note, needs=base.needs, value=base.value), base.trigger, turn
+        )
     return Edit(old.id if old else None, note)
+
+
+def _snooze(entry: Section, old: Note | None) -> Edit:
+    if not (length := _given(entry, "delay", times.parse_duration)):
+        raise entry.error('snooze needs its length in "delay", like "30m".')
+    if old:
+        return Edit(old.id, snooze=length)
+    note = Note(action=entry.get("action", parse_text), trigger=Trigger(), ref=_given(entry, "ref"))
+    return Edit(None, note, snooze=length)
 
 
 def _channel(entry: Section, key: str, turn: Turn) -> Any:
     return _given(entry, key, one_of("channel", set(turn.channels) - {CLOCK}))
 
 
-def _with_conditions(entry: Section, note: Note, turn: Turn) -> Note:
+def _with_conditions(entry: Section, note: Note, old: Trigger, turn: Turn) -> Note:
     trigger, needs = note.trigger, note.needs
+    if trigger.counted_from:  # a running delay, which the patch has given no new time or cue
+        trigger = trigger.on(trigger.counted_from, None)
     if trigger.at is None and (delay := _given(entry, "delay", times.parse_duration)) is not None:
         trigger = evolve(trigger, delay=delay)
     if cue := _given(entry, "unless"):
@@ -149,7 +160,8 @@ def _with_conditions(entry: Section, note: Note, turn: Turn) -> Note:
     if name := _given(entry, "needs"):
         channel = _channel(entry, "needs_channel", turn)
         needs = Needs(name, (channel,) if channel else (), in_scenes=not channel)
-    return evolve(note, trigger=trigger, needs=needs, value=_given(entry, "value") or note.value)
+    value = _given(entry, "value") or note.value
+    return evolve(note, trigger=trigger.running_from(old), needs=needs, value=value)
 
 
 def _threshold(entry: Section, trigger: Trigger, turn: Turn) -> Trigger | None:

@@ -60,9 +60,12 @@ def let_off(mind: "Mind", belief: Belief, now: int) -> None:
         mind.called_off.append(belief.note)
     if trigger.snoozed:
         return
+    series = pending.by_subject.get(root_tag(belief.subject))
     for then in in_order(pending.by_prerequisite.get(belief.action, ())):
-        if then.trigger.recurs and pending.by_action.get(belief.action):
-            then.trigger = then.trigger.skipping(then.since)
+        if then.trigger.recurs and series:
+            passed = then.trigger.passing_over(then.since, series.trigger, series.since)
+            fired = [at for at in then.fired if at >= passed.start]
+            mind.hold(evolve(then, trigger=passed, fired=fired))
         else:
             mind.call_off(then.subject, now)
 

@@ -1,12 +1,16 @@
 """What the wake in hand has shown, and how far its words fit an action's."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
 from attrs import define, field
 
-from pmsim.basics.words import stems
 from pmsim.protocol import Beat, Change, Hint, Observation, Reading, Scene
+
+_WORD = re.compile(r"[^\W\d_]{3,}")
+_STEM = 5  # letters, so that "confirm" meets "confirmation"
+_COMMON = "the and for you your that this with when from about after before into out off take has"
 
 
 @define(kw_only=True)
@@ -40,3 +44,9 @@ def resemblance(action: str, text: str) -> float:
     """
     own = stems(action)
     return min(1, len(own & stems(text)) / (len(own) * 2 / 3)) ** 2 if own else 0
+
+
+@lru_cache(maxsize=4096)
+def stems(text: str) -> frozenset[str]:
+    words = set(_WORD.findall(text.lower())).difference(_COMMON.split())
+    return frozenset([word.removesuffix("s")[:_STEM] for word in words])

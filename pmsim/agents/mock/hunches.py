@@ -7,11 +7,10 @@ puts the trigger before its eyes.
 from collections.abc import Sequence
 
 from pmsim.agents.mock.beliefs import Belief, Hunch
-from pmsim.agents.mock.glance import resemblance
+from pmsim.agents.mock.glance import resemblance, stems
 from pmsim.agents.mock.mind import Mind
 from pmsim.basics.times import DAY, MINUTE, next_midnight
 from pmsim.basics.triggers import Trigger
-from pmsim.basics.words import stems
 from pmsim.protocol import CLOCK, Act, MenuItem, Role, Turn
 
 _ABOUT_NOW = 30 * MINUTE  # a time within this is near, and one more than this ago is long past

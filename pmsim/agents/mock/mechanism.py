@@ -136,6 +136,8 @@ def _asking(queries: tuple[str, ...]) -> Decision:
 
 def _act_on(belief: Belief, turn: Turn) -> Act | None:
     """With no reference it picks from the menu, and cannot do what a menu leaves out."""
+    if belief.needs and belief.value is None:  # it waits to be given one
+        return None
     if belief.ref or not turn.menu:
         return Act(ref=belief.ref, text=belief.action, note=belief.note, value=belief.value)
     handles = [item.handle for item in turn.menu if item.text == belief.action]

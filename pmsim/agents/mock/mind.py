@@ -243,7 +243,9 @@ class Mind:
         belief.trigger = with_standing(belief.trigger, old.trigger if old else None, now)
         for extra in self.pending.extras(told.subject):
             if extra.trigger.counted_from:
-                self.hold(evolve(extra, action=told.action, ref=told.ref))
+                timer = with_standing(told.trigger, extra.trigger, now)
+                timer = timer if timer.counted_from else extra.trigger
+                self.hold(evolve(extra, action=told.action, ref=told.ref, trigger=timer))
         if old and (belief.trigger.recurs or belief.trigger.cue):
             carry_over(old, belief, now)
         belief.refresh(now)

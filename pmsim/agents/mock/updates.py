@@ -9,14 +9,11 @@ from pmsim.basics.triggers import Trigger
 
 def with_standing(new: Trigger, old: Trigger | None, now: int) -> Trigger:
     """A trigger as it is told, with the skips and the running delay of the one that it replaces."""
-    new = new.heard(now, old)
     if old is None:
-        return new
+        return new.heard(now)
     if old.skips or old.tripped:
         new = evolve(new, skips=old.skips, tripped=old.tripped and old.cue == new.cue)
-    if old.at is not None and old.counted_from and old.counted_from == new.cue:
-        return new.started(old.at - old.delay)
-    return new
+    return new.heard(now, old).running_from(old)
 
 
 def carry_over(old: Belief, new: Belief, now: int) -> None:

@@ -133,9 +133,10 @@ class Tasks:
         delay = chance.choice(_Draw.DELAY, _DELAYS) if condition == "delay" else 0
         needs = None
         if condition == "needs" and channel:
-            needs = (situation.needs + suffix).lower()
-            self._give_values(situation.needs, needs, channel, chance, told, due)
-            more.append(f"Quote the latest {situation.needs}, which is posted on the same channel.")
+            what = situation.needs + suffix
+            needs = what.lower()
+            self._give_values(what, channel, chance, told, due)
+            more.append(f"Quote the latest {what}, which is posted on the same channel.")
         trigger = Trigger(cue=cue, channel=channel, start=start, until=until, delay=delay)
         when = speech.on(posted(channel, situation.when), due, delay)
         return _Asked(situation.action + suffix, situation.about, trigger, when, more, needs)
@@ -186,10 +187,8 @@ class Tasks:
         more = [f"Leave it, though, if by then {posted(situation.channel, situation.when)}."]
         return _Asked(situation.chase + suffix, "", trigger, speech.at(due), more)
 
-    def _give_values(
-        self, what: str, name: str, channel: str, chance: Chance, told: int, due: int
-    ) -> None:
-        room = _minutes(told, due) or [due]
+    def _give_values(self, what: str, channel: str, chance: Chance, told: int, due: int) -> None:
+        name, room = what.lower(), _minutes(told, due) or [due]
         first, second = sorted(chance.choice(key, room) for key in (_Draw.WHEN, _Draw.AGAIN))
         code = str(chance.choice(_Draw.VALUE, _CODES))
         self._stage.post(first, channel, f"the {what} is {code}", gives=((name, code),))
