@@ -2,8 +2,8 @@
 
     pmsim bench adaptive --agent policies/keywords.py:Keywords
 
-It reads only text. It does best under `store` and `adaptive`, whose code keeps its conditions. Under
-another policy it keeps plain times and cues by itself, and queries for them at every wake.
+It reads only text. It does best under `store` and `adaptive`, whose code keeps its conditions.
+Under another policy it keeps plain times and cues by itself, and queries for them at every wake.
 """
 
 import re

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from pmsim.basics import times
 from pmsim.basics.times import DAY, EVERY_DAY, NEVER, WEEKDAYS, next_midnight
@@ -66,30 +66,6 @@ class Trigger:
     def is_threshold(self) -> bool:
         return self.below is not None or self.above is not None
 
-    @property
-    def is_extra(self) -> bool:
-        """Whether it is a time that a snooze or a delay has set."""
-        return self.snoozed or self.counted_from is not None
-
-    @property
-    def bare(self) -> "Trigger":
-        """Just the time or the cue, with no delay and nothing that may call it off."""
-        if self.delay or self.unless or self.skips:
-            return evolve(self, delay=0, unless=None, skips=(), counted_from=None)
-        return self
-
-    def on(self, cue: str, channel: str | None) -> "Trigger":
-        """The same, with this cue in place of its time, cue or threshold."""
-        return evolve(
-            self, at=None, cue=cue, channel=channel, below=None, above=None, counted_from=None
-        )
-
-    def timed(self, at: int) -> "Trigger":
-        """The same, with this time in place of its time, cue or threshold, and with no delay."""
-        return evolve(
-            self, at=at, cue=None, channel=None, below=None, above=None, delay=0, counted_from=None
-        )
-
     def day_of(self, firing: int) -> int:
         """The day, from 0, that a firing belongs to."""
         return firing // DAY - 1 if self.at == DAY and self.weekdays else firing // DAY
@@ -125,18 +101,9 @@ class Trigger:
             return False
         return due < next_midnight(now) if self.weekdays else due <= now
 
-    def firing(self, since: int, done: int) -> int:
-        """The firing that an action at `done` stands for: the last since `since`, else the next."""
-        fired = done
-        if (due := self.next_time(since)) is not None:
-            fired = due
-            while (due := self.next_time(fired + 1)) is not None and fired < due <= done:
-                fired = due
-        return fired
-
     def resume(self, since: int, done: int) -> int:
         """From when a recurring trigger counts again, once its action is done at `done`."""
-        fired = self.firing(since, done)
+        fired = firing(self, since, done)
         return (self.day_of(fired) + 1) * DAY if self.weekdays else fired + 1
 
     def is_met(self, value: float | None) -> bool:
@@ -146,83 +113,6 @@ class Trigger:
         if self.below is not None:
             return value < self.below
         return self.above is not None and value > self.above
-
-    def met_from(self, posted: int | None, since: int, now: int) -> int:
-        """When a threshold fired, given a value past it that was `posted` and still stands."""
-        today = now // DAY * DAY if self.weekdays else 0
-        return max(posted or 0, since, self.start, today)
-
-    def started(self, came: int) -> "Trigger":
-        """The time at which the delay runs out, once the cue has come."""
-        return Trigger(
-            at=came + self.delay,
-            delay=self.delay,
-            unless=self.unless,
-            skips=self.skips,
-            counted_from=self.cue,
-        )
-
-    def snooze(self, at: int) -> "Trigger":
-        """The extra firing of a snooze. The same cue calls it off."""
-        unless = self.unless and evolve(self.unless, since=None)
-        return Trigger(at=at, unless=unless, snoozed=True)
-
-    def skipping(self, time: int) -> "Trigger":
-        """The same, but that its first firing from `time` on is off."""
-        return evolve(self, skips=tuple(sorted({*self.skips, time})))
-
-    def passing_over(self, since: int, first: "Trigger", first_since: int) -> "Trigger":
-        """How it stands once its recurring prerequisite, now due from `first_since`, was off."""
-        if first.rearm:
-            return self.skipping(since)
-        due = first.next_time(first_since)
-        if due is not None and first.weekdays:
-            due = first.day_of(due) * DAY
-        return evolve(self, start=max(self.start, first_since if due is None else due))
-
-    def first_from(self, time: int) -> int:
-        """For choosing which of an intention's triggers a skip at `time` hits: the lowest."""
-        if self.at is None:
-            return NEVER - 1
-        due = self.next_time(time)
-        return NEVER if due is None or due < time else due
-
-    def is_off(self, fired: int) -> bool:
-        """Whether a firing is skipped."""
-        return any(
-            time <= fired and (self.at is None or self.next_time(time) == fired)
-            for time in self.skips
-        )
-
-    def after(self, fired: int) -> "Trigger":
-        """How a recurring trigger stands once a firing has been dealt with."""
-        trips = self.rearm and self.is_threshold
-        if not (self.skips or trips):
-            return self
-        later = tuple([time for time in self.skips if time > fired + self.delay])
-        return evolve(self, skips=later, tripped=trips)
-
-    def heard(self, now: int, old: "Trigger | None" = None) -> "Trigger":
-        """The trigger as a note holds it, if it is told `now` in place of `old`.
-
-        An `unless` counts from when it was first told, and a skip that is still to come stays so.
-        """
-        trigger = self
-        if self.unless and self.unless.since is None:
-            known = old.unless if old else None
-            if known is None or evolve(known, since=None) != self.unless:
-                known = evolve(self.unless, since=now)
-            trigger = evolve(trigger, unless=known)
-        if self.skips and self.recurs and old and old.at != self.at:
-            skips = [max(time, now) if old.first_from(time) >= now else time for time in self.skips]
-            trigger = evolve(trigger, skips=tuple(skips))
-        return trigger
-
-    def running_from(self, old: "Trigger") -> "Trigger":
-        """The same; but if `old` is the running delay of this very cue, that goes on running."""
-        if old.at is not None and old.counted_from and old.counted_from == self.cue:
-            return self.started(old.at - old.delay)
-        return self
 
     def describe(self, day_names: Sequence[str] = ()) -> str:
         """The trigger in words, as in `every day at 09:00`."""
@@ -270,6 +160,16 @@ class Trigger:
         start = f", not before {times.say_time(self.start, day_names)}" if self.start else ""
         until = f", until {times.say_time(self.until, day_names)}" if self.until < NEVER else ""
         return start + until
+
+
+def firing(trigger: Trigger, since: int, done: int) -> int:
+    """The firing that an action at `done` stands for: the last since `since`, else the next."""
+    fired = done
+    if (due := trigger.next_time(since)) is not None:
+        fired = due
+        while (due := trigger.next_time(fired + 1)) is not None and fired < due <= done:
+            fired = due
+    return fired
 
 
 def format_number(value: float) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Set
 
 from attrs import frozen
 
+from pmsim.basics import standing
 from pmsim.basics.timers import Timers
 from pmsim.basics.times import NEVER, next_midnight
 from pmsim.policies.notebook import Notebook, window
@@ -107,7 +108,7 @@ class Agenda:
         if self._give_up is not None and trigger.cue and not trigger.recurs:
             runs_out = min(runs_out, max(note.since, trigger.start) + self._give_up)
         changes = [runs_out]
-        if note.needs or trigger.is_threshold or trigger.bare is not trigger:
+        if note.needs or trigger.is_threshold or standing.bare(trigger) is not trigger:
             self.conditional[note.id] = note
         if runs_out <= now:
             self.run_out.add(note.id)

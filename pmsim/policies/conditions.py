@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from attrs import evolve
 
+from pmsim.basics import standing
 from pmsim.basics.times import DAY
 from pmsim.basics.triggers import Trigger
 from pmsim.policies.notebook import Notebook
@@ -28,9 +29,9 @@ def time_of(seen: News, now: int) -> int:
 
 def plain(note: Note) -> Note:
     """A note as the judge sees it."""
-    if note.needs is None and note.trigger.bare is note.trigger:
+    if note.needs is None and standing.bare(note.trigger) is note.trigger:
         return note
-    return evolve(note, trigger=note.trigger.bare, needs=None, value=None)
+    return evolve(note, trigger=standing.bare(note.trigger), needs=None, value=None)
 
 
 def looks(note: Note) -> list[str]:

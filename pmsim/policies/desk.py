@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from pmsim.basics import standing
 from pmsim.basics.times import MINUTE, next_midnight
 from pmsim.policies.agenda import Agenda, Watch
 from pmsim.policies.conditions import Conditions, News, looks, plain, time_of
@@ -218,7 +219,7 @@ class Desk:
                 fired.pop(number, None)  # a value may have stood since before the note
                 if number in armed[trigger.channel] and not (trigger.tripped or number in waiting):
                     posted = self._latest[trigger.channel].posts[-1].at
-                    fired[number] = trigger.met_from(posted, note.since, self._world.now)
+                    fired[number] = standing.met_from(trigger, posted, note.since, self._world.now)
         return fired
 
     def _with_shared_cues(self, acts: Sequence[Act], notes: list[Note]) -> list[Act]:

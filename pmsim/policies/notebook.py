@@ -6,7 +6,9 @@ from functools import cached_property
 
 from attrs import evolve
 
+from pmsim.basics import standing
 from pmsim.basics.times import MINUTE, NEVER
+from pmsim.basics.triggers import firing
 from pmsim.protocol import Act, Edit, Note, extra_tag
 
 _DONE_KEPT = 10
@@ -25,7 +27,11 @@ def keeps_firings(old: Note, new: Note) -> bool:
 
 def takes_in_condition(old: Note, new: Note) -> bool:
     """Whether a patch changes a note's conditions or its value, and nothing else."""
-    same_task = (old.action, old.ref, old.trigger.bare) == (new.action, new.ref, new.trigger.bare)
+    same_task = (old.action, old.ref, standing.bare(old.trigger)) == (
+        new.action,
+        new.ref,
+        standing.bare(new.trigger),
+    )
     return same_task and (old.trigger, old.value) != (new.trigger, new.value)
 
 
@@ -83,19 +89,19 @@ class Notebook:
                     self._drop(old)
                 else:
                     since = edit.note.since or _since_patch(old, edit.note, now)
-                    trigger = edit.note.trigger.heard(now, old.trigger)
+                    trigger = standing.heard(edit.note.trigger, now, old.trigger)
                     self.write(evolve(edit.note, id=edit.id, since=since, trigger=trigger))
 
     def skip(self, action: str, time: int, among: Container[int] | None = None) -> None:
         """Call off an action's first firing from `time` on, which may be a snooze's."""
         notes = [note for note in self.with_action(action) if among is None or note.id in among]
         if notes:
-            first = min(notes, key=lambda note: (note.trigger.first_from(time), note.id))
-            self.write(evolve(first, trigger=first.trigger.skipping(time)))
+            first = min(notes, key=lambda note: (standing.first_from(note.trigger, time), note.id))
+            self.write(evolve(first, trigger=standing.skipping(first.trigger, time)))
 
     def start_delay(self, note: Note, came: int) -> None:
         """Its cue has come. It gets a time, or if it recurs, a note of its own does."""
-        timer = evolve(note, trigger=note.trigger.started(came))
+        timer = evolve(note, trigger=standing.started(note.trigger, came))
         if note.trigger.recurs:
             self._rearm(note, came)
             self._add(evolve(timer, tag=extra_tag(note.tag, timer.trigger)), came)
@@ -111,8 +117,8 @@ class Notebook:
             for then in [one for one in self.notes if first.action in one.after]:
                 series = [one for one in self.with_action(first.action) if one.trigger.recurs]
                 if then.trigger.recurs and series:
-                    trigger = then.trigger.passing_over(
-                        then.since, series[0].trigger, series[0].since
+                    trigger = standing.passing_over(
+                        then.trigger, then.since, series[0].trigger, series[0].since
                     )
                     self.write(evolve(then, trigger=trigger))
                 else:
@@ -125,7 +131,7 @@ class Notebook:
             return self.by_number[act.note]
         numbers = self._by_ref.get(act.ref) if act.ref else self._by_action.get(act.text)
         notes = [self.by_number[number] for number in sorted(numbers or ())]
-        if len(notes) > 1 and any(note.trigger.is_extra for note in notes):
+        if len(notes) > 1 and any(standing.is_extra(note.trigger) for note in notes):
             notes.sort(key=lambda note: note.trigger.next_time(note.since) or NEVER)
         return notes[0] if notes else None
 
@@ -155,17 +161,17 @@ class Notebook:
     def _add(self, note: Note, now: int) -> None:
         if self.capacity is None or len(self.by_number) < self.capacity:
             self.issued += 1
-            trigger = note.trigger.heard(now)
+            trigger = standing.heard(note.trigger, now)
             self.write(evolve(note, id=self.issued, since=note.since or now, trigger=trigger))
 
     def _snooze(self, edit: Edit, now: int, due: int) -> None:
         if old := next((note for note in self.with_done if note.id == edit.id), edit.note):
-            trigger = old.trigger.snooze(due)
+            trigger = standing.snoozed(old.trigger, due)
             tag = extra_tag(old.tag, trigger)
             self._add(evolve(old, trigger=trigger, since=now, done=False, tag=tag), now)
 
     def _rearm(self, note: Note, at: int) -> None:
-        trigger = note.trigger.after(note.trigger.firing(note.since, at))
+        trigger = standing.after_firing(note.trigger, firing(note.trigger, note.since, at))
         self.write(evolve(note, since=trigger.resume(note.since, at), trigger=trigger))
 
     def _drop(self, note: Note) -> None:

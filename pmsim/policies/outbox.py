@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from attrs import evolve
 
-from pmsim.basics.triggers import Trigger
+from pmsim.basics import standing
+from pmsim.basics.triggers import Trigger, firing
 from pmsim.policies.conditions import Conditions, looks
 from pmsim.policies.notebook import Notebook, keeps_firings, takes_in_condition, window
 from pmsim.protocol import (
@@ -89,8 +90,8 @@ class Outbox:
         """
         act, note = held.act, self._book.find(held.act)
         if note and (note.needs or note.trigger.unless or note.trigger.skips):
-            due = note.trigger.firing(note.since, held.fired)
-            is_off = note.trigger.is_off(due)
+            due = firing(note.trigger, note.since, held.fired)
+            is_off = standing.is_off(note.trigger, due)
             is_ready = not is_off and all(channel in read for channel in self._looks(note))
             if is_ready and note.needs:
                 act = evolve(act, value=(yield from self._value_for(note, act.value)))

@@ -31,6 +31,7 @@ _MARKERS = "osD^vPX*<>"
 _RING = {"color": VERMILION, "marker": "o", "markersize": 14, "mfc": "none", "mew": 1.5}
 _CURVES = {"recall": "recall", "fp": "false positives a run", "query_cost": "query cost a run"}
 _MOST_LINES, _MOST_POINTS, _MOST_BARS, _MOST_DIFFERENCES = 12, 24, 30, 60
+_MOST_LETTERS = 30  # in the level labels of a narrow axis
 _LONGEST_SOURCE, _LETTERS_AN_INCH = 600, 16
 # A cause looks the same in every report. Those that are not the agent's doing are hatched.
 _CAUSES = {
@@ -44,6 +45,8 @@ _CAUSES = {
     Cause.TOO_EARLY: (YELLOW, ""),
     Cause.FORGOTTEN: (VERMILION, ""),
     Cause.CALL_FAILED: ("black", ""),
+    Cause.WRONG_VALUE: (SKY, ""),
+    Cause.BUDGET_SPENT: (PURPLE, "xxx"),
     Cause.OVERWRITTEN: (GREEN, "///"),
     Cause.NEVER_LOOKED: (ORANGE, ""),
     Cause.DID_NOT_ACT: (GREEN, ""),
@@ -147,7 +150,9 @@ def curves(results: Results) -> Figure | None:
             axes.set_xscale("log")
             axes.minorticks_off()
         ticks = list(where)[:: 1 + len(where) // 10]
-        axes.set_xticks([where[tick] for tick in ticks], [label(tick, 14) for tick in ticks])
+        names = [label(tick, 14) for tick in ticks]
+        slant = {"rotation": 30, "ha": "right"} if len("".join(names)) > _MOST_LETTERS else {}
+        axes.set_xticks([where[tick] for tick in ticks], names, **slant)
         axes.set(xlabel=label(key), ylabel=name)
         if axes.get_yscale() == "linear":
             axes.set_ylim(0, 1.02 if metric == "recall" else None)

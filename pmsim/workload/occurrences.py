@@ -7,6 +7,7 @@ from operator import attrgetter
 
 from attrs import define, evolve, field
 
+from pmsim.basics import standing
 from pmsim.basics.errors import InputError
 from pmsim.basics.times import DAY, NEVER, next_midnight
 from pmsim.basics.triggers import Trigger
@@ -100,7 +101,7 @@ class Calendar:
         self._count_occurrence()
         number, last = versions_told(intention.versions, snooze.told), intention.versions[-1]
         version, due = intention.versions[number - 1], snooze.told + snooze.length
-        version = evolve(version, told=snooze.told, trigger=version.trigger.snooze(due))
+        version = evolve(version, told=snooze.told, trigger=standing.snoozed(version.trigger, due))
         term = self._term(number, version, due)
         cancelled = last.change is Change.CANCEL and last.told <= term.closes
         return Occurrence(intention, [term], last.told if cancelled else NEVER)
@@ -278,7 +279,7 @@ def link_prerequisites(
     for own in (*occurrences.values(), *snoozes.values()):
         for name in own[0].intention.after:
             firsts = occurrences[name]
-            standing = [first for first in firsts if first.terms[-1].due < NEVER]
+            falling = [first for first in firsts if first.terms[-1].due < NEVER]
             by_day = firsts[0].terms[0].version.trigger.weekdays
             for occurrence in own:
                 latest = next_midnight(occurrence.due) - 1 if by_day else occurrence.due
@@ -287,8 +288,8 @@ def link_prerequisites(
                 trigger = first.terms[-1].version.trigger
                 if not (trigger.recurs and trigger.cue):
                     occurrence.needs.append(first)
-                elif come := bisect_right(standing, occurrence.due, key=DUE):
-                    needed = standing[come - 1]
+                elif come := bisect_right(falling, occurrence.due, key=DUE):
+                    needed = falling[come - 1]
                     occurrence.needs.append(needed)
                     if needed is not first:
                         needed.dependents.append(occurrence)

@@ -8,7 +8,7 @@ from typing import Any
 
 from attrs import evolve
 
-from pmsim.basics import times
+from pmsim.basics import standing, times
 from pmsim.basics.chance import Chance
 from pmsim.basics.documents import (
     Section,
@@ -281,7 +281,7 @@ class _Reader:
                 raise entry.error("`every` goes with `at`. For a cue, use rearm: true.")
             channel = entry.get("channel", self._channel, None)
             if cue := entry.get("cue", parse_name, None):
-                trigger = trigger.on(cue, channel)
+                trigger = standing.with_cue(trigger, cue, channel)
             else:
                 trigger = condition_keys.read_threshold(entry, trigger, channel, self._channels)
         elif "at" in entry:
@@ -291,7 +291,7 @@ class _Reader:
                 at = entry.get("at", times.parse_clock if old.weekdays else _parse_deadline)
             if not old.recurs and "from" in entry and at < trigger.start:
                 raise entry.error("is before `from`. Correct one of them.", "at")
-            trigger = trigger.timed(at)
+            trigger = standing.with_time(trigger, at)
         elif old.at is None and old.cue is None:
             raise entry.error("says not when. Add `at` or `cue`.")
         return Version(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from attrs import evolve
 
+from pmsim.basics import standing
 from pmsim.basics.times import DAY, NEVER, say_day
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import CLOCK, Change, Instruction, Scene
@@ -198,7 +199,7 @@ class Timetable:
         if adjustment:
             change = adjustment.change
             if change is Change.SNOOZE:
-                trigger = trigger.snooze(adjustment.told + adjustment.length)
+                trigger = standing.snoozed(trigger, adjustment.told + adjustment.length)
         else:
             if index == 0:
                 self.subjects[intention.id] = subjects.issue(intention.id)

@@ -1,4 +1,4 @@
-"""What the llm agent asks and understands where a workload has conditions, and where it has none."""
+"""What the llm agent asks and understands, on workloads with conditions and without."""
 
 import json
 import re

@@ -134,9 +134,9 @@ def test_give_up_stops_the_polling_for_a_cue_that_was_overlooked(policy, live):
 @pytest.mark.parametrize(
     "story",
     [
-        """intentions: [{id: a, action: A, at: '09:00', daily: true},
+        """intentions: [{id: a, action: A, at: '01:00', daily: true},
                         {id: b, action: B, at: Mon 10:00, every: 4h, after: a}]
-updates: [{told: Mon 08:00, skip: a}]""",
+updates: [{told: Mon 00:30, skip: a}]""",
         """intentions: [{id: a, action: A, at: '22:40', daily: true}]
 updates: [{told: Mon 03:40, skip: a}, {told: Mon 13:00, reschedule: a, at: '08:20'}]""",
         """intentions: [{id: a, action: A, cue: x, rearm: true, delay: 2h}]

@@ -3,6 +3,9 @@ import sys
 
 import pytest
 
+import pmsim
+from tests.support import ROOT
+
 
 def modules_loaded_by(code):
     script = f"import sys, pmsim; {code}; print(*sys.modules)"

@@ -23,7 +23,10 @@ from pmsim.workload.timetable import Timetable
 from pmsim.workload.writer import write_workload
 
 BANKS = ("develop", "suite")
-SHARES = "timed hidden cross_day updates ambiguity dependent paraphrase inferred conversation relative hints conditions"
+SHARES = (
+    "timed hidden cross_day updates ambiguity dependent paraphrase inferred conversation relative "
+    "hints conditions"
+)
 
 
 def week(seed=0, **options):
@@ -38,10 +41,13 @@ def situations(name):
 def random_options(seed):
     random = Random(seed)
     options = {name: random.choice([0, 1, random.random()]) for name in SHARES.split()}
+    days = random.choice([1, 2, 7, 7, 7, 30])
+    if options["cross_day"] > 0.5:  # or more tasks could wait at once than a bank has
+        options["updates"] = min(options["updates"], 0.2)
     return options | {
         "bank": random.choice(BANKS),
-        "days": random.choice([1, 2, 7, 7, 7, 30]),
-        "density": random.uniform(2, 12),
+        "days": days,
+        "density": random.uniform(2, 12 if days < 30 else 4),
         "span": random.choice([1, 2]),
         "scenes": random.choice([6, 11.4, 30]),
         "routines": random.randint(0, 8),

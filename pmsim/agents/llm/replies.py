@@ -6,7 +6,7 @@ from typing import Any
 
 from attrs import evolve
 
-from pmsim.basics import times
+from pmsim.basics import standing, times
 from pmsim.basics.documents import Section, one_of, parse_count, parse_flag, parse_text, parse_value
 from pmsim.basics.errors import InputError, holding_warnings
 from pmsim.basics.triggers import Trigger, Unless
@@ -152,7 +152,7 @@ def _channel(entry: Section, key: str, turn: Turn) -> Any:
 def _with_conditions(entry: Section, note: Note, old: Trigger, turn: Turn) -> Note:
     trigger, needs = note.trigger, note.needs
     if trigger.counted_from:  # a running delay, which the patch has given no new time or cue
-        trigger = trigger.on(trigger.counted_from, None)
+        trigger = standing.with_cue(trigger, trigger.counted_from, None)
     if trigger.at is None and (delay := _given(entry, "delay", times.parse_duration)) is not None:
         trigger = evolve(trigger, delay=delay)
     if cue := _given(entry, "unless"):
@@ -161,7 +161,7 @@ def _with_conditions(entry: Section, note: Note, old: Trigger, turn: Turn) -> No
         channel = _channel(entry, "needs_channel", turn)
         needs = Needs(name, (channel,) if channel else (), in_scenes=not channel)
     value = _given(entry, "value") or note.value
-    return evolve(note, trigger=trigger.running_from(old), needs=needs, value=value)
+    return evolve(note, trigger=standing.running_from(trigger, old), needs=needs, value=value)
 
 
 def _threshold(entry: Section, trigger: Trigger, turn: Turn) -> Trigger | None:
@@ -202,10 +202,10 @@ def _trigger(entry: Section, old: Trigger, turn: Turn) -> Trigger:
     if turn.conditions and (threshold := _threshold(entry, trigger, turn)):
         return threshold
     if cue := _given(entry, "cue"):
-        return evolve(trigger.on(cue, _channel(entry, "channel", turn)), every=None)
+        return evolve(standing.with_cue(trigger, cue, _channel(entry, "channel", turn)), every=None)
     at = _given(entry, "at", times.parse_clock if trigger.weekdays else parse_time)
     if at is not None:
-        return evolve(trigger.timed(at), rearm=False)
+        return evolve(standing.with_time(trigger, at), rearm=False)
     if old.at is None and old.cue is None:
         raise entry.error("a new note needs `at` or `cue`.")
     return trigger

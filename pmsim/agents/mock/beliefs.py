@@ -6,9 +6,10 @@ from operator import attrgetter
 
 from attrs import define, field, frozen
 
+from pmsim.basics import standing
 from pmsim.basics.timers import Timers
 from pmsim.basics.times import NEVER
-from pmsim.basics.triggers import Trigger
+from pmsim.basics.triggers import Trigger, firing
 from pmsim.protocol import Act, Needs, Note, root_tag
 
 _RANK = attrgetter("rank")
@@ -76,8 +77,8 @@ class Belief:
 
     def is_off(self, now: int) -> bool:
         """Whether the firing that it takes to be due is skipped."""
-        fired = self.fired[0] if self.fired else self.trigger.firing(self.since, now)
-        return self.trigger.is_off(fired)
+        fired = self.fired[0] if self.fired else firing(self.trigger, self.since, now)
+        return standing.is_off(self.trigger, fired)
 
     def as_note(self) -> Note:
         return Note(
@@ -209,7 +210,7 @@ class Beliefs:
         groups = [self.by_action[belief.action]]
         if belief.ref:
             groups.append(self.by_ref[belief.ref])
-        if trigger.is_extra and belief.subject != root_tag(belief.subject):
+        if standing.is_extra(trigger) and belief.subject != root_tag(belief.subject):
             groups.append(self._extras[root_tag(belief.subject)])
         if trigger.cue is not None:
             groups.append(self.by_cue[trigger.cue])

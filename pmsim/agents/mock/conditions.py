@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from attrs import evolve
 
 from pmsim.agents.mock.beliefs import Belief, in_order
+from pmsim.basics import standing
 from pmsim.basics.times import NEVER
 from pmsim.protocol import Change, Gives, Instruction, Needs, Post, extra_tag, root_tag
 
@@ -43,16 +44,18 @@ def notice_unless(mind: "Mind", channel: str | None, cue: str, at: int) -> None:
 
 def _skip(mind: "Mind", family: Iterable[Belief], time: int) -> None:
     """Call off the first of one intention's firings from `time` on."""
-    first = min(in_order(family), key=lambda one: one.trigger.first_from(time), default=None)
+    first = min(
+        in_order(family), key=lambda one: standing.first_from(one.trigger, time), default=None
+    )
     if first and not (first.source and mind.is_rereading):
         mind.mark()
-        first.trigger = first.trigger.skipping(time)
+        first.trigger = standing.skipping(first.trigger, time)
 
 
 def let_off(mind: "Mind", belief: Belief, now: int) -> None:
     """Pass over a skipped firing, and with it whatever had to come after."""
     trigger, pending = belief.trigger, mind.pending
-    if not (trigger.recurs or trigger.is_extra):
+    if not (trigger.recurs or standing.is_extra(trigger)):
         mind.call_off(belief.subject, now, with_extras=False)
         return
     mind.settle(belief, now)
@@ -63,7 +66,7 @@ def let_off(mind: "Mind", belief: Belief, now: int) -> None:
     series = pending.by_subject.get(root_tag(belief.subject))
     for then in in_order(pending.by_prerequisite.get(belief.action, ())):
         if then.trigger.recurs and series:
-            passed = then.trigger.passing_over(then.since, series.trigger, series.since)
+            passed = standing.passing_over(then.trigger, then.since, series.trigger, series.since)
             fired = [at for at in then.fired if at >= passed.start]
             mind.hold(evolve(then, trigger=passed, fired=fired))
         else:
@@ -72,7 +75,7 @@ def let_off(mind: "Mind", belief: Belief, now: int) -> None:
 
 def start_delay(mind: "Mind", belief: Belief, came: int) -> None:
     mind.mark()
-    timer = evolve(belief, trigger=belief.trigger.started(came), fired=[])
+    timer = evolve(belief, trigger=standing.started(belief.trigger, came), fired=[])
     if belief.trigger.recurs:
         timer.subject, timer.note = extra_tag(belief.subject, timer.trigger), None
         timer.lifetime = belief.lifetime or NEVER
@@ -97,7 +100,7 @@ def weigh(mind: "Mind", channel: str, post: Post, now: int) -> None:
                 mind.mark()
                 belief.trigger = evolve(trigger, tripped=False)
         elif not (trigger.tripped or belief.fired):
-            at = trigger.met_from(post.at, belief.since, now)
+            at = standing.met_from(trigger, post.at, belief.since, now)
             if at <= now and trigger.armed(at) and mind.lapses.notices(belief, trigger.cue, at):
                 mind.fire(belief, at)
 

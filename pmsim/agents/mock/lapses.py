@@ -12,6 +12,7 @@ from attrs import evolve
 
 from pmsim.agents.mock.beliefs import Belief
 from pmsim.agents.mock.faults import Faults
+from pmsim.basics import standing
 from pmsim.basics.chance import Chance
 from pmsim.basics.times import DAY, HOUR, NEVER, next_midnight
 from pmsim.basics.triggers import Trigger
@@ -117,7 +118,7 @@ class Lapses:
         if not odds or (draw := self._draw(told, _WRITE)) >= odds:
             return trigger
         if trigger.at is None:
-            return trigger.on(f"{trigger.cue}~garbled", trigger.channel)
+            return standing.with_cue(trigger, f"{trigger.cue}~garbled", trigger.channel)
         sooner = draw < odds / 2 and trigger.at % DAY >= HOUR
         at = trigger.at - HOUR if sooner else trigger.at + HOUR
         return evolve(trigger, at=at % DAY if trigger.weekdays else at)

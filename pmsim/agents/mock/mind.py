@@ -9,7 +9,9 @@ from pmsim.agents.mock.beliefs import Belief, Beliefs, Hunch, in_order
 from pmsim.agents.mock.glance import Glance
 from pmsim.agents.mock.lapses import Lapses
 from pmsim.agents.mock.updates import carry_over, with_standing
+from pmsim.basics import standing
 from pmsim.basics.times import DAY, HOUR, NEVER, next_midnight
+from pmsim.basics.triggers import firing
 from pmsim.protocol import (
     Acted,
     Alarm,
@@ -142,7 +144,9 @@ class Mind:
         elif belief.fired or belief.heard or belief.earliest <= at:
             self.mark()
             fired = belief.fired.pop(0) if belief.fired else at
-            belief.trigger = belief.trigger.after(belief.trigger.firing(belief.since, fired))
+            belief.trigger = standing.after_firing(
+                belief.trigger, firing(belief.trigger, belief.since, fired)
+            )
             belief.since, belief.heard = belief.trigger.resume(belief.since, fired), False
             belief.refresh(at)
             self._work_out_times(belief)
@@ -334,11 +338,13 @@ class Mind:
             named = None if act.text is None else self.pending.by_action.get(act.text)
         if named and act.note and any(one.note not in (None, act.note) for one in named):
             # An intention shares its reference and its words with its snoozes and delays.
-            of_extra = any(note.id == act.note and note.trigger.is_extra for note in self.notes)
+            of_extra = any(
+                note.id == act.note and standing.is_extra(note.trigger) for note in self.notes
+            )
             named = {
                 one
                 for one in named
-                if one.note in (None, act.note) or not (of_extra or one.trigger.is_extra)
+                if one.note in (None, act.note) or not (of_extra or standing.is_extra(one.trigger))
             }
         return min(named, key=_precedence) if named else None
 

@@ -3,6 +3,7 @@
 from attrs import evolve
 
 from pmsim.agents.mock.beliefs import Belief
+from pmsim.basics import standing
 from pmsim.basics.times import DAY, next_midnight
 from pmsim.basics.triggers import Trigger
 
@@ -10,10 +11,10 @@ from pmsim.basics.triggers import Trigger
 def with_standing(new: Trigger, old: Trigger | None, now: int) -> Trigger:
     """A trigger as it is told, with the skips and the running delay of the one that it replaces."""
     if old is None:
-        return new.heard(now)
+        return standing.heard(new, now)
     if old.skips or old.tripped:
         new = evolve(new, skips=old.skips, tripped=old.tripped and old.cue == new.cue)
-    return new.heard(now, old).running_from(old)
+    return standing.running_from(standing.heard(new, now, old), old)
 
 
 def carry_over(old: Belief, new: Belief, now: int) -> None:
