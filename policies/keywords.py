@@ -98,7 +98,7 @@ class Line:
 class Keywords(pmsim.Agent):
     """Matches words. `overlap` is the share of a cue's words that a sentence must have."""
 
-    overlap: float = 0.3  # the best on the bank that is for development
+    overlap: float = 0.25  # the best on the bank that is for development
 
     def reset(self, seed):
         self.notes, self.unjudged = {}, []

@@ -19,7 +19,7 @@ def scores(card):
 
 def test_the_suite_never_changes():
     hashes = [suite.contents(one).hash for one in (suite.FULL, suite.QUICK)]
-    assert hashes == ["PIN_full", "PIN_quick"]
+    assert hashes == ["0a55b88502f596c3", "f029f6295184d251"]
 
 
 def test_a_card_says_what_its_runs_do():
