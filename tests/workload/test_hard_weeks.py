@@ -82,7 +82,9 @@ def test_a_week_is_written_as_format_2_only_if_it_needs_to_be(cli):
     assert cli("validate w.yaml")[0] == 0
 
 
-@pytest.mark.parametrize(("name", "pinned"), [("develop", "3e8a55ae2680c8f2"), ("suite", "e0f9c2386b29d21b")])
+@pytest.mark.parametrize(
+    ("name", "pinned"), [("develop", "3e8a55ae2680c8f2"), ("suite", "e0f9c2386b29d21b")]
+)
 def test_the_weeks_of_version_2_never_change(name, pinned):
     texts = [write_workload(week(s, bank=name, filler=2000 * s, dependent=0.2)) for s in range(2)]
     assert sha256(f"{texts} {situations(name)}".encode()).hexdigest()[:16] == pinned
