@@ -101,7 +101,7 @@ BOMB = "a: &a [x,x,x,x,x,x,x,x,x]\n" + "".join(
         ("days: 1\ndays: 2", "line 2: the key 'days' appears twice"),
         ("days: 1\nDays: 2", "'Days' appears twice"),
         ("days: 1\nintentons: []", "line 2.*Did you mean 'intentions'"),
-        ("format: 2\nnew_key: 1", "format 2 is not one that this release reads"),
+        ("format: 3\nnew_key: 1", "format 3 is not one that this release reads"),
         ("scenes: [{at: Mon 09:00 CET}]", "line 1, at: .* has a time zone"),
         ("on_time: 15", "no unit"),
         ("days: 4000", "1 to 3660"),
