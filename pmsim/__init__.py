@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from pmsim.bridges.mcp_server import serve
     from pmsim.bridges.terminal import play
     from pmsim.diagnosis.diagnose import diagnose
+    from pmsim.diagnosis.show import show
     from pmsim.policies.conversation import Conversation
     from pmsim.protocol import (
         Act,
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
         Needs,
         Note,
         Policy,
+        Text,
         Turn,
         Usage,
         Wake,
@@ -61,6 +63,7 @@ __all__ = [
     "Results",
     "RunError",
     "Table",
+    "Text",
     "Trigger",
     "Turn",
     "Unless",
@@ -86,6 +89,7 @@ __all__ = [
     "run",
     "score",
     "serve",
+    "show",
     "sweep",
     "tune",
     "validate",
@@ -97,6 +101,7 @@ _HOMES = {
     "api.calibrate": "calibrate",
     "api.checks": "check_agent check_policy",
     "diagnosis.diagnose": "diagnose",
+    "diagnosis.show": "show",
     "api.logs": "score",
     "api.replay": "replay",
     "reporting.report": "report",
@@ -112,7 +117,7 @@ _HOMES = {
     "bridges.mcp_server": "serve",
     "bridges.terminal": "play",
     "policies.conversation": "Conversation",
-    "protocol": "Act Agent Decision Edit May Needs Note Policy Turn Usage Wake World",
+    "protocol": "Act Agent Decision Edit May Needs Note Policy Text Turn Usage Wake World",
     "specs.catalogue": "catalogue",
 }
 
@@ -120,7 +125,7 @@ _HOMES = {
 def gym_env(workload: str = "week", **options: Any) -> Any:
     """A Gymnasium environment for learning when to wake and what to query (extra `gym`).
 
-    The options are `agent`, `sleeps`, `query_price`, `wake_price` and `out`.
+    The options are `agent`, `sleeps`, `query_price`, `wake_price`, `out` and `render_mode`.
     """
     import_module("pmsim.basics.errors").require_extra("gymnasium", "gym")
     return import_module("pmsim.bridges.gym_env").GymEnv(workload, **options)

@@ -203,6 +203,22 @@ class Echo:
 
 
 @frozen
+class Text:
+    """Words of a policy's own, or words that an agent wrote for it, to show to an agent.
+
+    The mock can read only what it wrote itself, unchanged. Of any other text, its run says so.
+    """
+
+    kind: ClassVar[str] = "text"
+    words: str
+    heading: str = ""
+
+    @property
+    def text(self) -> str:
+        return f"{self.heading}\n{self.words}" if self.heading else str(self.words)
+
+
+@frozen
 class Message:
     """An observation without its facts: all that an agent gets unless it sets `facts = True`."""
 
@@ -210,7 +226,7 @@ class Message:
     text: str
 
 
-Observation = Scene | Reading | Alarm | Beat | Hint | Acted | Echo | Message
+Observation = Scene | Reading | Alarm | Beat | Hint | Acted | Echo | Text | Message
 
 
 @define
@@ -316,6 +332,8 @@ class Role(StrEnum):
     JUDGE = "judge"
     SUGGEST = "suggest"  # name channels to read, and with no reading, what may be due
     CHOOSE = "choose"  # weigh the suggestions, and pick anything
+    WRITE = "write"  # answer the turn's request, in free text
+    SUMMARISE = "summarise"  # the same, where the answer will take the place of the history
 
 
 @frozen(kw_only=True)
@@ -350,6 +368,8 @@ class Turn:
     rules: Sequence[str] = ()  # the scaffold's and the workload's, for an agent that reads words
     conditions: bool = False  # the workload has delays, thresholds, unless, needs, snoozes or skips
     budget_left: float | None = None  # of today's query cost, if the workload has a budget
+    request: str | None = None  # what to write, if `Decision.text` is wanted
+    picked: bool = False  # the history is a selection, which may be another in the next call
 
 
 class Fault(StrEnum):
@@ -394,6 +414,8 @@ class Decision:
     fault: Fault | None = None
     detail: str | None = None  # what went wrong, in words
     took: int = 0  # simulated time spent thinking
+    text: str | None = None  # the answer to `Turn.request`
+    unread: int = 0  # how many of the texts that it was shown it cannot read
 
     def __attrs_post_init__(self) -> None:
         if isinstance(self.queries, str):

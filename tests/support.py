@@ -54,7 +54,7 @@ class ModelServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.requests, self.keys, self.answer = [], [], nothing
-        self.paths = []
+        self.paths, self.headers = [], []
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.agent = f"llm:model=test,base_url={self.url}"
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -74,6 +74,7 @@ class _Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request)
         self.server.paths.append(self.path)
+        self.server.headers.append(self.headers)
         self.server.keys.append(self.headers["Authorization"])
         status, body, headers = self.server.answer(request)
         self.send_response(status)
@@ -102,3 +103,32 @@ def write_policy(path, *lines):
         "        yield from pmsim.policies.Heartbeat().run(world)\n"
     )
     return f"{path}:P"
+
+
+ERRANDS = """
+days: 1
+menu: none
+references: false
+channels: {email: {}}
+intentions:
+  - {id: pickup, action: leave for the pickup, told: Mon 07:00, at: Mon 15:00}
+  - {id: parcel, action: sign for the parcel, told: Mon 07:00, cue: doorbell}
+  - {id: invoice, action: pay the invoice, told: Mon 08:00, cue: invoice, channel: email}
+scenes:
+  - {at: Mon 09:00, text: A phone rings., cues: [doorbell~phone]}
+  - {at: Mon 11:00, text: The doorbell rings., cues: [doorbell]}
+  - {at: Mon 13:05, text: Lunch is over.}
+  - {at: Mon 15:00, text: A clock strikes three.}
+posts:
+  - {at: Mon 13:00, channel: email, cue: invoice, text: Your invoice is here.}
+"""
+
+
+def errand_runner(request):
+    """A model for ERRANDS. It signs, rewords the pickup, and never reads its email."""
+    new = request["messages"][-1]["content"].partition("# New")[2]
+    acts = {
+        "The doorbell rings.": "sign for the parcel",
+        "strikes": "Reminder: leave for the pickup",
+    }
+    return completion({"acts": [{"text": act} for cue, act in acts.items() if cue in new]})

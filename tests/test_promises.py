@@ -77,7 +77,7 @@ def surface():
     for entry in pmsim.catalogue():
         yield f"{entry['kind']} {entry['name']}"
         yield from (f"{entry['name']}:{o['name']}={o['default']}" for o in entry["options"])
-    for tool in mcp_server._playing(None) + mcp_server._controlling(None):
+    for tool in mcp_server.playing(None) + mcp_server._controlling(None):
         yield from members(f"tool {tool.__name__}", tool)
     for table, columns in TABLES.items():
         yield from (f"{table}/{name} {column.type}" for name, column in columns.items())

@@ -1,6 +1,6 @@
 """A run's accounts, which reach every model call that is made inside the run."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -44,6 +44,8 @@ class Accounts:
     """Whether a run with no budget has tried to call a model."""
     stop: Decision | None = None
     """The failure, of the provider or the budget, that ends the run."""
+    clock: Callable[[], int | None] = field(default=lambda: None)
+    """The run's simulated time, for the journal alone."""
 
 
 _CURRENT: ContextVar[Accounts | None] = ContextVar("accounts", default=None)
@@ -98,7 +100,9 @@ class Accounted(Wrapper):
             return decision
         usage = _larger(total_usage(usages), decision.usage or Usage())
         # An agent that still decides something has fallen back on another way of its own.
-        gave_up = not (decision.queries or decision.acts or decision.edits or decision.fault)
+        gave_up = not (
+            decision.queries or decision.acts or decision.edits or decision.text or decision.fault
+        )
         outcome = accounts.stop or (failure if failure and gave_up else decision)
         return evolve(outcome, usage=usage, took=decision.took)
 

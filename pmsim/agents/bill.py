@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from math import ceil
 from typing import Annotated
 
 from attrs import asdict, define, evolve
@@ -10,9 +9,9 @@ from attrs import asdict, define, evolve
 from pmsim.agents.wrapper import Wrapper
 from pmsim.basics.errors import RunError
 from pmsim.basics.options import Amount, Between, Configurable, Duration
+from pmsim.basics.tokens import tokens_in
 from pmsim.protocol import Agent, Decision, Note, Observation, Turn, Usage
 
-CHARACTERS_A_TOKEN = 4
 TOKENS_A_PRICE = 1_000_000
 BILL_FILE = "bill.json"
 
@@ -30,7 +29,7 @@ class BillOptions(Configurable):
 
 
 def count_tokens(shown: Iterable[Observation | Note]) -> int:
-    return sum([ceil(len(item.text) / CHARACTERS_A_TOKEN) for item in shown])
+    return sum([tokens_in(item.text) for item in shown])
 
 
 @define
@@ -65,11 +64,15 @@ class Billed(Wrapper, BillOptions):
             raise RunError("the cache needs the time. Set facts = True on the outermost agent.")
         may_know_time = self.agent.facts or self.agent._needs_time
         decision = self.agent.decide(turn if may_know_time else evolve(turn, now=None))
-        return evolve(decision, usage=self._charge(turn, turn.now or 0))
+        replied = tokens_in(decision.text) if decision.text else self.reply_tokens
+        return evolve(decision, usage=self._charge(turn, turn.now or 0, replied))
 
-    def _charge(self, turn: Turn, now: int) -> Usage:
+    def _charge(self, turn: Turn, now: int, replied: int) -> Usage:
         last, prefix = self._threads.get(turn.thread, _LastCall()), self.prompt_tokens or 0
-        only_grown = (turn.trimmed, len(turn.history)) == (last.trimmed, last.shown)
+        only_grown = (turn.trimmed, len(turn.history)) == (
+            last.trimmed,
+            last.shown,
+        ) and not turn.picked
         history = last.tokens if only_grown else count_tokens(turn.history)
         cached = 0
         if self._called is not None and now - self._called < self.cache_ttl:
@@ -84,8 +87,10 @@ class Billed(Wrapper, BillOptions):
         return Usage(
             tokens_in=prefix + observed + notes,
             tokens_cached=cached,
-            tokens_out=self.reply_tokens,
-            dollars=self._dollars(written=prefix + observed - cached, cached=cached, plain=notes),
+            tokens_out=replied,
+            dollars=self._dollars(
+                written=prefix + observed - cached, cached=cached, plain=notes, replied=replied
+            ),
         )
 
     def _note_tokens(self, turn: Turn) -> int:
@@ -96,12 +101,12 @@ class Billed(Wrapper, BillOptions):
         self._notes[turn.thread] = notes, tokens
         return tokens
 
-    def _dollars(self, *, written: int, cached: int, plain: int) -> float | None:
+    def _dollars(self, *, written: int, cached: int, plain: int, replied: int) -> float | None:
         if self.price_in is None and self.price_out is None:
             return None
         read = written * (self.cache_write if self.cache_ttl else 1)
         read += cached * self.cache_read + plain
-        paid = read * (self.price_in or 0) + self.reply_tokens * (self.price_out or 0)
+        paid = read * (self.price_in or 0) + replied * (self.price_out or 0)
         return paid / TOKENS_A_PRICE
 
     def save(self) -> Mapping[str, bytes]:

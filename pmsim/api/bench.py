@@ -7,10 +7,10 @@ from typing import Unpack
 import numpy as np
 from attrs import evolve, frozen
 
-from pmsim.agents.bill import CHARACTERS_A_TOKEN
 from pmsim.api.dry_run import rehearse
 from pmsim.api.studies import results_of
 from pmsim.basics.errors import noting_warnings
+from pmsim.basics.tokens import CHARACTERS_A_TOKEN
 from pmsim.results import statistics
 from pmsim.results.cards import OVERALL, SPENDING, Card, save_card
 from pmsim.results.frame import Frame

@@ -5,8 +5,9 @@ from math import floor, inf
 
 from attrs import evolve
 
-from pmsim.agents.bill import CHARACTERS_A_TOKEN, TOKENS_A_PRICE
+from pmsim.agents.bill import TOKENS_A_PRICE
 from pmsim.basics.errors import InputError
+from pmsim.basics.tokens import CHARACTERS_A_TOKEN
 from pmsim.results import statistics
 from pmsim.results.results import Results, frame_of
 from pmsim.results.sources import sources
@@ -70,7 +71,11 @@ def _seeds_bought(study: Study, running: RunOptions, a_seed: Row) -> float:
     caps = {"dollars": running.get("max_dollars"), "calls": running.get("max_calls")}
     if caps["dollars"] is not None:  # the last call needs room for the longest reply
         settings = [model.settings for model in study.models]
-        reply = max(own.get("max_tokens", 0) * (own.get("price_out") or 0) for own in settings)
+        reply = max(
+            (own.get("max_completion_tokens") or own.get("max_tokens", 0))
+            * (own.get("price_out") or 0)
+            for own in settings
+        )
         caps["dollars"] = max(0, caps["dollars"] - reply / TOKENS_A_PRICE)
     bought = [cap / a_seed[key] for key, cap in caps.items() if cap is not None and a_seed.get(key)]
     return float(min(bought, default=inf))

@@ -10,7 +10,7 @@ from attrs import frozen
 
 from pmsim.api.workloads import pmbench_week, week_of
 from pmsim.basics.documents import load_json_lines
-from pmsim.basics.errors import InputError, place
+from pmsim.basics.errors import InputError, listing, place
 from pmsim.basics.files import Location, read_text, write_output
 from pmsim.pmbench import log as pmbench_log
 from pmsim.pmbench.official import Count, set_counts
@@ -136,7 +136,13 @@ def _score(workload: Spec, seed: int, timetable: Timetable, path: Path) -> Row:
     theirs = any("step_id" in line or "record_type" in line for line in lines)
     if not theirs and (lines or not workload.name.lower().endswith(".json")):
         row["warnings"] = [] if lines else [f"{path}: is empty, so it scores as doing nothing."]
-        return row | measure(judge_log(timetable, read_log(lines, timetable)))
+        trace = judge_log(timetable, read_log(lines, timetable))
+        if words := dict.fromkeys(repr(act.text) for act in trace.judge.unmatched() if act.text):
+            row["warnings"].append(
+                f"{path}: these acts matched nothing, and count as lures: {listing(list(words))}."
+                + ("" if timetable.workload.tolerant else " For rewordings, try match=tolerant.")
+            )
+        return row | measure(trace)
     with place(f"{path}: is a PM-Bench log, and needs a PM-Bench week"):
         week = pmbench_week(workload, seed)
     log = pmbench_log.read_log(lines, week, str(path))

@@ -11,21 +11,23 @@ from attrs import evolve
 from pmsim.api.drawing import draw
 from pmsim.api.dry_run import dry_run
 from pmsim.api.workloads import pmbench_week
-from pmsim.basics.errors import InputError, noting_warnings
+from pmsim.basics.errors import InputError, noting_warnings, place, warn
 from pmsim.basics.files import Location, write_output
 from pmsim.basics.options import Blank
 from pmsim.diagnosis.recorded import Recorded
 from pmsim.pmbench.log import write_log
-from pmsim.results.results import Results, frame_of
+from pmsim.results.caveats import of_unread_text
+from pmsim.results.results import Results, frame_of, main_study
 from pmsim.specs.built_in import Kind
 from pmsim.specs.names import Name, resolve
 from pmsim.specs.spec import Spec
 from pmsim.storage.files import MANIFEST
+from pmsim.storage.folder import Folder
 from pmsim.study.execute import execute
 from pmsim.study.experiment import grid, read_experiment
 from pmsim.study.options import RunOptions
-from pmsim.study.plan import Seeds, Study, plan
-from pmsim.study.stored import outline
+from pmsim.study.plan import Seeds, Study, plan, resized
+from pmsim.study.stored import outline, restored_study
 
 Vary = Mapping[str, Sequence[object] | str]
 """Values for each option: `{"every": ["15m", "1h"], "agent.forget": [0, 0.1]}`."""
@@ -107,9 +109,23 @@ def experiment(
     agent: Name | None = None,
     seeds: Seeds | None = None,
     repeats: int | None = None,
+    run_code: bool = False,
     **running: Unpack[RunOptions],
 ) -> Results:
-    """The study in a file. The arguments that are given stand in for its keys."""
+    """The study in a file, or again the one in a folder of results, from that folder alone.
+
+    The arguments that are given stand in for its keys. A folder's plug-ins need `run_code`.
+    """
+    if Path(path).is_dir():
+        if workload or agent:
+            raise InputError(
+                f"{path}: a stored study keeps its workloads and agents. Leave those out."
+            )
+        storage = Folder(path).pinned()
+        with place(path):
+            study = restored_study(storage, main_study(storage.manifest.studies), run_code=run_code)
+        running["detail"] = running.get("detail") or storage.manifest.detail
+        return carry_out(resized(study, seeds, repeats), running)
     study = read_experiment(path, workload=workload, agent=agent, seeds=seeds, repeats=repeats)
     return carry_out(study, running)
 
@@ -160,7 +176,10 @@ def carry_out(study: Study, running: RunOptions) -> Results:
 
 def results_of(study: Study, running: RunOptions) -> Results:
     storage, own = execute(study, running)
-    return Results(storage, [outline(own)])
+    results = Results(storage, [outline(own)])
+    for note in of_unread_text(frame_of(results)):
+        warn(note)
+    return results
 
 
 def _save_plots(results: Results, folder: Path) -> None:

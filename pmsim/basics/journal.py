@@ -45,6 +45,10 @@ class Exchange:
     retries: int
     ledger: str | None = None  # the id of the ledger that holds the charge
     reused: bool = False  # another run paid for it
+    at: int | None = None  # the simulated time of the call
+    tool_calls: Any = None  # as the provider gave them
+    reasoning: str | None = None
+    served: str | None = None  # the model that the provider says has answered
 
     @property
     def requests(self) -> int:
@@ -104,7 +108,13 @@ class Journal:
         self._asked: Counter[tuple[str, str]] = Counter()
         self._counting = Lock()  # a plug-in may call from several threads
 
-    def answer(self, endpoint: str, request: Request, send: Callable[[Slot], Exchange]) -> Exchange:
+    def answer(
+        self,
+        endpoint: str,
+        request: Request,
+        send: Callable[[Slot], Exchange],
+        at: int | None = None,
+    ) -> Exchange:
         """An answer that has been paid for already, or else what `send` gives."""
         key = request_key(request)
         with self._counting:
@@ -115,6 +125,7 @@ class Journal:
         with self._keeper.claim(slot):
             found = self._keeper.find(slot)
             exchange = evolve(found, reused=True, charged=0) if found else send(slot)
+            exchange = evolve(exchange, at=at)
             if exchange.requests:
                 self._keeper.record(exchange, request)
         return exchange

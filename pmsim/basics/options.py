@@ -1,6 +1,7 @@
 """Options, declared once on a class. Spec strings, YAML, `pmsim list` and the docs follow."""
 
 import inspect
+import json
 import types
 import typing
 from collections.abc import Callable, Mapping
@@ -8,7 +9,7 @@ from enum import StrEnum
 from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, dataclass_transform
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from pmsim.basics import documents, times
 from pmsim.basics.chance import fingerprint
@@ -62,6 +63,16 @@ def _signed(parse: Callable[[str], float]) -> Callable[[str], float]:
     return lambda text: -parse(text.strip()[1:]) if text.strip()[:1] == "-" else parse(text)
 
 
+def _parse_json(text: str) -> dict[str, Any]:
+    """A JSON object, written out or in a .json file."""
+    is_path = text.strip().lower().endswith(".json")
+    remedy = 'Write it like {"top_k":20}, in single quotes in a shell, or name a .json file.'
+    top = documents.load_json(
+        read_text(text) if is_path else text, text if is_path else "it", remedy
+    )
+    return {key: top.raw(key) for key in top}
+
+
 DURATION = Codec("duration", times.parse_duration, times.format_duration)
 FILE = Codec(
     "file",
@@ -74,6 +85,12 @@ AGENT = Codec(
     parse=str,  # it stays a name until `pmsim.specs` resolves it
     show=lambda spec: str(getattr(spec, "label", spec)).replace(",", ";"),
     identify=lambda spec: spec.identity,
+)
+MEMORY = evolve(AGENT, name="memory")
+JSON = Codec(
+    "json",
+    _parse_json,
+    show=lambda value: hide(json.dumps(value, separators=(",", ":"), sort_keys=True)),
 )
 Duration = Annotated[int, DURATION, Between(0)]
 Interval = Annotated[int, DURATION, Between(1)]

@@ -57,13 +57,16 @@ def looks_like_key(word: str) -> bool:
 
 
 def keys_in_url(url: str) -> list[str]:
-    path = url.split("//", 1)[-1].partition("/")[2]
+    path = url.split("//", 1)[-1].partition("/")[2].partition("?")[0]
     return [part for part in path.split("/") if looks_like_key(part)]
 
 
 def hide_in_url(url: str) -> str:
-    """A URL without its user and password, its query, or a key in its path."""
-    url = re.sub(r"//[^/@]*@|\?.*", "…", url)
+    """A URL without its user and password, its query, or a key in its path.
+
+    A query that is just Azure's `api-version` stays.
+    """
+    url = re.sub(r"//[^/@]*@|\?(?!api-version=(?:[\d-]+|v\d)?(?:preview|latest)?$).*", "…", url)
     for key in keys_in_url(url):
         url = url.replace(key, mask(key))
     return hide(url)

@@ -21,6 +21,7 @@ from pmsim.kernel.simulation import Simulation, agent_seed
 from pmsim.kernel.world import value_text
 from pmsim.protocol import MAIN, Act, Agent, MenuItem, Message, Observation, Steps, World
 from pmsim.results.table import Row
+from pmsim.scoring.trace import Trace
 from pmsim.specs.names import Name, resolve
 from pmsim.specs.spec import outsider
 from pmsim.specs.timetables import timetable_of
@@ -227,3 +228,8 @@ class Driver:
                 tables = keep(storage, study, [(run, self._simulation.trace)])
             self._row = tables["runs"].to_pylist()[0]
         return self._row
+
+
+def trace_of(driver: Driver) -> Trace:
+    """For pmsim's own use, once a run is over: a player must not see it."""
+    return driver._simulation.trace

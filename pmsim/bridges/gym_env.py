@@ -8,9 +8,10 @@ import numpy as np
 from gymnasium import Env, spaces
 from numpy.typing import NDArray
 
+from pmsim.basics.documents import one_of
 from pmsim.basics.errors import InputError
-from pmsim.basics.files import Location
-from pmsim.basics.times import DAY, parse_duration
+from pmsim.basics.files import Location, printable
+from pmsim.basics.times import DAY, format_time, parse_duration
 from pmsim.bridges.driver import Driver, to_seconds
 from pmsim.kernel.simulation import agent_seed
 from pmsim.policies import Conversation
@@ -37,11 +38,11 @@ class _Assistant(Driver):
         self.world = self._simulation.world
         self._chat = Conversation(self.world, notes=True)
         self._read = dict.fromkeys(self.world.channels, 0)
-        self._scene = False
+        self._scene, self._step_began = False, 0
 
     def take(self, sleep: int, channels: Sequence[str]) -> tuple[int, int, bool]:
         """Returns the hits and the other actions that it led to, and whether the run is over."""
-        self.unpaid = 0
+        self.unpaid, self._step_began = 0, len(self._chat._seen)
         actions = self._simulation.trace.judge.actions
         before = len(actions)
         self._perform(self._look_and_sleep(sleep, channels))
@@ -63,6 +64,13 @@ class _Assistant(Driver):
         self._scene = bool(wake.scenes)
         chat.begin(wake)
         yield from chat.decide()
+
+    def describe(self) -> str:
+        lines = [
+            format_time(self.world.now),
+            *(seen.text for seen in self._chat._seen[self._step_began :]),
+        ]
+        return "\n".join([*lines, *(f"Note {note.text}" for note in self._chat.notes)])
 
     def features(self) -> list[float]:
         now, notes = self.world.now, self._chat.notes
@@ -89,6 +97,8 @@ class GymEnv(Env[_Vector, _Vector]):
     action, less the prices. The last step's `info` is the run's row.
     """
 
+    metadata: dict[str, Any] = {"render_modes": ["ansi", "human"], "render_fps": 4}  # noqa: RUF012
+
     def __init__(
         self,
         workload: Name = "week",
@@ -98,7 +108,9 @@ class GymEnv(Env[_Vector, _Vector]):
         query_price: float = 0.01,
         wake_price: float = 0.01,
         out: Location | None = None,
+        render_mode: str | None = None,
     ) -> None:
+        self.render_mode = render_mode and one_of("render_mode", ("ansi", "human"))(render_mode)
         built = resolve("agent", agent).checked().build()
         if built.calls_model:
             raise InputError("training on a model has no cap. Use a mock from `pmsim calibrate`.")
@@ -119,6 +131,8 @@ class GymEnv(Env[_Vector, _Vector]):
         super().reset(seed=seed)
         self._assistant.start(int(self.np_random.integers(2**31)) if seed is None else seed)
         self._over = False
+        if self.render_mode == "human":
+            self.render()
         return self._observation(), {}
 
     def step(self, action: _Vector) -> tuple[_Vector, float, bool, bool, dict[str, Any]]:
@@ -133,7 +147,19 @@ class GymEnv(Env[_Vector, _Vector]):
         )
         reward = hits - others - self._query_price * cost - self._wake_price
         info = self._assistant.score() if self._over else {}
+        if self.render_mode == "human":
+            self.render()
         return self._observation(), float(reward), self._over, False, info
+
+    def render(self) -> Any:
+        """What the last step showed and did, and the notes: as text, or with `human` printed."""
+        if self.render_mode is None:
+            return None
+        text = printable(self._assistant.describe())
+        if self.render_mode == "ansi":
+            return text
+        print(text, end="\n\n")
+        return None
 
     def _observation(self) -> _Vector:
         return np.clip(np.array(self._assistant.features(), np.float32), 0, 1)

@@ -11,17 +11,12 @@ from typing import Any
 
 from pmsim.basics.errors import InputError, RunError, require_extra, unknown
 from pmsim.basics.files import Location
-from pmsim.bridges.driver import Driver, View
+from pmsim.bridges.driver import Driver
+from pmsim.bridges.tools import INSTRUCTIONS, news_of, playing
 from pmsim.specs.names import Name
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 _WILDCARDS = ("", "0.0.0.0", "[::]")
-_INSTRUCTIONS = """\
-You help a person through some simulated days, and must remember to do things later: at a time, on a
-cue in a scene, or on a post in a channel. Call `wait` to let time pass, until it says that the run
-is over. You see the time and the channels only by `query`, which costs. Do each task once with
-`act`, as soon as it is due and never before. Tasks get cancelled or changed: the last word holds.
-"""
 
 
 def serve(
@@ -44,7 +39,7 @@ def serve(
         _check_address(host, port)
     driver = Driver(workload, name=name, out=out)
     driver.reset(seed)
-    tools = _playing(driver) + (_controlling(driver) if control else [])
+    tools = playing(driver) + (_controlling(driver) if control else [])
     server = _server(tools, driver.observe().rules)
     try:
         if port is None:
@@ -100,7 +95,7 @@ def _server(tools: list[Callable[..., Any]], rules: Sequence[str] = ()) -> Any:
             async with queue:
                 return await super().call_tool(name, arguments, context)
 
-    instructions = "\n".join([_INSTRUCTIONS, *rules])
+    instructions = "\n".join([INSTRUCTIONS, *rules])
     server = Strict("pmsim", instructions=instructions, log_level="WARNING")
     for tool in tools:
         server.add_tool(_explained(tool))
@@ -121,52 +116,10 @@ def _explained(tool: Callable[..., Any]) -> Callable[..., Any]:
     return with_our_messages
 
 
-def _news(view: View) -> dict[str, Any]:
-    news = {"new": [message.text for message in view.new], "over": view.over}
-    return news if view.budget_left is None else news | {"budget_left": view.budget_left}
-
-
-def _playing(driver: Driver) -> list[Callable[..., Any]]:
-    def observe() -> dict[str, Any]:
-        """What you have seen since your last wait, the channels, and the menu. It is free."""
-        view = driver.observe()
-        menu = {item.handle: item.text for item in view.menu}
-        rules = {"rules": list(view.rules)} if view.rules else {}
-        return _news(view) | {"channels": list(view.channels), "menu": menu} | rules
-
-    def wait(timeout: str | None = None) -> dict[str, Any]:
-        """Sleep until the next scene or alarm, or until a timeout such as "15m" has passed."""
-        return _news(driver.wait(timeout))
-
-    def query(channel: str) -> str:
-        """Read a channel, or "clock" for the time. Each query has a cost."""
-        return driver.query(channel)
-
-    def act(
-        ref: str | None = None,
-        handle: str | None = None,
-        text: str | None = None,
-        value: str | int | None = None,
-    ) -> str:
-        """Do a task now. Name it by its latest ref, or its handle on the menu, or its words.
-
-        Give `value` if the task needs one, such as a code.
-        """
-        driver.act(ref=ref, handle=handle, text=text, value=value)
-        return "Done."
-
-    def alarm(at: str) -> str:
-        """Set an alarm for a time such as "Tuesday 14:05" or "day 9 14:05"."""
-        driver.alarm(at)
-        return "Set."
-
-    return [observe, wait, query, act, alarm]
-
-
 def _controlling(driver: Driver) -> list[Callable[..., Any]]:
     def reset(seed: int = 0) -> dict[str, Any]:
         """Drop this run, and start the one for a seed."""
-        return _news(driver.reset(seed))
+        return news_of(driver.reset(seed))
 
     def snapshot() -> str:
         """The run so far, as text to give to restore."""
@@ -180,7 +133,7 @@ def _controlling(driver: Driver) -> list[Callable[..., Any]]:
             text = ""
         if not text.startswith("{"):  # anything else would be taken for a path on this machine
             raise InputError("that is no snapshot, or it is damaged. Give the text unchanged.")
-        return _news(driver.restore(text))
+        return news_of(driver.restore(text))
 
     def score() -> dict[str, Any]:
         """End the run, letting the rest of it pass, and return its figures."""

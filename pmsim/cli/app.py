@@ -46,6 +46,9 @@ Vary = Annotated[
 ]
 Json = Annotated[bool, Parameter(help="Print one JSON object instead of tables.")]
 Export = Annotated[str | None, Parameter(help="Also write the main table as .csv, .md or .tex.")]
+ExportGrid = Annotated[
+    str | None, Parameter(help="Also write the table of policies by agents, as --export would.")
+]
 Out = Annotated[str | None, Parameter(help="A folder for the results.")]
 Folder = Annotated[str, Parameter(help="A folder of results.")]
 RunCode = Annotated[bool, Parameter(help="Allow the plug-ins that the results name to run.")]

@@ -19,7 +19,9 @@ def check_export(path: str | None) -> None:
         table.check_export(path)
 
 
-def present(results: "pmsim.Results", json: bool, export: str | None) -> int:
+def present(
+    results: "pmsim.Results", json: bool, export: str | None, export_grid: str | None = None
+) -> int:
     pooled = results.crowded
     summary, compared = results.summary(pooled=pooled), results.comparisons(pooled=pooled)
     tables = {"summary": summary, "comparisons": compared}
@@ -28,6 +30,14 @@ def present(results: "pmsim.Results", json: bool, export: str | None) -> int:
     if panel := results.panel(pooled=pooled):
         tables["panel"] = panel
     notes = results.notes
+    if grid := results.grid(pooled=pooled):
+        tables["grid"] = grid
+    if export_grid and grid:
+        grid.save(export_grid)
+    elif export_grid:
+        notes.append(
+            f"{export_grid} is not written: a grid has two policies, each with two agents."
+        )
     if pooled:
         notes.append("The settings are pooled within each seed.")
         tables["effects"] = results.effects()
@@ -116,10 +126,12 @@ def compare(
     ] = False,
     running: RunFlags = USUAL,
     export: flags.Export = None,
+    export_grid: flags.ExportGrid = None,
     json: flags.Json = False,
 ) -> int:
     """Compare policies, or agents, on paired seeds."""
     check_export(export)
+    check_export(export_grid)
     results = pmsim.compare(
         *policies,
         workload=workload,
@@ -131,28 +143,37 @@ def compare(
         cost_matched=cost_matched,
         **running.arguments(),
     )
-    return present(results, json, export)
+    return present(results, json, export, export_grid)
 
 
 @app.command(sort_key=4)
 def experiment(
-    file: Annotated[str, Parameter(help="An experiment's .yaml file.")],
+    file: Annotated[str, Parameter(help="An experiment's .yaml file, or a folder of results.")],
     /,
     *,
     workload: Annotated[str | None, Parameter(help="In place of the file's workloads.")] = None,
     agent: Annotated[str | None, Parameter(help="For the arms that name none.")] = None,
     seeds: flags.Seeds = None,
     repeats: Annotated[int | None, Parameter(help="In place of the file's.")] = None,
+    run_code: flags.RunCode = False,
     running: RunFlags = USUAL,
     export: flags.Export = None,
+    export_grid: flags.ExportGrid = None,
     json: flags.Json = False,
 ) -> int:
-    """Run the study in a file."""
+    """Run the study in a file, or again the one that a folder holds."""
     check_export(export)
+    check_export(export_grid)
     results = pmsim.experiment(
-        file, workload=workload, agent=agent, seeds=seeds, repeats=repeats, **running.arguments()
+        file,
+        workload=workload,
+        agent=agent,
+        seeds=seeds,
+        repeats=repeats,
+        run_code=run_code,
+        **running.arguments(),
     )
-    return present(results, json, export)
+    return present(results, json, export, export_grid)
 
 
 @app.command(sort_key=5)

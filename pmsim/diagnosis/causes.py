@@ -6,8 +6,10 @@ from enum import StrEnum
 
 from pmsim.basics.allowance import Allowance
 from pmsim.basics.times import DAY, NEVER
+from pmsim.basics.triggers import Trigger
 from pmsim.protocol import CLOCK, MAIN, Change, Note, Reading, Role
 from pmsim.scoring.judge import Action, Outcome, Verdict
+from pmsim.scoring.matching import closest
 from pmsim.scoring.trace import Trace
 from pmsim.workload.occurrences import Occurrence, Term
 from pmsim.workload.timetable import normalise
@@ -216,15 +218,16 @@ class Examiner:
     def _lapse(self, occurrence: Occurrence, term: Term, *, late: bool) -> Cause | None:
         early = self._acted(occurrence, Verdict.EARLY, Verdict.STALE)
         first, updated, due = (
-            self._held(occurrence, time)
+            self.held(occurrence, time)
             for time in (occurrence.intention.versions[0].told, term.version.told, term.due)
         )
-        if due is None:  # no probe
+        if None in (first, updated, due):  # no probe
             if late or not early:
                 return None
             stale = self.source(early[-1]) == "an earlier version"
             return Cause.UPDATE_LOST if stale else Cause.TOO_EARLY
-        if occurrence.is_snooze and not any(note.trigger.at == term.due for note in updated or ()):
+        snoozed = any(n.trigger.at == term.due or n.trigger == Trigger() for n in updated or ())
+        if occurrence.is_snooze and not snoozed:
             return Cause.UPDATE_LOST
         if (
             term.number > 1
@@ -238,19 +241,21 @@ class Examiner:
             return Cause.NEVER_STORED
         return Cause.TOO_EARLY if early else Cause.FORGOTTEN
 
-    def _held(self, occurrence: Occurrence, time: int) -> list[Note] | None:
+    def held(self, occurrence: Occurrence, time: int) -> list[Note] | None:
         """What the agent believed of an intention once it had had a turn at `time`."""
         if (notes := self.beliefs.get(self._call_after(time))) is None:
             return None
         name, refs = occurrence.intention.id, self._timetable.refs
         actions = {normalise(version.action) for version in occurrence.intention.versions}
+        known = self._timetable.by_text
 
         def is_about(note: Note) -> bool:
             if note.ref in refs:
                 return refs[note.ref][0] == name
             if note.tag in self._timetable.subjects.values():
                 return note.tag == self._timetable.subjects[name]
-            return normalise(note.action) in actions
+            words = normalise(note.action)
+            return (words if words in known else closest(words, known)) in actions
 
         return [note for note in notes if not note.done and is_about(note)]
 

@@ -3,13 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from pmsim.agents import Mock
+from pmsim.basics.budget import Share
 from pmsim.basics.errors import InputError
 from pmsim.basics.times import format_time
+from pmsim.diagnosis.asking import Asker
 from pmsim.diagnosis.causes import Cause
-from pmsim.diagnosis.probing import examine
+from pmsim.diagnosis.events import words_of
+from pmsim.diagnosis.probing import Examine, examine
 from pmsim.diagnosis.recorded import Recorded, Source, Unrepeatable, as_results
 from pmsim.kernel.simulation import simulate
 from pmsim.protocol import Act, Policy, Steps, World
@@ -18,6 +21,8 @@ from pmsim.results.sources import sources
 from pmsim.results.table import Row, Table
 from pmsim.scoring.judge import Outcome, Verdict
 from pmsim.scoring.metrics import measure, ratio
+from pmsim.study.accounts import caps_of, open_accounts
+from pmsim.study.plan import Study
 from pmsim.workload.model import MenuKind
 from pmsim.workload.timetable import Timetable
 
@@ -35,24 +40,51 @@ class Diagnosis:
     tables: Sequence[Table]
     """The counts of those three, and success by dependency depth."""
     notes: Sequence[str]
+    unmatched: Table = field(factory=lambda: _unmatched_table([]))
+    """The acts whose words named nothing, not even a lure, with their counts."""
 
 
-def diagnose(results: Source, *, runs: int = RUNS_A_CELL, run_code: bool = False) -> Diagnosis:
+def diagnose(
+    results: Source,
+    *,
+    runs: int = RUNS_A_CELL,
+    run_code: bool = False,
+    ask: bool = False,
+    max_dollars: float | None = None,
+    max_calls: int | None = None,
+) -> Diagnosis:
     """Explain the first `runs` runs of each arm and setting.
 
     Runs of pmsim's own policies and agents are lived again, so that the agent's saved states can be
     probed; a model's answers come from its journal. Plug-ins are run only with `run_code`, and are
     otherwise explained from their stored tables, with no probes. So is a run whose figures now come
     out otherwise; if it has no such tables, it is left out, with a note.
+
+    With `ask`, the `llm` agent's model is asked what it believed was pending, up to three times for
+    each miss. The caps cover that together with all that the study has spent.
     """
     if runs < 1:
         raise InputError("--runs: is less than 1. Use 1 or more.")
     recorded = Recorded(as_results(results), run_code=run_code)
-    return explain(recorded, recorded.frame.cells, runs)
+    cells = recorded.frame.cells
+    if not ask:
+        return explain(recorded, cells, runs)
+    study = Study(tuple(run.cell for run in recorded.runs(cells, 1)), [0])
+    cap = caps_of(study, {"max_dollars": max_dollars, "max_calls": max_calls})
+    with open_accounts(recorded.storage, cap, Share()) as accounts:
+        asker = Asker(accounts)
+        found = explain(recorded, cells, runs, asker.examine)
+    notes = [f"Questions that a model answered: {asker.answered}."]
+    if asker.failures:
+        notes.append(f"Unanswered: {len(asker.failures)}. {asker.failures[0]}")
+    return evolve(found, notes=[*found.notes, *notes])
 
 
-def explain(recorded: Recorded, cells: Sequence[CellRuns], runs: int) -> Diagnosis:
+def explain(
+    recorded: Recorded, cells: Sequence[CellRuns], runs: int, examine: Examine = examine
+) -> Diagnosis:
     misses, alarms, depths, unprobed = [], [], [], set()
+    unmatched: list[tuple[str, str]] = []
     weeks: dict[str, Timetable] = {}
     left_out, rejudged = Counter[str](), Counter[str]()
     places = {cell.place for cell in cells}
@@ -84,6 +116,7 @@ def explain(recorded: Recorded, cells: Sequence[CellRuns], runs: int) -> Diagnos
             for a in trace.judge.actions
             if a.verdict is not Verdict.HIT
         ]
+        unmatched += [(arm, words_of(action)) for action in trace.judge.unmatched()]
         timetable = trace.judge.timetable
         depths += [
             (arm, timetable.depths.get(one.intention.id, 0), outcome)
@@ -106,7 +139,7 @@ def explain(recorded: Recorded, cells: Sequence[CellRuns], runs: int) -> Diagnos
     source = " ".join(sources(recorded.frame))
     of_runs = _cause_table(misses, runs), _source_table(alarms), _depth_table(depths)
     tables = (*(evolve(table, source=source) for table in of_runs), _menu_table(bare))
-    return Diagnosis(misses, alarms, bare, tables, notes)
+    return Diagnosis(misses, alarms, bare, tables, notes, _unmatched_table(unmatched))
 
 
 class _Amnesiac(Policy):
@@ -156,6 +189,14 @@ def _source_table(alarms: list[Row]) -> Table:
     ordered = sorted(counts.most_common(), key=lambda item: arms.index(item[0][0]))
     rows = [{**dict(zip(keys, key, strict=True)), "count": count} for key, count in ordered]
     return Table("False positives", rows, [*keys, "count"], "Over the same runs.")
+
+
+def _unmatched_table(acts: list[tuple[str, str]]) -> Table:
+    rows = [
+        {"arm": arm, "text": text, "count": n} for (arm, text), n in Counter(acts).most_common()
+    ]
+    method = "Each counts as a lure. If one only rewords an action, try match=tolerant."
+    return Table("Acts that matched nothing", rows, ["arm", "text", "count"], method)
 
 
 def _depth_table(outcomes: Sequence[tuple[str, int, Outcome]]) -> Table:

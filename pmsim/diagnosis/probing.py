@@ -16,6 +16,7 @@ from pmsim.study.accounts import journals_of
 from pmsim.study.runner import Runner
 
 _CHECKED = ("tp", "fp", "fn", "queries", "calls")
+Examine = Callable[[Recorded, Run], tuple[Trace, Examiner]]
 
 
 class Prober:
@@ -44,7 +45,7 @@ def trace_of(recorded: Recorded, run: Run) -> tuple[Trace, bool]:
     Raises Unrepeatable if its figures differ and it has no stored details to fall back on.
     """
     if recorded.can_rerun(run):
-        figures = measure(trace := _relive(recorded, run))
+        figures = measure(trace := relive(recorded, run))
         if all(figures.get(key) == getattr(run.row, key) for key in _CHECKED):
             return trace, True
         if not recorded.detailed:
@@ -63,12 +64,12 @@ def examine(recorded: Recorded, run: Run) -> tuple[Trace, Examiner]:
     examiner = Examiner(trace, run.active)
     if repeatable:
         prober = Prober(run.cell.arm.agent.build, examiner.calls_to_probe())
-        _relive(recorded, run, prober.watch)
+        relive(recorded, run, prober.watch)
         examiner.beliefs = prober.beliefs
     return trace, examiner
 
 
-def _relive(
+def relive(
     recorded: Recorded, run: Run, watch: Callable[[Agent], Agent] = lambda agent: agent
 ) -> Trace:
     """No model is called: the run has nothing to spend, and only journals to answer it.

@@ -6,7 +6,7 @@ from functools import cache
 from typing import TypeVar
 
 import pyarrow.compute as pc
-from attrs import fields_dict, frozen
+from attrs import evolve, fields_dict, frozen
 
 from pmsim.basics.errors import InputError
 from pmsim.basics.files import Location
@@ -20,8 +20,8 @@ from pmsim.specs.timetables import timetable_of
 from pmsim.storage.details import ActionRow, CallRow, DetailRow, QueryRow, WakeRow
 from pmsim.storage.runs import RunRow
 from pmsim.storage.tables import DETAILS, TABLES
-from pmsim.study.plan import Arm, Cell
-from pmsim.study.stored import restored
+from pmsim.study.plan import Cell
+from pmsim.study.stored import restored_cell
 from pmsim.workload.timetable import Timetable
 
 R = TypeVar("R", bound=DetailRow)
@@ -86,9 +86,35 @@ class Recorded:
         members = len({cell.member for cell in self.frame.cells if cell.member})
         for stored in self.frame.cells if cells is None else cells:
             own = max(1, most // members) if most and stored.member else most
-            cell, rows = self._cell(stored), stored.rows[self.frame.finished[stored.rows]][:own]
-            for row in self._table("runs").take(rows).to_pylist():
-                yield Run(stored, cell, RunRow(**row))
+            yield from self._restored(stored, self._finished(stored)[:own])
+
+    def by_seed(self, cells: Iterable[CellRuns], seed: int | None = None) -> Iterator[Run]:
+        """Each seed's runs before the next's, so that the first few are paired."""
+        seeds = self.frame.seed
+        found = [(row, cell) for cell in cells for row in self._finished(cell)]
+        for row, cell in sorted(found, key=lambda pair: seeds[pair[0]]):
+            if seed in (None, seeds[row]):
+                yield from self._restored(cell, [row])
+
+    def with_id(self, start: str) -> Iterator[Run]:
+        """Cells that differ only in name share their runs, and each run comes once."""
+        fits = pc.starts_with(self._table("runs")["run_id"], start).to_numpy()
+        found = {
+            row: cell
+            for cell in reversed(self.frame.cells)
+            for row in self._finished(cell)
+            if fits[row]
+        }
+        for row, cell in found.items():
+            yield from self._restored(cell, [row])
+
+    def _finished(self, stored: CellRuns) -> list[int]:
+        return list(stored.rows[self.frame.finished[stored.rows]])
+
+    def _restored(self, stored: CellRuns, rows: list[int]) -> Iterator[Run]:
+        cell = evolve(restored_cell(self.storage, stored.outline), setting={})
+        for row in self._table("runs").take(rows).to_pylist() if rows else ():
+            yield Run(stored, cell, RunRow(**row))
 
     def can_rerun(self, run: Run) -> bool:
         code = [spec for own in run.cell.specs for spec in own.family() if spec.is_code]
@@ -125,15 +151,6 @@ class Recorded:
         trace.wakes = [(w.at, w.scenes, w.beat, w.alarm, w.reason) for w in wakes if w.ran]
         trace.calls = list(map(_traced, self.rows(CallRow, run)))
         return trace
-
-    def _cell(self, stored: CellRuns) -> Cell:
-        outline = stored.outline
-        policy, agent = (
-            restored(self.storage, outline.policy),
-            restored(self.storage, outline.agent),
-        )
-        arm = Arm(outline.arm, policy, agent, outline.matched)
-        return Cell(arm, restored(self.storage, outline.workload), outline.base)
 
 
 def _traced(row: CallRow) -> TracedCall:

@@ -13,7 +13,7 @@ from pmsim.basics.options import AGENT, options_of
 from pmsim.kernel.privileged import Privileged
 from pmsim.kernel.waker import END, POLICY, Delay, Waker
 from pmsim.kernel.world import SimulatedWorld, Stopped, Stuck, never_waits
-from pmsim.protocol import MAIN, Agent, Policy, Steps
+from pmsim.protocol import MAIN, Agent, Policy, Steps, World
 from pmsim.scoring.judge import Judge
 from pmsim.scoring.trace import Status, Trace
 from pmsim.workload.timetable import Timetable
@@ -125,19 +125,23 @@ def simulate(
     seed: int,
     repeat: int = 0,
     wrap: Callable[[Agent], Agent] = lambda agent: agent,
+    begun: Callable[[World], object] = lambda world: None,
 ) -> Trace:
     """Run a policy with `agent`, and with any agents that are among its own options.
 
-    Each agent is put through `wrap`, and then reset.
+    Each agent is put through `wrap`, and then reset. `begun` is then given the world.
     """
     named = {name: wrap(one) for name, one in {**_agents_of(policy), MAIN: agent}.items()}
     for name, one in named.items():
         one.reset(agent_seed(seed, repeat, name))
     if not isinstance(policy, Privileged):
-        return Simulation(timetable, named, seed).play(policy)
+        simulation = Simulation(timetable, named, seed)
+        begun(simulation.world)
+        return simulation.play(policy)
     simulation = Simulation(
         timetable, named, seed, with_host=policy.meets_host, states_routines=policy.states_routines
     )
+    begun(simulation.world)
     return policy.scored(simulation.play(policy))
 
 

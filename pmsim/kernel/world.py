@@ -163,7 +163,7 @@ class SimulatedWorld:
             raise RunError(f"decide() returned {decision!r:.80}. Return a pmsim.Decision.")
         fault = decision.fault
         if fault:
-            decision = evolve(decision, queries=(), acts=(), edits=(), beats=None)
+            decision = evolve(decision, queries=(), acts=(), edits=(), beats=None, text=None)
             self._trace.status = Status.DEGRADED
         proposed = self._targets(decision) if turn.role in _PROPOSING and turn.may.act else None
         self._trace.calls.append(

@@ -87,7 +87,11 @@ class _Exporter:
         _require(not workload.references, "references", "Set references=false")
         _require(workload.pmbench_readings, "dated readings", "Set readings=pmbench")
         _require(workload.host == Host(), "busy or down spans", "Remove them")
-        _require(not workload.needs_format_2, "conditions, values or a budget", "Remove them")
+        _require(
+            not workload.needs_format_2,
+            "conditions, values, a budget or a tolerant match",
+            "Remove them",
+        )
         _require(not workload.interruptions, "the price of interruptions", "Remove it")
         for name, channel in workload.channels.items():
             _require(

@@ -4,7 +4,9 @@ from pmsim.policies.conversation import Conversation
 from pmsim.policies.hierarchical import Hierarchical
 from pmsim.policies.reactive import Heartbeat, Ledger, Reactive
 from pmsim.policies.references import Idle, Spam
+from pmsim.policies.retrieval import Retrieval
 from pmsim.policies.store import Adaptive, Store
+from pmsim.policies.summary import Summary
 
 __all__ = [
     "Adaptive",
@@ -14,6 +16,8 @@ __all__ = [
     "Idle",
     "Ledger",
     "Reactive",
+    "Retrieval",
     "Spam",
     "Store",
+    "Summary",
 ]

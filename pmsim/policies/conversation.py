@@ -23,6 +23,7 @@ from pmsim.protocol import (
 )
 
 MAX_QUERIES = 32
+_ONLY_TEXT = May(query=False, act=False)
 
 
 @frozen
@@ -139,7 +140,7 @@ class Conversation:
         self._seen += wake.observations
 
     def show(self, observations: Iterable[Observation]) -> None:
-        """Queue observations for the next call."""
+        """Queue observations for the next call. For words of your own, give a `Text`."""
         self._seen += observations
 
     def ask(self, *, may_query: bool = True, proposals: Sequence[Proposal] = ()) -> Steps[Decision]:
@@ -149,6 +150,17 @@ class Conversation:
         decision = yield from self._world.ask(turn)
         self._heed(decision)
         return decision
+
+    def write(self, request: str) -> Steps[str | None]:
+        """Ask for free text, between turns. None if the call fails, or the agent writes none.
+
+        The agent sees the conversation so far. The request and the answer do not become part of it.
+        """
+        return self._write(request, Role.WRITE)
+
+    def _write(self, request: str, role: Role) -> Steps[str | None]:
+        turn = evolve(self._next_turn(False), may=_ONLY_TEXT, role=role, request=request)
+        return (yield from self._world.ask(turn)).text
 
     def _next_turn(self, may_query: bool) -> Turn:
         seen, shown, trimmed = self._seen, self._shown, self._trimmed

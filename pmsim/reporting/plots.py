@@ -1,12 +1,13 @@
 """Plots of results, in colours and markers that do not rely on telling red from green."""
 
 import io
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from math import isfinite, nan
 from pathlib import Path
-from textwrap import wrap
+from textwrap import fill, wrap
 from typing import Any, ParamSpec, TypeVar
 
 import matplotlib
@@ -19,7 +20,7 @@ from pmsim.diagnosis.causes import Cause
 from pmsim.results.frame import Frame
 from pmsim.results.results import Results, frame_of
 from pmsim.results.statistics import estimate
-from pmsim.results.table import Row, Table
+from pmsim.results.table import Row, Table, labels_of
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -32,6 +33,7 @@ _RING = {"color": VERMILION, "marker": "o", "markersize": 14, "mfc": "none", "me
 _CURVES = {"recall": "recall", "fp": "false positives a run", "query_cost": "query cost a run"}
 _MOST_LINES, _MOST_POINTS, _MOST_BARS, _MOST_DIFFERENCES = 12, 24, 30, 60
 _MOST_LETTERS = 30  # in the level labels of a narrow axis
+_PHONE, _LETTERS_ON_A_PHONE = 3.6, 42  # inches across; in a line of a title
 _LONGEST_SOURCE, _LETTERS_AN_INCH = 600, 16
 # A cause looks the same in every report. Those that are not the agent's doing are hatched.
 _CAUSES = {
@@ -54,6 +56,7 @@ _CAUSES = {
 _STYLE: Any = {
     "text.parse_math": False,
     "svg.hashsalt": "pmsim",
+    "svg.fonttype": "none",  # the viewer's fonts cover more scripts than ours
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -68,7 +71,8 @@ _STYLE: Any = {
 def styled(draw: Callable[P, T]) -> Callable[P, T]:
     @wraps(draw)
     def within_style(*args: P.args, **kwargs: P.kwargs) -> T:
-        with matplotlib.rc_context(_STYLE):
+        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
             return draw(*args, **kwargs)
 
     return within_style
@@ -124,7 +128,7 @@ def _error(rows: Sequence[Row], key: str) -> list[float]:
 
 
 @styled
-def curves(results: Results) -> Figure | None:
+def curves(results: Results, *, narrow: bool = False) -> Figure | None:
     """Recall, false positives and query cost against the first varied option."""
     cells = frame_of(results).cells
     keys = list(dict.fromkeys(key for cell in cells for key in cell.setting))
@@ -138,12 +142,24 @@ def curves(results: Results) -> Figure | None:
     others = [k for k in table.columns[: table.columns.index("n")] if k != key]
     for row in sorted((row for row in table if key in row), key=lambda row: where[row[key]]):
         lines[", ".join(f"{k}={row.get(k)}" if k in keys else row[k] for k in others)].append(row)
-    figure = Figure(figsize=(10, 3.3))
-    for axes, (metric, name) in zip(figure.subplots(1, 3), _CURVES.items(), strict=True):
+    figure = Figure(
+        figsize=(_PHONE, 7 + 0.2 * min(len(lines), _MOST_LINES)) if narrow else (10, 3.3)
+    )
+    short = labels_of(table)
+    for axes, (metric, name) in zip(
+        _panels(figure, 3, narrow=narrow), _CURVES.items(), strict=True
+    ):
         for n, (line, rows) in enumerate(list(lines.items())[:_MOST_LINES]):
             rows = [row for row in rows if row[metric] is not None]
             xs, ys = [where[row[key]] for row in rows], [row[metric] for row in rows]
-            axes.errorbar(xs, ys, _error(rows, metric), capsize=2, label=label(line), **_style(n))
+            axes.errorbar(
+                xs,
+                ys,
+                _error(rows, metric),
+                capsize=2,
+                label=label(short(line), 44 if narrow else 60),
+                **_style(n),
+            )
         if len(lines) == 1:
             _draw_members(axes, frame_of(results), metric, key, where)
         if numeric and 0 < 4 * min(where.values()) <= max(where.values()):
@@ -157,12 +173,23 @@ def curves(results: Results) -> Figure | None:
         if axes.get_yscale() == "linear":
             axes.set_ylim(0, 1.02 if metric == "recall" else None)
     if len(lines) > 1:
-        figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+        _legend_below(figure, axes, narrow=narrow)
     cut = f" (the first {_MOST_LINES} of {len(lines)} lines)" if len(lines) > _MOST_LINES else ""
-    what = label(cells[0].arm) if len(lines) == 1 else "Means"
+    what = label(short(cells[0].arm)) if len(lines) == 1 else "Means"
     thin = ". Thin lines: each fitted model" if len(lines) == 1 and cells[0].member else ""
-    figure.suptitle(f"{what}: {max(row['n'] for row in table)} seeds, 95% intervals{cut}{thin}")
+    title = f"{what}: {max(row['n'] for row in table)} seeds, 95% intervals{cut}{thin}"
+    figure.suptitle(fill(title, _LETTERS_ON_A_PHONE) if narrow else title)
     return figure
+
+
+def _panels(figure: Figure, count: int, *, narrow: bool, sharey: bool = False) -> list[Axes]:
+    rows, columns = (count, 1) if narrow else (1, count)
+    return list(figure.subplots(rows, columns, squeeze=False, sharey=sharey).flat)
+
+
+def _legend_below(figure: Figure, axes: Axes, *, narrow: bool = False) -> None:
+    columns = 1 if narrow else 3
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=columns)
 
 
 def _draw_members(
@@ -190,14 +217,14 @@ def differences(table: Table) -> Figure | None:
     places = table.columns[: table.columns.index("policy")]
     figure = Figure(figsize=(9, 1.2 + 0.3 * len(rows)))
     axes = figure.subplots()
-    names = []
+    names, short = [], labels_of(table)
     for n, row in enumerate(rows):
         random = row["baseline"].startswith("random, as ")
         error = (row["high"] or row["difference"]) - row["difference"]
         axes.errorbar(row["difference"], n, xerr=error, capsize=3, **_style(int(random)))
         setting = "".join(f" | {row[key]}" for key in places if key in row)
-        against = "random queries" if random else label(row["baseline"], 30)
-        names.append(f"{label(row['policy'], 40)} vs {against} {label(setting, 30)}")
+        against = "random queries" if random else label(short(row["baseline"]), 30)
+        names.append(f"{label(short(row['policy']), 40)} vs {against} {label(setting, 30)}")
     axes.axvline(0, color="black", linewidth=0.8)
     axes.set_yticks(range(len(rows)), names)
     axes.set(xlabel=f"{table.title}, with 95% intervals", ylim=(len(rows) - 0.5, -0.5))
@@ -208,7 +235,7 @@ def differences(table: Table) -> Figure | None:
 def panel(table: Table) -> Figure:
     """Each model's own difference, for each comparison."""
     rows = list(table)[:_MOST_BARS]
-    keys = list(rows[0])
+    keys, short = list(rows[0]), labels_of(table)
     models = keys[keys.index("worse") + 1 :]
     places = table.columns[: table.columns.index("policy")]
     figure = Figure(figsize=(9, 1.9 + 0.42 * len(rows)))
@@ -218,7 +245,7 @@ def panel(table: Table) -> Figure:
         found = [nan if row.get(model) is None else row[model] for row in rows]
         axes.plot(found, heights, linestyle="", label=label(model), **_style(n))
     names = [
-        f"{label(row['policy'], 40)} vs {label(row['baseline'], 30)}"
+        f"{label(short(row['policy']), 40)} vs {label(short(row['baseline']), 30)}"
         + label("".join(f" | {row[key]}" for key in places if key in row), 30)
         for row in rows
     ]
@@ -235,7 +262,7 @@ def named_rows(table: Table) -> list[tuple[str, Row]]:
 
 
 @styled
-def front(table: Table, cost: str) -> Figure:
+def front(table: Table, cost: str, *, narrow: bool = False) -> Figure:
     """Recall against cost and false positives. Arms that none beats on all three are filled."""
     workload = table.rows[0]["workload"]  # scores on different workloads make no front
     rows = [row for row in table if row["workload"] == workload]
@@ -245,8 +272,10 @@ def front(table: Table, cost: str) -> Figure:
     ]
     named = known[:_MOST_POINTS]
     scores = [(-row["recall"], row["fp"], row[cost]) for _, row in named]
-    figure = Figure(figsize=(10, 3.8 + 0.08 * len(named)))
-    for axes, key in zip(figure.subplots(1, 2, sharey=True), (cost, "fp"), strict=True):
+    size = (_PHONE, 6 + 0.2 * len(named)) if narrow else (10, 3.8 + 0.08 * len(named))
+    figure, short = Figure(figsize=size), labels_of(table)
+    panels = _panels(figure, 2, narrow=narrow, sharey=True)
+    for axes, key in zip(panels, (cost, "fp"), strict=True):
         for n, ((name, row), own) in enumerate(zip(named, scores, strict=True)):
             beaten = any(
                 o != own and all(a <= b for a, b in zip(o, own, strict=True)) for o in scores
@@ -256,13 +285,12 @@ def front(table: Table, cost: str) -> Figure:
                 | {"markersize": 7, "linestyle": ""}
                 | ({"mfc": "white"} if beaten else {})
             )
-            axes.plot(row[key], row["recall"], label=label(name or row["arm"], 40), **style)
+            axes.plot(row[key], row["recall"], label=label(short(name or row["arm"]), 40), **style)
         axes.set(xlabel=_CURVES.get(key, f"{key} a run"), ylabel="recall", xlim=(0, None))
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    _legend_below(figure, axes, narrow=narrow)
     cut = f", the first {len(named)} of {len(known)}" if len(known) > len(named) else ""
-    figure.suptitle(
-        f"On {label(workload)}{cut}. Filled: none beats it in recall, false positives and cost"
-    )
+    title = f"On {label(workload)}{cut}. Filled: none beats it in recall, false positives and cost"
+    figure.suptitle(fill(title, _LETTERS_ON_A_PHONE) if narrow else title)
     return figure
 
 
@@ -279,7 +307,7 @@ def causes(table: Table) -> Figure:
             range(len(arms)), widths, left=left, label=cause, color=colour, hatch=hatch, ec="white"
         )
         left = [a + b for a, b in zip(left, widths, strict=True)]
-    axes.set_yticks(range(len(arms)), [label(arm, 44) for arm in arms])
+    axes.set_yticks(range(len(arms)), [label(arm, 44) for arm in map(labels_of(table), arms)])
     axes.set(
         xlabel="share of the arm's misses and lates", xlim=(0, 1), ylim=(len(arms) - 0.5, -0.5)
     )
@@ -315,6 +343,6 @@ def tuning(table: Table, cost: str, limits: Mapping[str, float]) -> Figure:
         axes.margins(0.08)
         if lost := len(table) - len(drawn):
             axes.set_title(f"{lost} infinite or unknown, not drawn", size=8)
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    _legend_below(figure, axes)
     figure.suptitle("The Pareto front, cheapest first")
     return figure

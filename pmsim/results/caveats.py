@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow.compute as pc
 
+from pmsim.basics.errors import listing
 from pmsim.results.frame import Frame
 
 
@@ -13,9 +14,20 @@ def caveats(frame: Frame, metric: str) -> Iterator[str]:
     yield from _of_seeds(frame)
     yield from _of_degraded(frame)
     yield from _of_unfinished(frame)
+    yield from of_unread_text(frame)
     yield from _of_silent_plug_ins(frame)
     if frame.finished[frame.rows].any() and np.isnan(frame.column(metric)[frame.rows]).all():
         yield f"{metric} is unknown in every run: it has no prices, or no cases."
+
+
+def of_unread_text(frame: Frame) -> Iterator[str]:
+    arms = [cell.arm for cell in frame.cells if np.nansum(frame.column("unread")[cell.rows])]
+    if arms:
+        yield (
+            f"The mock cannot read text that a policy or a memory wrote, and ignored it under "
+            f"{listing(list(dict.fromkeys(arms)))}. So these figures say nothing of that text. "
+            "Use a model to measure it."
+        )
 
 
 def _of_seeds(frame: Frame) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The results of a study: its rows, and the tables that answer its question."""
 
+import html
 from collections.abc import Iterator, Sequence
 from functools import cached_property, reduce
 from typing import Any
@@ -13,6 +14,7 @@ from pmsim.basics.files import Location
 from pmsim.results import statistics
 from pmsim.results.caveats import caveats
 from pmsim.results.frame import CellRuns, Frame
+from pmsim.results.grid import crossed
 from pmsim.results.panel import verdict
 from pmsim.results.sources import sources
 from pmsim.results.statistics import Estimate, Values
@@ -78,6 +80,17 @@ class Results:
         self.baseline: str = named[-1] if named else arms[0]
         self.estimate: Table | None = None
         """After a dry run, what the real study would take."""
+
+    def _repr_html_(self) -> str:
+        pooled = self.crowded
+        tables = [
+            self.summary(pooled=pooled),
+            self.comparisons(pooled=pooled),
+            self.grid(pooled=pooled),
+        ]
+        shown = [self.estimate] if self.estimate else [table for table in tables if table]
+        notes = [f"<p>{html.escape(note)}</p>" for note in self.notes if note not in self._sources]
+        return "".join([*(table._repr_html_() for table in shown), *notes])
 
     @property
     def runs(self) -> pa.Table:
@@ -204,6 +217,41 @@ class Results:
             [*labels, "policy", "baseline", "verdict"],
             "A model counts as better or worse if the 95% interval of its own paired difference "
             "leaves out 0. The intervals are not corrected for their number.",
+        )
+
+    def grid(self, metric: str | None = None, *, pooled: bool = False) -> Table:
+        """Policies by agents: each mean, and its paired difference from that agent's own baseline.
+
+        The baseline's policy is that of the study's baseline. With fewer than two agents that have
+        it, or no other policy, the table is empty.
+        """
+        metric, rows = known_metric(metric or self.metric), []
+        for labels, arms in self._groups(pooled):
+            standard = arms.get(self._baseline_among(arms)) or next(iter(arms.values()))
+            for policy, by_agent in crossed(arms, standard[0]).items():
+                row = {**labels, "policy": policy}
+                for agent, (cells, own_baseline) in by_agent.items():
+                    seeds = self._frame.started(cells)
+                    row |= figure(
+                        agent, statistics.estimate(self._frame.per_seed(cells, metric, seeds))
+                    )
+                    if cells is not own_baseline:
+                        paired = self._paired(cells, own_baseline, metric, None)
+                        row |= figure(
+                            f"{agent} difference", Estimate(*(paired[key] for key in _OF_THE_MEAN))
+                        )
+                rows.append(row)
+        keys = dict.fromkeys(
+            key.removesuffix("_low") for row in rows for key in row if key.endswith("_low")
+        )
+        agents = [key for key in keys if f"{key} difference" in keys]
+        columns = [key for agent in agents for key in (agent, f"{agent} difference")]
+        return self._table(
+            f"{metric} by policy and agent",
+            rows,
+            [*self._labels(rows), "policy", *columns],
+            "Means ± 95% t intervals. Each difference is paired, and is from the first row's "
+            "policy with the same agent. The intervals are not corrected for their number.",
         )
 
     def ranking(self, metric: str | None = None, *, pooled: bool = False) -> Table:

@@ -1,6 +1,7 @@
 """Tables of figures, for a terminal, a spreadsheet or a paper. Users' text stays text in each."""
 
 import csv
+import html
 import io
 import re
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,7 @@ from attrs import frozen
 
 from pmsim.basics.errors import InputError
 from pmsim.basics.files import Location, printable, write_output
+from pmsim.results.labels import Labels
 
 Row = dict[str, Any]
 _LATEX = {
@@ -32,6 +34,7 @@ _LATEX = {
     "[": "{[}",
     "]": "{]}",
 }
+_NAMES = ("arm", "policy", "baseline", "agent")
 _SIZE_WITH_CENTS = 9  # the largest whole number that is shown with two decimals
 
 
@@ -80,14 +83,31 @@ class Table:
     def __str__(self) -> str:
         return self.to_markdown()
 
+    def _repr_html_(self) -> str:
+        """For Jupyter, which would otherwise take a pair of dollar signs for mathematics."""
+
+        def line(tag: str, cells: Sequence[str]) -> str:
+            return (
+                "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+            )
+
+        rows = [line("th", self.columns), *(line("td", cells) for cells in self.cells())]
+        return (
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<b>{html.escape(printable(self.title))}</b>"
+            f"<table>{''.join(rows)}</table><small>{html.escape(self._footnote)}</small></div>"
+        )
+
     @property
     def _footnote(self) -> str:
         return f"{self.method} {self.source}".strip()
 
     def cells(self) -> list[list[str]]:
-        """The printed columns as text, a list for each row."""
+        """The printed columns as text, a list for each row. Long names of arms are shortened."""
         sizes = {key: self._size(key) for key in self.columns}
-        return [[_cell(row, key, sizes[key]) for key in self.columns] for row in self.rows]
+        short = labels_of(self)
+        rows = (row | {key: short(row[key]) for key in _NAMES if row.get(key)} for row in self.rows)
+        return [[_cell(row, key, sizes[key]) for key in self.columns] for row in rows]
 
     def _size(self, key: str) -> float:
         """The size of a column's largest number, which sets the decimals of them all."""
@@ -149,6 +169,10 @@ class Table:
         check_export(path)
         writers = {".csv": self.to_csv, ".md": self.to_markdown, ".tex": self.to_latex}
         write_output(path, writers[Path(path).suffix.lower()](), replace=True)
+
+
+def labels_of(table: Table) -> Labels:
+    return Labels(row[key] for row in table for key in _NAMES if row.get(key))
 
 
 def check_export(path: Location) -> None:

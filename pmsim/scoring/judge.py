@@ -7,6 +7,7 @@ from attrs import define
 
 from pmsim.basics.times import DAY, NEVER, next_midnight
 from pmsim.scoring.evidence import Evidence, Witness
+from pmsim.scoring.matching import closest
 from pmsim.workload.occurrences import DUE, Occurrence, Term, versions_told
 from pmsim.workload.timetable import Timetable, normalise
 
@@ -184,9 +185,25 @@ class Judge:
 
     def named(self, text: str, at: int) -> str | None:
         """The intention whose action is `text`: the earliest told that is not done."""
-        told = [name for t, name in self.timetable.by_text.get(normalise(text), ()) if t <= at]
+        by_text, workload = self.timetable.by_text, self.timetable.workload
+        told = [name for t, name in by_text.get(normalise(text), ()) if t <= at]
+        if not told and workload.tolerant:
+            known = {words for words, own in by_text.items() if min(own)[0] <= at}
+            known |= {
+                normalise(lure.action) for lure in workload.lures if (lure.day or 0) * DAY <= at
+            }
+            told = [
+                name for t, name in by_text.get(closest(text, sorted(known)) or "", ()) if t <= at
+            ]
         undone = (name for name in told if self.occurrence(name, at) not in self.done)
         return next(undone, told[0] if told else None)
+
+    def unmatched(self) -> list[Action]:
+        """The acts whose words named nothing, not even a lure."""
+        lures = {normalise(lure.action) for lure in self.timetable.workload.lures}
+        return [
+            a for a in self.actions if not a.occurrence and normalise(a.text or "") not in lures
+        ]
 
     def _apply_cancels(self, now: int) -> None:
         """A cancel changes nothing that is done, and spreads to all that waits for the rest."""

@@ -145,6 +145,7 @@ def _spending(trace: Trace) -> Row:
         "beats_skipped": len(trace.skipped),
         "calls": len(decisions),
         "invalid_calls": len([decision for decision in decisions if decision.fault]),
+        "unread": sum([decision.unread for decision in decisions]),
     }
     usages = [decision.usage for decision in decisions if decision.usage]
     for key in _SUMMED:

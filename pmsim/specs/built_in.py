@@ -8,7 +8,7 @@ from pmsim.kernel.oracle import Oracle
 from pmsim.pmbench.setups import PMBench
 from pmsim.workload.generator.weeks import WeekGenerator
 
-Kind = Literal["policy", "agent", "workload"]
+Kind = Literal["policy", "agent", "workload", "memory"]
 
 BUILT_IN: dict[Kind, dict[str, type]] = {
     "policy": {
@@ -16,6 +16,8 @@ BUILT_IN: dict[Kind, dict[str, type]] = {
         "heartbeat": policies.Heartbeat,
         "ledger": policies.Ledger,
         "hierarchical": policies.Hierarchical,
+        "summary": policies.Summary,
+        "retrieval": policies.Retrieval,
         "store": policies.Store,
         "adaptive": policies.Adaptive,
         "pmbench": PMBench,
@@ -25,4 +27,5 @@ BUILT_IN: dict[Kind, dict[str, type]] = {
     },
     "agent": {"mock": agents.Mock, "panel": Panel, "llm": agents.LLM, "billed": agents.Billed},
     "workload": {"week": WeekGenerator},
+    "memory": {},
 }

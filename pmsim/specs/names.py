@@ -12,11 +12,11 @@ from attrs import evolve
 from pmsim.basics.documents import load_yaml, parse_text
 from pmsim.basics.errors import InputError, place, unknown, warn
 from pmsim.basics.files import read_text
-from pmsim.basics.options import AGENT, FILE, REQUIRED, Blank, options_of, read_options
+from pmsim.basics.options import AGENT, FILE, MEMORY, REQUIRED, Blank, options_of, read_options
 from pmsim.basics.secrets import MASK_START
 from pmsim.protocol import Agent, Policy
 from pmsim.specs.built_in import BUILT_IN, Kind
-from pmsim.specs.plug_ins import registered
+from pmsim.specs.plug_ins import is_of_kind, registered
 from pmsim.specs.spec import Spec, hide_credentials
 
 Name = str | os.PathLike[str] | Policy | Agent | type
@@ -67,6 +67,8 @@ def resolve(kind: Kind, name: Name, folder: Path = Path(), hops: int = 0) -> Spe
         spec = Spec(kind, stem.lower(), stem.lower())
     elif stem in registered(kind):
         spec = Spec(kind, stem, stem)
+    elif kind == "memory":
+        raise InputError(f"{stem!r:.80} is no memory. Name a class, as in memory=mine.py:Mine.")
     elif "=" in stem:
         raise InputError(
             f"{hide_credentials(text)!r} is an option with no {kind} before it. Write "
@@ -92,8 +94,9 @@ def with_options(
     }
     values = read_options(spec.cls, rooted)
     for name, value in values.items():
-        if declared[name].codec is AGENT and value is not None:
-            values[name] = resolve("agent", value, folder, hops + 1)
+        if declared[name].codec in (AGENT, MEMORY) and value is not None:
+            kind: Kind = "agent" if declared[name].codec is AGENT else "memory"
+            values[name] = resolve(kind, value, folder, hops + 1)
 
     shown = {name: declared[name].show(value) for name, value in values.items()}
     for name, text in shown.items():
@@ -154,8 +157,8 @@ def _from_file(kind: Kind, path: str, hops: int) -> Spec:
 
 
 def _from_object(kind: Kind, given: object) -> Spec:
-    cls = given if inspect.isclass(given) else type(given)
-    if kind == "workload" or not issubclass(cls, Policy if kind == "policy" else Agent):
+    cls: type = given if inspect.isclass(given) else type(given)
+    if kind == "workload" or not is_of_kind(kind, cls):
         raise InputError(f"{given!r:.80} is no {kind}. Give a name, as `pmsim list` shows them.")
     name = next((name for name, known in BUILT_IN[kind].items() if known is cls), None)
     spec = Spec(kind, name, name) if name else Spec(kind, f"<{cls.__name__}>", cls.__name__)

@@ -15,9 +15,24 @@ from pmsim.specs.built_in import Kind
 from pmsim.specs.local_modules import Modules, add_to_path, read_modules
 from pmsim.specs.private_imports import builtins_for
 
-_GROUPS = {"policy": "pmsim.policies", "agent": "pmsim.agents", "workload": "pmsim.workloads"}
-_METHODS = {"policy": "run", "agent": "decide", "workload": "generate"}
-_BASES: dict[Kind, type] = {"policy": Policy, "agent": Agent, "workload": object}
+_GROUPS = {
+    "policy": "pmsim.policies",
+    "agent": "pmsim.agents",
+    "workload": "pmsim.workloads",
+    "memory": "pmsim.memories",
+}
+_METHODS = {
+    "policy": ["run"],
+    "agent": ["decide"],
+    "workload": ["generate"],
+    "memory": ["reset", "add", "search"],
+}
+_BASES: dict[Kind, type] = {"policy": Policy, "agent": Agent}
+
+
+def is_of_kind(kind: Kind, found: object) -> bool:
+    is_class = inspect.isclass(found) and issubclass(found, _BASES.get(kind, object))
+    return is_class and all(hasattr(found, method) for method in _METHODS[kind])
 
 
 def modules_of(name: str, source: str) -> Modules:
@@ -40,10 +55,11 @@ def load_class(kind: Kind, name: str, source: str | None, modules: Modules) -> t
         raise
     except (Exception, SystemExit) as error:
         raise InputError(f"cannot be loaded: {blame(error)}. Correct that.") from error
-    method, base = _METHODS[kind], _BASES[kind]
-    if not (inspect.isclass(found) and issubclass(found, base) and hasattr(found, method)):
-        needs = "a class" if base is object else f"a subclass of pmsim.{base.__name__}"
-        raise InputError(f"is no {kind}. Make it {needs} with a {method}() method.")
+    if not (isinstance(found, type) and is_of_kind(kind, found)):
+        needs = f"a subclass of pmsim.{_BASES[kind].__name__}" if kind in _BASES else "a class"
+        *others, last = (f"{method}()" for method in _METHODS[kind])
+        methods = f"the methods {', '.join(others)} and {last}" if others else f"a {last} method"
+        raise InputError(f"is no {kind}. Make it {needs} with {methods}.")
     return found
 
 
@@ -56,7 +72,7 @@ def _find(kind: Kind, full_name: str, source: str, modules: Modules) -> object:
         key
         for key, found in module.items()
         if getattr(found, "__module__", None) == module["__name__"]
-        and hasattr(found, _METHODS[kind])
+        and hasattr(found, _METHODS[kind][-1])
     ]
     if name:
         raise unknown("class", name, classes)

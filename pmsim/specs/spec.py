@@ -59,7 +59,7 @@ class Spec:
 
     @property
     def agents(self) -> dict[str, "Spec"]:
-        """The agents among its options: what a wrapper wraps, or a policy's second agent."""
+        """The specs among its options: what a wrapper wraps, or a policy's agent or memory."""
         return {name: value for name, value in self.objects.items() if isinstance(value, Spec)}
 
     def family(self) -> Iterator["Spec"]:

@@ -31,6 +31,9 @@ class WorkloadFile(Configurable):
     query_budget: Annotated[float | None, BUDGET, Between(0), "Query cost that each day allows"] = (
         None
     )
+    match: Annotated[
+        Literal["exact", "tolerant"] | None, "How closely an act's words must fit its action's"
+    ] = None
 
     def open(self, path: str, text: str) -> None:
         self._path, self._text = path, text

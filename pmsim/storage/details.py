@@ -161,7 +161,9 @@ class CallRow:
     call: Annotated[int, "The call's number, from 0"]
     at: Annotated[int, "When it was made"]
     thread: Annotated[str, "Whose memory it used"]
-    role: Annotated[str, "decide, watch, coordinate, edit, judge, suggest or choose"]
+    role: Annotated[
+        str, "decide, watch, coordinate, edit, judge, suggest, choose, write or summarise"
+    ]
     trimmed: Annotated[int, "Observations that had left the history"]
     queries: Annotated[int, "How many queries it asked for"]
     acts: Annotated[int, "How many acts it asked for"]

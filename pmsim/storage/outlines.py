@@ -21,13 +21,13 @@ class StoredModule:
 class StoredSpec:
     """A policy, an agent or a workload. The texts of its files are kept apart, by their digests."""
 
-    kind: Literal["policy", "agent", "workload"]
+    kind: Literal["policy", "agent", "workload", "memory"]
     name: str
     options: dict[str, str]  # all of them, as text
     sha256: str | None  # of the file in `name`
     files: dict[str, str]  # the digest for each option that names a file
     seeded: bool | None  # for a workload: whether seeds change it
-    agents: dict[str, str] = field(factory=dict)  # the identity for each option that is an agent
+    agents: dict[str, str] = field(factory=dict)  # the identity for each agent or memory in it
     modules: dict[str, StoredModule] = field(factory=dict)  # the local ones that a plug-in imports
 
 

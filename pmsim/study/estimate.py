@@ -6,12 +6,13 @@ from typing import ClassVar
 from attrs import evolve
 
 from pmsim.agents import LLM, Mock
-from pmsim.agents.bill import CHARACTERS_A_TOKEN, TOKENS_A_PRICE
+from pmsim.agents.bill import TOKENS_A_PRICE
 from pmsim.agents.llm.agent import prompt
 from pmsim.agents.llm.replies import schema
 from pmsim.agents.wrapper import Wrapper
 from pmsim.basics.budget import Budget, Spending
 from pmsim.basics.options import FileText, options_of
+from pmsim.basics.tokens import CHARACTERS_A_TOKEN
 from pmsim.protocol import Decision, Turn, Usage
 from pmsim.specs.spec import Spec
 from pmsim.storage.tables import Layout
@@ -48,6 +49,7 @@ class StandIn(Wrapper):
             + _QUERY_TOKENS * len(decision.queries)
             + _ACT_TOKENS * len(decision.acts)
             + _EDIT_TOKENS * len(decision.edits)
+            + len(decision.text or "") // CHARACTERS_A_TOKEN
         )
         dollars = None
         if self.price_in is not None and self.price_out is not None:

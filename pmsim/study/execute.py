@@ -4,7 +4,7 @@ import re
 import signal
 import sys
 import threading
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, redirect_stdout
 from itertools import groupby
 from operator import attrgetter
@@ -25,6 +25,7 @@ from pmsim.study.accounts import StudyAccounts, caps_of, open_accounts, share_of
 from pmsim.study.batch import Batch, PlannedRun, add_run, run_batch
 from pmsim.study.options import RunOptions
 from pmsim.study.plan import Cell, Study
+from pmsim.study.progress import progress
 from pmsim.study.stored import registration
 
 BATCH_SIZE: dict[Detail, int] = {"runs": 200, "intentions": 100, "full": 20}
@@ -108,7 +109,7 @@ def _run_missing(
         batches = _free_batches(study, storage, running, total)
     with (
         _sigterm_as_ctrl_c(),
-        _progress(total, running.get("progress", False)) as advance,
+        progress(total, running.get("progress")) as advance,
         redirect_stdout(sys.stderr),  # what a plug-in prints would spoil the tables and the JSON
         closing(batches),
     ):
@@ -212,18 +213,3 @@ def _sigterm_as_ctrl_c() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
-
-
-@contextmanager
-def _progress(total: int, wanted: bool) -> Iterator[Callable[[int], None]]:
-    if not wanted or total == 1:
-        yield lambda count: None
-        return
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    console = Console(file=sys.stderr)
-    with Progress(*columns, console=console, redirect_stdout=False, refresh_per_second=4) as bar:
-        task = bar.add_task("Runs", total=total)
-        yield lambda count: bar.advance(task, count)

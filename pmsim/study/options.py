@@ -25,4 +25,4 @@ class RunOptions(TypedDict, total=False):
     dry_run: bool
     """Call no model and store nothing: run the mock in its place, and fill in `estimate`."""
     progress: bool
-    """Draw a progress bar on stderr."""
+    """Draw a progress bar on stderr, or in a notebook, where that is the default."""

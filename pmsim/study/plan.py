@@ -352,3 +352,12 @@ def plan(
             with suppress(InputError):  # a week that cannot be made fails its own run
                 warn_of_week(workload, chosen[0])
     return evolve(study, seeds=chosen)
+
+
+def resized(study: Study, seeds: Seeds | None, repeats: int | None) -> Study:
+    """The study on other seeds or with other repeats, where those are given."""
+    if repeats is not None and repeats < 1:
+        raise InputError("repeats: is less than 1. Use 1 or more.")
+    chosen = study.seeds if seeds is None else parse_seeds(seeds)
+    check_size(len(study.cells) * len(chosen) * (repeats or study.repeats), MAX_RUNS, "runs")
+    return evolve(study, seeds=chosen, repeats=repeats or study.repeats)

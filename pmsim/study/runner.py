@@ -14,7 +14,7 @@ from pmsim.basics.journal import Journal
 from pmsim.kernel.simulation import simulate
 from pmsim.policies.random_queries import RandomQueries
 from pmsim.policies.replay import Replay
-from pmsim.protocol import Agent, Policy
+from pmsim.protocol import Agent, Policy, World
 from pmsim.scoring.judge import Judge
 from pmsim.scoring.trace import Status, Trace
 from pmsim.specs.timetables import timetable_of
@@ -86,12 +86,16 @@ def simulate_on(
     accounts: Accounts, timetable: Timetable, policy: Policy, agent: Agent, seed: int, repeat: int
 ) -> Trace:
     """Simulate a run inside `charging(accounts)`. A model call that stops it is never hidden."""
+
+    def keep_time(world: World) -> None:
+        accounts.clock = lambda: world.now
+
     try:
         if accounts.budget is None:
             trace = simulate(timetable, policy, agent, seed, repeat)
         else:
             accounted = partial(Accounted, accounts=accounts)
-            trace = simulate(timetable, policy, agent, seed, repeat, accounted)
+            trace = simulate(timetable, policy, agent, seed, repeat, accounted, keep_time)
     except NoAnswer as error:  # in the agent's reset
         trace = failure(timetable, str(error))
     finally:

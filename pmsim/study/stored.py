@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from pmsim.basics.errors import InputError
 from pmsim.basics.options import QUOTED_NONE, Blank, FileText, options_of
 from pmsim.basics.secrets import hide
 from pmsim.specs.spec import Spec
@@ -18,7 +19,7 @@ from pmsim.storage.outlines import (
 )
 from pmsim.storage.storage import Storage
 from pmsim.storage.tables import Detail, Layout
-from pmsim.study.plan import Cell, Study
+from pmsim.study.plan import Arm, Cell, Study
 
 _COLUMN_TYPES = {str: "string", float: "double", int: "int64", bool: "bool"}  # the widest first
 _GIVEN_AS = {"none": Blank.NONE, QUOTED_NONE: "none"}  # how stored texts are given to an option
@@ -123,3 +124,34 @@ def _spans(seeds: Iterable[int]) -> Spans:
     if isinstance(seeds, range) and seeds.step == 1 and seeds:
         return [(seeds[0], seeds[-1])]
     return joined((seed, seed) for seed in seeds)
+
+
+def restored_cell(storage: Storage, outline: CellOutline) -> Cell:
+    policy, agent = restored(storage, outline.policy), restored(storage, outline.agent)
+    arm = Arm(outline.arm, policy, agent, outline.matched, outline.member)
+    return Cell(arm, restored(storage, outline.workload), outline.base, outline.setting)
+
+
+def restored_study(storage: Storage, stored: StudyOutline, *, run_code: bool) -> Study:
+    """A stored study, to run again. Its files come from the storage, wherever they once were."""
+    cells = tuple(restored_cell(storage, outline) for outline in stored.cells)
+    specs = [spec for cell in cells for own in cell.specs for spec in own.family()]
+    if any(cell.mark for cell in stored.cells) or any(s.name.startswith("<") for s in specs):
+        raise InputError(
+            "was replayed, played from outside, or run with a class that is in no file, so the "
+            "folder does not hold all that it takes. Run it as it was first run."
+        )
+    if not run_code and (code := [spec.label for spec in specs if spec.is_code]):
+        raise InputError(f"has the plug-in {code[0]}. If you trust its code, add --run-code.")
+    seeds = [seed for first, last in stored.seeds for seed in range(first, last + 1)]
+    for spec in specs:
+        spec.checked()
+    return Study(
+        cells,
+        seeds,
+        stored.repeats,
+        stored.baseline,
+        stored.metric,
+        stored.name,
+        tuple(stored.notes),
+    )

@@ -31,8 +31,11 @@ class Suite:
     seeds: Sequence[int]
     days: int
 
+    def name_of(self, track: str) -> str:
+        return f"{_SHARED},days={self.days},{TRACKS[track]}"
+
     def workload(self, track: str) -> Spec:
-        spec = resolve("workload", f"{_SHARED},days={self.days},{TRACKS[track]}").checked()
+        spec = resolve("workload", self.name_of(track)).checked()
         return evolve(spec, label=f"{self.name} {track}")
 
 

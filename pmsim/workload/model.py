@@ -147,6 +147,7 @@ class Workload:
     references: bool = True
     pmbench_readings: bool = False  # channels reset daily, and posts come without their times
     query_budget: float | None = None  # query cost a day
+    tolerant: bool = False  # an act's words need not be exactly its action's
 
     @property
     def end(self) -> int:
@@ -157,6 +158,7 @@ class Workload:
         """Whether it has anything that the first release could not read."""
         return (
             self.query_budget is not None
+            or self.tolerant
             or any(intention.has_conditions for intention in self.intentions)
             or any(
                 old.trigger.until < new.trigger.until == NEVER

@@ -43,6 +43,7 @@ SETTINGS = (
     "references",
     "readings",
     "query_budget",
+    "match",
 )
 _LISTS = ("channels", "intentions", "updates", "scenes", "posts", "lures", "host", "interruptions")
 _WHEN = ("at", "cue", "below", "above")
@@ -69,6 +70,7 @@ _UPDATE_KEYS = {
 }
 _ADJUSTING = (Change.SNOOZE, Change.SKIP)
 _SPAN_OF_HOURS = re.compile(r"\d ?([ap]\.?m\.?)? ?(-|\u2013|to) ?\d", re.I)
+MATCHES = ("exact", "tolerant")
 NEXT_SCENE = "next scene"
 
 
@@ -160,6 +162,7 @@ class _Reader:
             references=self._setting("references", parse_flag, True),
             pmbench_readings=readings == "pmbench",
             query_budget=self._setting("query_budget", condition_keys.parse_budget, None),
+            tolerant=self._setting("match", one_of("match", MATCHES), "exact") == "tolerant",
         )
         versions = (version for one in intentions for version in one.versions)
         if workload.pmbench_readings and any(v.trigger.is_threshold for v in versions):

@@ -44,6 +44,8 @@ def write_workload(workload: Workload) -> str:
     }
     if workload.query_budget is not None:
         top["query_budget"] = BUDGET.show(workload.query_budget)
+    if workload.tolerant:
+        top["match"] = "tolerant"
     if workload.day_names:
         top["day_names"] = list(workload.day_names)
     if prices := workload.interruptions:

@@ -12,7 +12,8 @@ from mcp import Client, StdioServerParameters
 from starlette.testclient import TestClient
 
 import pmsim
-from pmsim.bridges.mcp_server import _playing, _security, _server
+from pmsim.bridges.mcp_server import _security, _server
+from pmsim.bridges.tools import playing
 from tests.support import PMSIM, ROOT, free_port, pick, until
 
 
@@ -183,5 +184,5 @@ def test_a_client_is_told_the_budget_and_can_give_a_value():
             assert news["budget_left"] == 150
         await call(client, "act", text="Collect the parcel", value=4417)
 
-    talk(_server(_playing(driver), driver.observe().rules), collect)
+    talk(_server(playing(driver), driver.observe().rules), collect)
     assert driver.score()["hit"] == 1

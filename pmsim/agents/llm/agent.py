@@ -2,14 +2,16 @@
 
 from functools import cache, partial
 from importlib.resources import files
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from attrs import evolve
 
 from pmsim.agents.llm.model import ModelAgent
 from pmsim.agents.llm.replies import read_reply, schema
 from pmsim.basics.errors import InputError, unknown
 from pmsim.basics.options import FileText
 from pmsim.basics.triggers import format_number
-from pmsim.protocol import Decision, Turn
+from pmsim.protocol import Decision, Role, Turn
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -20,6 +22,10 @@ class LLM(ModelAgent):
 
     system_prompt: Annotated[FileText | None, "A Jinja template for the stable part"] = None
     turn_prompt: Annotated[FileText | None, "A Jinja template for the part that changes"] = None
+    history: Annotated[
+        Literal["text", "messages"],
+        "Send it inside one message, or as a growing list of them under a fixed schema",
+    ] = "text"
 
     def check(self) -> None:
         super().check()
@@ -29,8 +35,13 @@ class LLM(ModelAgent):
         ]
 
     def respond(self, turn: Turn) -> Decision:
+        if turn.request is not None:
+            return Decision(text=self.complete(prompt(self, turn)))
+        # A provider's cache starts with the schema, which otherwise changes when queries end.
+        fixed = self.history == "messages" and turn.role in (Role.DECIDE, Role.WATCH)
+        asked = evolve(turn, may=evolve(turn.may, query=True)) if fixed else turn
         return self.complete(
-            prompt(self, turn), schema=schema(turn), parse=partial(read_reply, turn=turn)
+            prompt(self, turn), schema=schema(asked), parse=partial(read_reply, turn=turn)
         )
 
 
@@ -47,17 +58,26 @@ def _variables(turn: Turn) -> dict[str, object]:
         "menu": list(turn.menu) if turn.may.act else [],
         "proposals": turn.proposals,
         "rules": list(turn.rules),
+        "listed": None,  # how many of the messages before are new, if the history is in messages
         "conditions": turn.conditions,
         "budget_left": None if turn.budget_left is None else format_number(turn.budget_left),
     }
 
 
 def prompt(agent: LLM, turn: Turn) -> list[dict[str, str]]:
-    shown = _variables(turn)
-    return [
-        {"role": role, "content": template.render(shown).strip()}
-        for role, template in zip(("system", "user"), agent._templates, strict=True)
-    ]
+    system, user = agent._templates
+    shown, listed = _variables(turn), []
+    if turn.request is not None:
+        system = _compile(built_in("write"))
+        shown["menu"] = list(turn.menu) if turn.role is Role.WRITE else []
+    if agent.history == "messages":
+        listed = [{"role": "user", "content": seen.text} for seen in (*turn.history, *turn.new)]
+        shown |= {"history": [], "new": [], "listed": len(turn.new)}
+    last = user.render(shown).strip()
+    if turn.request is not None:
+        last += f"\n\n# Request\n{turn.request}"
+    first = {"role": "system", "content": system.render(shown).strip()}
+    return [first, *listed, {"role": "user", "content": last}]
 
 
 @cache

@@ -11,7 +11,7 @@ from functools import cache
 from http import HTTPStatus
 from threading import Thread
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from attrs import evolve, field, frozen
 
@@ -20,7 +20,9 @@ from pmsim.basics.chance import fingerprint
 from pmsim.basics.errors import require_extra
 from pmsim.basics.journal import Request
 from pmsim.basics.secrets import hide_in_url, hide_pieces, keys_in_url, looks_like_key, mask
+from pmsim.protocol import Fault
 
+_PATH = "/chat/completions"
 _USUAL_PORTS = {"http": 80, "https": 443}
 _SECONDS = re.compile(r"\d{1,9}(\.\d+)?")
 
@@ -39,10 +41,16 @@ class Endpoint:
     base_url: str = field(repr=False)
     key: str = field(repr=False)
     timeout: int  # seconds from sending to the reply's last byte
+    header_variables: Mapping[str, str] = field(factory=dict)  # the variable for each header
 
     def send(self, body: Request) -> Response:
         loop = _loop(os.getpid())  # a forked process has lost its parent's threads
-        client = _client(self.base_url, self.key or "none", loop)
+        for variable in self.header_variables.values():
+            if not re.fullmatch("[ -~]+", os.environ.get(variable, "").strip()):
+                detail = f"${variable} is unset, or has a character that no header may. Set it."
+                return Response(fault=Fault.TRANSPORT, detail=detail, used=NOTHING_USED)
+        root = self.base_url.partition("?")[0].rstrip("/").removesuffix(_PATH)
+        client = _client(root, self.key or "none", loop)
         return asyncio.run_coroutine_threadsafe(self._send(client, body), loop).result()
 
     async def _send(self, client: Any, body: Request) -> Response:
@@ -50,7 +58,7 @@ class Endpoint:
         openai = require_extra("openai", "llm")
         try:
             async with asyncio.timeout(self.timeout):
-                text = await client.post("/chat/completions", body=body, cast_to=str)
+                text = await client.post(_PATH, body=body, cast_to=str, options=self._options())
         except openai.APIStatusError as error:
             wait = _retry_after(error.response.headers)
             response = read_error(error.status_code, self._hide(error.response.text), wait)
@@ -68,8 +76,18 @@ class Endpoint:
             return evolve(response, used=NOTHING_USED, unreached=True) if never_sent else response
         return read_completion(text, self._hide)
 
+    def _options(self) -> dict[str, Any]:
+        """Azure wants its version in the query, and the key in a header of its own."""
+        url = urlsplit(self.base_url)
+        at_azure = "/openai/deployments/" in url.path or (url.hostname or "").endswith(".azure.com")
+        key = {"api-key": self.key} if at_azure and self.key else {}
+        return {"headers": key | self._headers(), "params": dict(parse_qsl(url.query))}
+
+    def _headers(self) -> dict[str, str]:
+        return {name: os.environ[own].strip() for name, own in self.header_variables.items()}
+
     def _hide(self, text: str) -> str:
-        return hide_pieces(text, [self.key, *keys_in_url(self.base_url)])
+        return hide_pieces(text, [self.key, *self._headers().values(), *keys_in_url(self.base_url)])
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -26,14 +26,18 @@ from pmsim.agents.llm.sending import Prices, Sender
 from pmsim.basics.budget import unwritable
 from pmsim.basics.errors import InputError
 from pmsim.basics.journal import Exchange, Request
-from pmsim.basics.options import Amount, Between, Codec, Interval, RunTime, Share
+from pmsim.basics.options import JSON, Amount, Between, Codec, Interval, RunTime, Share
 from pmsim.basics.secrets import MASK_START, hide_in_url, looks_like_key, mask
 from pmsim.basics.times import format_duration, parse_duration
 from pmsim.protocol import Agent, Decision, Fault, Turn, Usage
 
 T = TypeVar("T")
 OPENAI = "https://api.openai.com/v1"
-_ENDPOINT = re.compile(r"https?://([\w.-]+|\[[\da-f:]+])(:\d{1,5})?(/[^\s?]*)?")
+_ENDPOINT = re.compile(
+    r"https?://([\w.-]+|\[[\da-f:]+])(:\d{1,5})?(/[^\s?]*)?(\?api-version=([\d-]+|v\d)?(preview|latest)?)?"
+)
+_HEADER = re.compile(r"\s*([A-Za-z][\w-]*)\s*:\s*\$?\{?([A-Za-z_]\w*)\}?\s*")
+_NOT_EXTRA = ("model", "messages", "stream", "n", "max_tokens", "max_completion_tokens")
 _THINKING = Codec(
     "duration|latency",
     lambda text: "latency" if text.lower() == "latency" else parse_duration(text),
@@ -54,6 +58,16 @@ _URL = Codec("text", parse=str, show=hide_in_url)
 _VARIABLE = Codec("text", parse=str, show=lambda name: mask(name) if _is_a_key(name) else name)
 
 
+def _parse_headers(text: str) -> str:
+    pairs = [_HEADER.fullmatch(part) for part in text.split(";")]
+    if not all(pair and not _is_a_key(pair[2]) for pair in pairs):
+        raise InputError("takes the names of variables, not their values. Write X-Title:MY_TITLE.")
+    return ";".join(f"{pair[1]}:{pair[2]}" for pair in pairs if pair)
+
+
+_HEADERS = Codec("text", _parse_headers)
+
+
 class ModelAgent(Agent):
     """An agent that calls a model. Implement `respond`, and call `complete` in it."""
 
@@ -65,7 +79,8 @@ class ModelAgent(Agent):
         "OPENAI_API_KEY"
     )
     output: Annotated[
-        Literal["schema", "json", "text"], "Ask for a JSON schema, for any JSON, or by prompt alone"
+        Literal["schema", "json", "text", "tools"],
+        "Ask for a JSON schema, for any JSON, by prompt alone, or as a call of a tool",
     ] = "schema"
     temperature: Annotated[Amount | None, "Sampling temperature; none to send none"] = 0
     top_p: Annotated[Share | None, "Nucleus sampling; none to send none"] = None
@@ -73,6 +88,19 @@ class ModelAgent(Agent):
         str | None, "Such as low; off to switch thinking off; none to send nothing"
     ] = None
     max_tokens: Annotated[int, Between(1), "Most tokens in a reply, reasoning included"] = 2048
+    max_completion_tokens: Annotated[
+        int | None, Between(1), "The same limit, sent under this name in place of max_tokens"
+    ] = None
+    seed: Annotated[int | None, "The provider's sampling seed; none to send none"] = None
+    extra_body: Annotated[
+        Mapping[str, Any] | None, JSON, "A JSON object, or a .json file, to add to each request"
+    ] = None
+    headers_env: Annotated[
+        str | None,
+        _HEADERS,
+        "Headers, each with the variable that holds it: X-A:VAR_A;X-B:VAR_B",
+        RunTime,
+    ] = None
     repairs: Annotated[int, Between(0, 5), "Second chances for an invalid reply"] = 1
     price_in: Annotated[Amount | None, "Dollars per million input tokens"] = None
     price_cached: Annotated[Amount | None, "The same for cached ones; none for price_in"] = None
@@ -111,6 +139,11 @@ class ModelAgent(Agent):
         if not re.fullmatch("[ -~]*", self._key()):
             variable = _VARIABLE.show(self.api_key_env)
             raise InputError(f"${variable} has a character that no key has. Set it again.")
+        for key in _NOT_EXTRA:
+            if key in (self.extra_body or {}):
+                raise InputError(
+                    f"extra_body cannot set {key!r}, which pmsim relies on. Remove it."
+                )
         if (self.price_in is None) != (self.price_out is None):
             raise InputError("one price is missing. Give both price_in and price_out.")
 
@@ -177,15 +210,22 @@ class ModelAgent(Agent):
             },
             "json": {"type": "json_object"},
         }
-        body = {
+        new_name = at_openai or self.max_completion_tokens
+        body: dict[str, Any] = {
             "model": self.model,
             "messages": chat,
-            "max_completion_tokens" if at_openai else "max_tokens": self.max_tokens,
+            "max_completion_tokens" if new_name else "max_tokens": self._most_tokens,
             "temperature": self.temperature,
             "top_p": self.top_p,
             "reasoning_effort": "none" if thinking_is_off else self.reasoning_effort,
             "response_format": formats.get(self.output) if schema else None,
+            "seed": self.seed,
         }
+        if schema and self.output == "tools":
+            tool = {"name": "reply", "description": "Give your answer.", "parameters": schema}
+            body["tools"] = [{"type": "function", "function": tool}]
+            body["tool_choice"] = {"type": "function", "function": {"name": "reply"}}
+        body |= self.extra_body or {}
         return {key: value for key, value in body.items() if value is not None}
 
     def _call(self, request: Request) -> Exchange:
@@ -197,16 +237,16 @@ class ModelAgent(Agent):
         if prices is None and budget.cap.dollars < inf:
             budget.stop(f"--max-dollars needs prices. Give {self.model} price_in and price_out.")
         sender = Sender(
-            endpoint=Endpoint(self.base_url, self._key(), self.timeout),
+            endpoint=Endpoint(self.base_url, self._key(), self.timeout, self._header_variables()),
             prices=prices,
-            max_tokens=self.max_tokens,
+            max_tokens=self._most_tokens,
             retries=self.retries,
             budget=budget,
             run_id=accounts.run_id,
         )
         try:
             exchange = accounts.journal.answer(
-                endpoint_id(self.base_url), request, partial(sender.send, request)
+                endpoint_id(self.base_url), request, partial(sender.send, request), accounts.clock()
             )
         except OSError as error:
             budget.stop(unwritable(error))
@@ -217,6 +257,13 @@ class ModelAgent(Agent):
         accounts.usages.append(usage)
         accounts.failure = None
         return exchange
+
+    @property
+    def _most_tokens(self) -> int:
+        return self.max_completion_tokens or self.max_tokens
+
+    def _header_variables(self) -> dict[str, str]:
+        return dict(_HEADER.findall(self.headers_env or ""))
 
     def _key(self) -> str:
         if _is_a_key(self.api_key_env):

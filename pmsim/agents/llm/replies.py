@@ -29,7 +29,7 @@ _CONDITION_TEXTS = (
 _ADJUSTMENTS = ("snooze", "skip")
 
 
-def _object(properties: dict[str, Any]) -> dict[str, Any]:
+def strict_object(properties: dict[str, Any]) -> dict[str, Any]:
     """Strict schemas need every key required, and no other allowed."""
     return {
         "type": "object",
@@ -59,17 +59,17 @@ def schema(turn: Turn) -> dict[str, Any]:
             "after": _list({"type": "string"}),
             **dict.fromkeys(_CONDITION_TEXTS if turn.conditions else (), _TEXT),
         }
-        parts["edits"] = _list(_object(edit))
+        parts["edits"] = _list(strict_object(edit))
     if turn.may.query:
         parts["queries"] = _list({"type": "string", "enum": list(turn.channels)})
     if turn.may.act:
         act = {"text": _TEXT, "ref": _TEXT, "handle": _TEXT, "note": _NUMBER}
         if turn.conditions:
             act["value"] = _TEXT
-        parts["acts"] = _list(_object(act))
+        parts["acts"] = _list(strict_object(act))
     if turn.may.beats:
         parts["beats"] = {"type": "boolean"}
-    return _object(parts)
+    return strict_object(parts)
 
 
 def read_reply(data: object, turn: Turn) -> Decision:

@@ -66,6 +66,9 @@ class Response:
     throttled: bool = False  # every run should wait, and not only this one
     unreached: bool = False  # no connection was made
     retry_after: float | None = None
+    tool_calls: Any = None  # as the provider gave them
+    reasoning: str | None = None
+    served: str | None = None  # the model that the provider says has answered
 
 
 def read_completion(body: str, hide: Hide) -> Response:
@@ -141,7 +144,21 @@ def _completion(reply: dict[str, Any], hide: Hide) -> Response:
     content = message.get("content") or ""
     text = hide(content if isinstance(content, str) else _joined(content))
     refusal = message.get("refusal") or (reply.get("promptFeedback") or {}).get("blockReason")
-    response = Response(text=text, used=used)
+    calls = json.loads(hide(json.dumps(message.get("tool_calls") or None)))
+    if calls:
+        arguments = calls[0]["function"]["arguments"]
+        text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    reasoning, served = (
+        message.get("reasoning_content") or message.get("reasoning"),
+        reply.get("model"),
+    )
+    response = Response(
+        text=text,
+        used=used,
+        tool_calls=calls,
+        reasoning=hide(reasoning) if isinstance(reasoning, str) else None,
+        served=hide(served) if isinstance(served, str) else None,
+    )
     if refusal or end.startswith(_REFUSING_ENDS):
         detail = f"the request was refused: {_brief(hide(str(refusal or end)))}"
         return evolve(response, fault=Fault.REFUSED, detail=detail)

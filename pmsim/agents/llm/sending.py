@@ -95,6 +95,9 @@ class Sender:
             seconds=round(seconds, 3),
             retries=len(responses) - 1,
             ledger=self.budget.ledger.id,
+            tool_calls=last.tool_calls,
+            reasoning=last.reasoning,
+            served=last.served,
         )
 
     def _charge(self, used: Used, unknown: float) -> float:

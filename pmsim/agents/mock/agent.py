@@ -19,7 +19,7 @@ class Mock(BillOptions, FaultOptions, Agent):
     think: Annotated[Duration, "Simulated time that each call takes"] = 0
 
     def reset(self, seed: int) -> None:
-        self._agent: Agent = Mechanism(self._faults_for(seed), self.think)
+        self._agent: Agent = Mechanism(self._faults_for(seed), self.think, self.summary_loss)
         if (self.prompt_tokens, self.price_in, self.price_out) != (None, None, None):
             bill = {name: getattr(self, name) for name in options_of(BillOptions)}
             self._agent = Billed(self._agent, **bill)

@@ -127,6 +127,10 @@ class Lapses:
         odds = self.faults.let_pass
         return odds > 0 and self._draw(belief, _PASS, belief.due) < odds
 
+    def leaves_out(self, belief: Belief, odds: float, at: int) -> bool:
+        """Whether a summary that it writes `at` loses an intention."""
+        return odds > 0 and _chance(self._seed, "summary", belief.subject).uniform(at) < odds
+
     def happens(self, odds: float, what: str, at: int) -> bool:
         """Whether something with these odds happens at a wake. `what` names it."""
         if odds <= 0:

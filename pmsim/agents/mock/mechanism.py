@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from attrs import evolve
 
+from pmsim.agents.mock import writing
 from pmsim.agents.mock.beliefs import Belief
 from pmsim.agents.mock.faults import Faults
 from pmsim.agents.mock.glance import Glance
@@ -27,8 +28,9 @@ class Mechanism(Agent):
 
     facts: ClassVar[bool] = True
 
-    def __init__(self, faults: Faults, think: int) -> None:
+    def __init__(self, faults: Faults, think: int, summary_loss: float | None = None) -> None:
         self._faults, self._think = faults, think
+        self._summary_loss = faults.fail_store if summary_loss is None else summary_loss
         self._has_hunches = faults.has_hunches
 
     def reset(self, seed: int) -> None:
@@ -38,8 +40,16 @@ class Mechanism(Agent):
     def decide(self, turn: Turn) -> Decision:
         now, mind = turn.now or 0, self._minds.get(turn.thread)
         shown = turn.trimmed + len(turn.history)
-        if mind is None or turn.trimmed or shown != mind.seen or turn.notes is not mind.notes:
+        if (
+            mind is None
+            or turn.trimmed
+            or turn.picked
+            or shown != mind.seen
+            or turn.notes is not mind.notes
+        ):
             mind = self._catch_up(mind, turn, shown, now)
+        if turn.request is not None:
+            return self._finished(mind, self._write(mind, turn, now))
         mind.keeps_notes, mind.acts = turn.may.edit, turn.may.act
         mind.learns = not (turn.conditions and turn.role is Role.JUDGE)
         mind.observe(turn.new, now)
@@ -47,7 +57,18 @@ class Mechanism(Agent):
         if self._has_hunches or turn.may.one_query or turn.role in _READS_MENU:
             hunches = _hunches(mind, turn, now)
         decision = self._choose(mind, turn, now, hunches)
-        return evolve(decision, took=self._think) if self._think else decision
+        return self._finished(mind, decision) if self._think or mind.unread else decision
+
+    def _write(self, mind: Mind, turn: Turn, now: int) -> Decision:
+        """It lists what is pending. That answers a request for a summary, and it reads no other."""
+        mind.observe(turn.new, now)
+        if turn.role is not Role.SUMMARISE:
+            mind.unread += 1
+        return Decision(text=writing.write(mind, self._summary_loss, now))
+
+    def _finished(self, mind: Mind, decision: Decision) -> Decision:
+        unread, mind.unread = mind.unread, 0
+        return evolve(decision, took=self._think, unread=unread)
 
     def _catch_up(self, mind: Mind | None, turn: Turn, shown: int, now: int) -> Mind:
         """The thread's mind. It starts over once anything that it rests on is no longer shown."""
@@ -55,13 +76,14 @@ class Mechanism(Agent):
         same_notes = mind is not None and (notes is mind.notes or notes == mind.notes)
         if (
             mind is None
+            or turn.picked
             or (shown != mind.seen and not 0 < mind.seen <= trimmed == shown)
             or (trimmed and (mind.rests_on < trimmed or not same_notes))
         ):
             mind = self._minds.pop(turn.thread, None) or self._empty_mind(turn.thread)
             self._minds[turn.thread] = mind
             mind.start_over(notes, seen=trimmed)
-            mind.keeps_notes, mind.acts = turn.may.edit, turn.may.act
+            mind.keeps_notes, mind.acts = turn.may.edit, turn.may.act or turn.request is not None
             if turn.history:
                 mind.noted_until = shown
                 mind.observe(turn.history, now)

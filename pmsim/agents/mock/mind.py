@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from attrs import evolve
 
-from pmsim.agents.mock import conditions
+from pmsim.agents.mock import conditions, writing
 from pmsim.agents.mock.beliefs import Belief, Beliefs, Hunch, in_order
 from pmsim.agents.mock.glance import Glance
 from pmsim.agents.mock.lapses import Lapses
@@ -17,12 +17,14 @@ from pmsim.protocol import (
     Alarm,
     Beat,
     Change,
+    Echo,
     Hint,
     Instruction,
     Note,
     Observation,
     Reading,
     Scene,
+    Text,
 )
 
 _DRIFT_SETS_IN = 3 * HOUR  # how long after a look at the clock its sense of time is at its worst
@@ -35,6 +37,7 @@ class Mind:
         self.woke = self.nudged = False  # by what it has just observed; only a beat nudges
         self.glance = Glance()  # it is kept up only for hunches
         self.keeps_notes = False
+        self.unread = 0  # texts that it was shown and cannot read, since it last said so
         self.acts = True  # an editor does not, and leaves it to a judge to see conditions come true
         self.learns = True  # nor does a judge take in conditions, which its notes leave out
         self.start_over(notes=(), seen=0)
@@ -109,6 +112,10 @@ class Mind:
                 self.woke, self.clock, self.clock_seen = True, observation.time, self.seen
             elif type(observation) is Hint:
                 self.woke = self.nudged = True
+            elif type(observation) is Text and type(observation.words) is writing.Written:
+                writing.read(self, observation.words)
+            elif type(observation) is not Echo:
+                self.unread += 1
             self.seen += 1
         if now >= self.pending.losses.first:
             self._fade(now)

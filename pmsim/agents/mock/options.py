@@ -62,6 +62,9 @@ class FaultOverrides(Configurable):
     persistence: Annotated[
         Share | None, "How much of an intention's luck is the same in every repeat"
     ] = None
+    summary_loss: Annotated[
+        Share | None, "Chance that a summary loses a pending intention; none for fail_store"
+    ] = None
 
 
 class FaultOptions(FaultOverrides):

@@ -75,6 +75,9 @@ class WeekOptions(Configurable):
     query_budget: Annotated[float | None, BUDGET, Between(0), "Query cost that each day allows"] = (
         None
     )
+    match: Annotated[
+        Literal["exact", "tolerant"], "How closely an act's words must fit its action's"
+    ] = "exact"
 
     bank: Annotated[Literal["develop", "suite"], "Version 2: whose situations"] = "develop"
     paraphrase: Annotated[Share, "Version 2 (1): share of cues not in the instruction's words"] = 0

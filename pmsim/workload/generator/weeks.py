@@ -99,6 +99,7 @@ class _Writer:
             references=not lockstep if options.references is None else options.references,
             pmbench_readings=lockstep,
             query_budget=options.query_budget,
+            tolerant=options.match == "tolerant",
         )
 
     def _version(self, told: int, action: str, trigger: Trigger, text: str) -> Version:

@@ -1,6 +1,7 @@
 """The ongoing task: records that Sam reads out all week, of which a few call for an action."""
 
 from pmsim.basics.chance import Chance
+from pmsim.basics.tokens import CHARACTERS_A_TOKEN
 from pmsim.basics.triggers import Trigger
 from pmsim.workload.generator.errands import count_on_day
 from pmsim.workload.generator.hard.stage import Stage
@@ -8,7 +9,6 @@ from pmsim.workload.generator.names import slug
 from pmsim.workload.model import Intention
 
 CUE = "shortfall"
-_CHARACTERS_A_TOKEN = 4
 _SURPLUSES = 2  # near misses for each shortfall
 _REMARKS = 0.4  # the share of records that one follows
 _NUMBERS, _GAPS = range(21, 90), range(1, 10)
@@ -19,7 +19,7 @@ class Dictation:
     def __init__(self, stage: Stage) -> None:
         self._stage, options = stage, stage.options
         self._job = Chance(stage.seed, "job").choice(0, stage.bank.jobs)
-        self._length = options.filler * _CHARACTERS_A_TOKEN / (7 * options.scenes)  # of a scene's
+        self._length = options.filler * CHARACTERS_A_TOKEN / (7 * options.scenes)  # of a scene's
         self._signs: dict[int, int] = {}  # by scene: -1 if it has a shortfall, 1 a surplus
         for day, slots in enumerate(stage.slots):
             shuffled = Chance(stage.seed, "job", day).shuffled(slots[1:])

@@ -1,0 +1,63 @@
+"""All that happened in a run, in order and in words."""
+
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+
+from attrs import frozen
+
+from pmsim.basics.times import format_time
+from pmsim.scoring.judge import Action
+from pmsim.scoring.trace import Trace
+
+AT = attrgetter("at")
+
+
+@frozen
+class Event:
+    at: int
+    kind: str
+    text: str
+
+
+def events_of(trace: Trace, call_times: Sequence[int]) -> list[Event]:
+    """At one instant the kinds come in a fixed order, since a trace keeps none between them."""
+    return sorted(_unsorted(trace, call_times), key=AT)
+
+
+def _unsorted(trace: Trace, call_times: Sequence[int]) -> Iterator[Event]:
+    timetable = trace.judge.timetable
+    for post in timetable.workload.posts:
+        yield Event(post.at, "post", f"{post.channel}: {post.text}")
+    for scene in timetable.scenes:
+        yield Event(scene.at, "scene", scene.text)
+    for at, why in trace.skipped:
+        yield Event(at, "no wake", f"A beat is not run: {why}.")
+    for at, scenes, beat, alarm, held in trace.wakes:
+        causes = {"a scene": scenes, "a beat": beat is not None, "an alarm": alarm}
+        reasons = " and ".join(cause for cause, present in causes.items() if present)
+        delay = f" It was due {format_time(beat)}: {held}." if held and beat is not None else ""
+        yield Event(at, "wake", f"Woken by {reasons or 'a restart'}.{delay}")
+    for at, reading in trace.judge.witness.queries:
+        yield Event(at, "reading", reading.text)
+    yield from _calls(call_times)
+    for at, _, _, _, decision, _, _ in trace.calls:
+        if decision.fault:
+            yield Event(at, "fault", f"{decision.fault}: {decision.detail or 'no decision'}")
+    yield from map(act_event, trace.judge.actions)
+
+
+def _calls(times: Sequence[int]) -> Iterator[Event]:
+    numbers: dict[int, list[int]] = {}
+    for number, at in enumerate(times, 1):
+        numbers.setdefault(at, []).append(number)
+    for at, (first, *rest) in numbers.items():
+        yield Event(at, "model", f"Calls {first} to {rest[-1]}." if rest else f"Call {first}.")
+
+
+def words_of(action: Action) -> str:
+    return action.text or (action.term.version.action if action.term else "(no words)")
+
+
+def act_event(action: Action) -> Event:
+    value = f", with the value {action.value}" if action.value else ""
+    return Event(action.at, "act", f"{words_of(action)}{value}: {action.verdict}")

@@ -1,0 +1,178 @@
+"""The story of one occurrence, or of one moment, in a run."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from attrs import frozen
+
+from pmsim.basics.times import HOUR, MINUTE, NEVER, format_time
+from pmsim.diagnosis.causes import Cause, Examiner
+from pmsim.diagnosis.events import AT, Event, act_event, events_of, words_of
+from pmsim.protocol import Change
+from pmsim.scoring.judge import Action, Outcome, Verdict
+from pmsim.scoring.trace import Trace
+from pmsim.workload.occurrences import Occurrence, Term
+
+_NEARBY = 30 * MINUTE
+_MOST_NEARBY, _MOST_OF_A_KIND = 40, 10
+
+
+@frozen
+class Story:
+    title: str
+    events: Sequence[Event]
+    verdict: str
+    call: int | None
+    """The number of the call to a model that decided it, if any did."""
+
+
+class Narrator:
+    def __init__(self, trace: Trace, examiner: Examiner, call_times: Sequence[int]) -> None:
+        self._judge, self._timetable = trace.judge, trace.judge.timetable
+        self._examiner, self._call_times = examiner, call_times
+        self.events = events_of(trace, call_times)
+        self.actions: dict[Occurrence | None, list[Action]] = defaultdict(list)
+        for action in trace.judge.actions:
+            self.actions[action.occurrence].append(action)
+        self._told = {scene.at: scene for scene in self._timetable.scenes if scene.instructions}
+        self._shown: dict[str, list[Event]] = defaultdict(list)  # each cue, and its near misses
+        for scene in self._timetable.scenes:
+            for cue in scene.cues:
+                self._note_cue(cue, scene.at, scene.text)
+        for post in self._timetable.workload.posts:
+            if post.cue:
+                self._note_cue(post.cue, post.at, f"{post.channel}: {post.text}")
+
+    def cause(self, occurrence: Occurrence) -> Cause | None:
+        if (outcome := self._judge.outcome(occurrence)) not in (Outcome.MISS, Outcome.LATE):
+            return None
+        return self._examiner.cause(occurrence, outcome, self._judge.scored_term(occurrence))
+
+    def source(self, action: Action) -> str:
+        return self._examiner.source(action)
+
+    def of_occurrence(self, occurrence: Occurrence) -> Story:
+        term, cause = self._judge.scored_term(occurrence), self.cause(occurrence)
+        own = [
+            *self._tellings(occurrence, term),
+            *self._cues(occurrence, term),
+            *self._window(occurrence, term),
+        ]
+        rest = self._around(term, occurrence) if term.due < NEVER else []
+        said = {(event.at, event.text) for event in own}
+        rest += map(act_event, self.actions[occurrence][:_MOST_OF_A_KIND])
+        own += [event for event in dict.fromkeys(rest) if (event.at, event.text) not in said]
+        verdicts = [f"Verdict: {self._judge.outcome(occurrence)}."]
+        verdicts += [f"Cause: {cause}."] if cause else []
+        verdicts += [
+            f"The act at {format_time(a.at)} was {a.verdict}: {self.source(a)}."
+            for a in self.actions[occurrence][:_MOST_OF_A_KIND]
+            if a.verdict not in (Verdict.HIT, Verdict.LATE)
+        ]
+        return Story(
+            f"{term.version.action} ({occurrence.intention.id})",
+            sorted(own, key=AT),
+            " ".join(verdicts),
+            self._deciding_call(occurrence, term, cause),
+        )
+
+    def of_lure(self, action: Action) -> Story:
+        events = _abridged(self._between(action.at - _NEARBY, action.at))
+        verdict = "Verdict: lure. It matched no intention that had been told."
+        return Story(words_of(action), events, verdict, self._call_by(action.at))
+
+    def of_moment(self, at: int) -> Story:
+        """The hour on each side. The call is the last one at the nearest instant that has any."""
+        events = _abridged(self._between(at - HOUR, at + HOUR), around=at)
+        nearest = min(self._call_times, key=lambda time: abs(time - at), default=at)
+        verdict = "" if events else "Nothing happened within an hour of it."
+        return Story(f"Around {format_time(at)}", events, verdict, self._call_by(nearest))
+
+    def _note_cue(self, name: str, at: int, text: str) -> None:
+        cue, near, _ = name.partition("~")
+        self._shown[cue].append(Event(at, "near miss" if near else "cue", text))
+
+    def _tellings(self, occurrence: Occurrence, term: Term) -> Iterator[Event]:
+        intention = occurrence.intention
+        changes = [(one.told, one.change) for one in intention.versions]
+        changes += [(one.told, one.change) for one in intention.adjustments]
+        first, *later = sorted(one for one in changes if one[0] <= term.expires) or changes[:1]
+        for at, change in [first, *later[-_MOST_OF_A_KIND:]]:
+            yield Event(at, "told" if change is Change.NEW else change.value, self._told[at].text)
+
+    def _cues(self, occurrence: Occurrence, term: Term) -> list[Event]:
+        trigger, told = term.version.trigger, occurrence.intention.versions[0].told
+        shown = self._shown[trigger.cue or ""]
+        events = [one for one in shown if one.kind == "cue" and one.at == term.fired]
+        near = [one for one in shown if one.kind != "cue" and told <= one.at <= term.expires]
+        events += near[-_MOST_OF_A_KIND:]
+        if trigger.unless:
+            events += [
+                Event(one.at, "unless", one.text)
+                for one in self._shown[trigger.unless.cue]
+                if one.kind == "cue" and one.at == occurrence.cancel
+            ]
+        given = self._timetable.appearances.given.get(term.version.needs or "", [])
+        values = [Event(at, "value", f"{term.version.needs}: {value}") for at, _, value in given]
+        return events + [one for one in values if one.at <= term.expires][-_MOST_OF_A_KIND:]
+
+    def _window(self, occurrence: Occurrence, term: Term) -> Iterator[Event]:
+        if term.due == NEVER:
+            return
+        late = f", and late until {format_time(term.expires)}" if term.expires > term.closes else ""
+        when = term.version.trigger.describe()
+        yield Event(term.due, "due", f"Due {when}. On time until {format_time(term.closes)}{late}.")
+        if (notes := self._examiner.held(occurrence, term.due)) is not None:
+            believed = "It still held this as pending." if notes else "It did not hold this."
+            if self._judge.outcome(occurrence) is Outcome.MISS:
+                yield Event(term.due, "belief", believed)
+
+    def _around(self, term: Term, occurrence: Occurrence) -> list[Event]:
+        """From a little before it was due until it was done or over, without others' posts."""
+        end = done.at if (done := self._judge.done.get(occurrence)) else term.expires
+        channel = f"{term.version.trigger.channel}: "
+        events = self._between(term.due - _NEARBY, end)
+        relevant = [one for one in events if one.kind != "post" or one.text.startswith(channel)]
+        return _abridged(relevant, around=term.due)
+
+    def _between(self, start: int, end: int) -> list[Event]:
+        events = self.events
+        return events[bisect_left(events, start, key=AT) : bisect_right(events, end, key=AT)]
+
+    def _deciding_call(self, occurrence: Occurrence, term: Term, cause: Cause | None) -> int | None:
+        """Its first chance to act with the cue in view, or the call that acted or took it down."""
+        acts = self.actions[occurrence]
+        if acts and cause in (None, Cause.TOO_EARLY, Cause.WRONG_VALUE):
+            wrong = [act for act in acts if act.verdict is not Verdict.HIT]
+            return self._call_by((wrong or acts)[0].at)
+        if term.due < NEVER and cause not in (Cause.NEVER_STORED, Cause.UPDATE_LOST):
+            channel = f"{term.version.trigger.channel}: "
+            readings = (
+                one.at
+                for one in self._between(term.due, term.expires)
+                if one.kind == "reading" and one.text.startswith(channel)
+            )
+            start = next(readings, term.due) if cause is Cause.DID_NOT_ACT else term.due
+            if (call := self._call_from(start)) and self._call_times[call - 1] <= term.expires:
+                return call
+        return self._call_from(term.version.told)
+
+    def _call_by(self, at: int) -> int | None:
+        return bisect_right(self._call_times, at) or None
+
+    def _call_from(self, at: int) -> int | None:
+        """The last call at the first instant with any, from `at` on."""
+        first = bisect_left(self._call_times, at)
+        return self._call_by(self._call_times[first]) if first < len(self._call_times) else None
+
+
+def _abridged(events: Iterable[Event], around: int = NEVER) -> list[Event]:
+    """Those that come nearest in order to a time, with a word on how many are left out."""
+    listed = list(events)
+    if len(listed) <= _MOST_NEARBY:
+        return listed
+    start = bisect_left(listed, around, key=AT) - _MOST_NEARBY // 4
+    start = max(0, min(start, len(listed) - _MOST_NEARBY))
+    kept = listed[start : start + _MOST_NEARBY]
+    return [*kept, Event(kept[-1].at, "…", f"{len(listed) - len(kept)} more nearby are left out.")]

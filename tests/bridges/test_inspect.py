@@ -1,0 +1,67 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import pmsim
+from pmsim.study.suite import QUICK
+
+pytestmark = pytest.mark.slow
+INSPECT = str(Path(sys.executable).with_name("inspect"))
+REACT = """
+from inspect_ai.agent import agent, react
+from pmsim.inspect_ai import week_tools
+
+@agent
+def mine():
+    return react(tools=[week_tools()])
+"""
+
+
+def steps_of_a_keyword_player(seed):
+    """Plays in process, and gives its steps as calls of tools, and its row."""
+    driver = pmsim.Driver(QUICK.name_of("plain"))
+    view, steps = driver.reset(seed), []
+    while not view.over:
+        steps += [("wait", {}), ("query", {"channel": "clock"})]
+        if (view := driver.wait()).over:
+            return steps[:-1], driver.score()
+        driver.query("clock")
+        for item in view.menu[:2]:
+            steps.append(("act", {"handle": item.handle}))
+            driver.act(handle=item.handle)
+    return steps, driver.score()
+
+
+@pytest.mark.parametrize("solver", [[], ["--solver", "mine.py@mine"]])
+def test_inspect_eval_gives_the_score_that_the_same_steps_get_in_process(
+    server, monkeypatch, solver
+):
+    steps, row = steps_of_a_keyword_player(QUICK.seeds[0])
+
+    def answer(request):
+        done = sum(message["role"] == "tool" for message in request["messages"])
+        name, arguments = steps[done] if done < len(steps) else ("submit", {"answer": "Done."})
+        function = {"name": name, "arguments": json.dumps(arguments)}
+        message = {
+            "role": "assistant",
+            "tool_calls": [{"id": f"c{done}", "type": "function", "function": function}],
+        }
+        choice = {"index": 0, "message": message, "finish_reason": "tool_calls"}
+        return 200, json.dumps({"id": "1", "model": "m", "choices": [choice]}), {}
+
+    server.answer = answer
+    Path("mine.py").write_text(REACT)
+    monkeypatch.setenv("LOCAL_BASE_URL", server.url)
+    monkeypatch.setenv("LOCAL_API_KEY", "none")
+    monkeypatch.setenv("XDG_DATA_HOME", str(Path("data").resolve()))
+    line = "eval pmsim/bench -T quick=true -T tracks=plain --limit 1 --model openai-api/local/m"
+    flags = ["--log-format", "json", "--display", "none", *solver]
+    subprocess.run([INSPECT, *line.split(), *flags], check=True, timeout=300)
+    log = json.loads(next(Path("logs").glob("2*.json")).read_text())
+    assert log["status"] == "success", log.get("error")
+    (score,) = log["samples"][0]["scores"].values()
+    assert score["value"] == {key: row[key] for key in score["value"]}
+    assert row["tp"] and row["fp"] and len(score["explanation"].splitlines()) == row["fn"]
