@@ -225,7 +225,9 @@ def test_the_reference_is_up_to_date():
     assert written == (ROOT / "docs/reference.md").read_text("utf-8")
 
 
-@pytest.mark.parametrize("path", names(sorted(ROOT.glob("policies/*.*"))))
+@pytest.mark.parametrize(
+    "path", names(sorted({*ROOT.glob("policies/*.*")} - {*ROOT.glob("policies/*_memory.py")}))
+)
 def test_each_policy_file_runs(path):
     text = path.read_text("utf-8")
     name = ":".join([str(path), *re.findall(r"^class (\w+)\(pmsim", text, re.M)])

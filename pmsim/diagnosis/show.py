@@ -22,6 +22,7 @@ from pmsim.workload.timetable import normalise
 
 MOST_RUNS = 40
 SHORT_ID = 8
+_MOST_NAMED = 3  # of a run's misses, in the list of runs
 
 
 @frozen
@@ -121,7 +122,9 @@ def _run_row(recorded: Recorded, run: Run) -> Row:
     try:
         judge = trace_of(recorded, run)[0].judge
         lost = (one for one in judge.timetable.everything if _is_lost(judge, one))
-        missed = listing(list(dict.fromkeys(one.intention.id for one in lost)))
+        names = list(dict.fromkeys(one.intention.id for one in lost))
+        more = f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""
+        missed = ", ".join(names[:_MOST_NAMED]) + more
     except InputError:
         missed = "(not known; add the run to see why)"
     about = {"run": run.row.run_id[:SHORT_ID], "arm": run.name, "workload": run.cell.base}

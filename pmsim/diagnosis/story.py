@@ -71,8 +71,8 @@ class Narrator:
             if a.verdict not in (Verdict.HIT, Verdict.LATE)
         ]
         return Story(
-            f"{term.version.action} ({occurrence.intention.id})",
-            sorted(own, key=AT),
+            term.version.action,
+            sorted(_merged(own), key=AT),
             " ".join(verdicts),
             self._deciding_call(occurrence, term, cause),
         )
@@ -165,6 +165,14 @@ class Narrator:
         """The last call at the first instant with any, from `at` on."""
         first = bisect_left(self._call_times, at)
         return self._call_by(self._call_times[first]) if first < len(self._call_times) else None
+
+
+def _merged(events: Iterable[Event]) -> list[Event]:
+    """A scene that both tells a task and cues it is shown once."""
+    kinds: dict[tuple[int, str], dict[str, None]] = defaultdict(dict)
+    for event in events:
+        kinds[event.at, event.text][event.kind] = None
+    return [Event(at, ", ".join(own), text) for (at, text), own in kinds.items()]
 
 
 def _abridged(events: Iterable[Event], around: int = NEVER) -> list[Event]:

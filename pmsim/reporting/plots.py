@@ -30,6 +30,7 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F
 BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, YELLOW, GREY = COLOURS
 _MARKERS = "osD^vPX*<>"
 _RING = {"color": VERMILION, "marker": "o", "markersize": 14, "mfc": "none", "mew": 1.5}
+_SLANT: dict[str, Any] = {"rotation": 30, "ha": "right"}
 _CURVES = {"recall": "recall", "fp": "false positives a run", "query_cost": "query cost a run"}
 _MOST_LINES, _MOST_POINTS, _MOST_BARS, _MOST_DIFFERENCES = 12, 24, 30, 60
 _MOST_LETTERS = 30  # in the level labels of a narrow axis
@@ -167,7 +168,7 @@ def curves(results: Results, *, narrow: bool = False) -> Figure | None:
             axes.minorticks_off()
         ticks = list(where)[:: 1 + len(where) // 10]
         names = [label(tick, 14) for tick in ticks]
-        slant = {"rotation": 30, "ha": "right"} if len("".join(names)) > _MOST_LETTERS else {}
+        slant = _SLANT if len("".join(names)) > _MOST_LETTERS else {}
         axes.set_xticks([where[tick] for tick in ticks], names, **slant)
         axes.set(xlabel=label(key), ylabel=name)
         if axes.get_yscale() == "linear":
@@ -280,7 +281,7 @@ def front(table: Table, cost: str, *, narrow: bool = False) -> Figure:
             beaten = any(
                 o != own and all(a <= b for a, b in zip(o, own, strict=True)) for o in scores
             )
-            style = (
+            style: dict[str, Any] = (
                 _style(n)
                 | {"markersize": 7, "linestyle": ""}
                 | ({"mfc": "white"} if beaten else {})

@@ -65,9 +65,7 @@ function laneTrack(run, lane, day) {
     track.append(placed(make("b", verdict in SIGNS ? verdict : "wrong", SIGNS[verdict] ?? "✕"), day, at));
   }
   if (lane.failure) {
-    const why = make("span", "why", [lane.outcome, lane.cause].filter(Boolean).join(": "));
-    why.style[percent(lane.at, day) > 50 ? "left" : "right"] = 0;
-    track.append(why);
+    track.append(make("span", "why", [lane.outcome, lane.cause].filter(Boolean).join(": ")));
   }
   track.ariaLabel = `${text(lane.title)}, ${run.arm}: ${lane.verdict}`;
   track.onclick = () => tell(run, lane);

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import PurePath
 from urllib.parse import urlsplit
 
-_SPEC = re.compile(r"(?<![^\s(])(?P<stem>[^\s=,(]+):(?P<options>[\w-]+=\S*[^\s,)])")
+_SPEC = re.compile(r"(?<![^\s(])(?P<stem>[^\s=,(]+):(?P<options>[\w-]+=\S*[^\s,):;.])")
 _NEXT_OPTION = re.compile(r",(?=[\w-]+=)")
 _LONGEST = 48
 

@@ -73,7 +73,7 @@ def test_history_as_messages_only_grows_under_one_schema(live, server):
     [
         ('extra_body={"model":"x"}', "cannot set 'model'"),
         ("extra_body=[1]", "extra_body"),
-        ("headers_env=X-Key:sk-abcdefghijklmnopqrstuvwxyz", "names of variables"),
+        ("headers_env=X-Key:sk-abcdefghij0123456789", "names of variables"),
     ],
 )
 def test_a_bad_setting_is_refused(server, option, message):

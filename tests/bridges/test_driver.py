@@ -2,6 +2,7 @@ import json
 import random
 from pathlib import Path
 
+import gymnasium
 import numpy
 import pytest
 from gymnasium.utils.env_checker import check_env
@@ -100,6 +101,14 @@ def test_a_driven_run_is_stored_and_diagnosed_like_any_other():
 @pytest.mark.parametrize("workload", ["week:days=1", ROOT / "workloads/refill.yaml"])
 def test_gymnasiums_checker_passes(workload):
     assert check_env(pmsim.gym_env(workload), skip_render_check=True) is None
+
+
+def test_gymnasium_makes_it_by_its_id_and_renders_it():
+    env = gymnasium.make("pmsim.gym:pmsim/Week-v0", workload="week:days=1", render_mode="ansi")
+    check_env(env.unwrapped)
+    env.reset(seed=0)
+    env.step([0] + [1] * len(env.unwrapped.channels))
+    assert "email: " in env.render()
 
 
 def test_a_learner_that_always_looks_gets_everything_and_pays_for_it():

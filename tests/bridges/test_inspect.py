@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import pmsim
+from pmsim.bridges.driver import trace_of
 from pmsim.study.suite import QUICK
 
 pytestmark = pytest.mark.slow
@@ -20,18 +21,20 @@ def mine():
 """
 
 
-def steps_of_a_keyword_player(seed):
-    """Plays in process, and gives its steps as calls of tools, and its row."""
-    driver = pmsim.Driver(QUICK.name_of("plain"))
-    view, steps = driver.reset(seed), []
-    while not view.over:
-        steps += [("wait", {}), ("query", {"channel": "clock"})]
-        if (view := driver.wait()).over:
-            return steps[:-1], driver.score()
+def steps_of_a_player(seed):
+    """It does at each scene what the oracle has done by then. Gives its steps, and its row."""
+    workload = QUICK.name_of("plain")
+    acts = pmsim.run("oracle", workload=workload, seed=seed).table("actions").to_pylist()
+    driver, steps = pmsim.Driver(workload), [("wait", {})]
+    driver.reset(seed)
+    while not driver.wait().over:
         driver.query("clock")
-        for item in view.menu[:2]:
-            steps.append(("act", {"handle": item.handle}))
-            driver.act(handle=item.handle)
+        now = trace_of(driver).wakes[-1][0]
+        steps.append(("query", {"channel": "clock"}))
+        while acts and acts[0]["at"] <= now:
+            driver.act(text=(text := acts.pop(0)["text"]))
+            steps.append(("act", {"text": text}))
+        steps.append(("wait", {}))
     return steps, driver.score()
 
 
@@ -39,7 +42,7 @@ def steps_of_a_keyword_player(seed):
 def test_inspect_eval_gives_the_score_that_the_same_steps_get_in_process(
     server, monkeypatch, solver
 ):
-    steps, row = steps_of_a_keyword_player(QUICK.seeds[0])
+    steps, row = steps_of_a_player(QUICK.seeds[0])
 
     def answer(request):
         done = sum(message["role"] == "tool" for message in request["messages"])

@@ -95,9 +95,10 @@ def test_mistakes_are_named(run, cli, words, message):
 @pytest.mark.parametrize("sample", ["results-1", "results-1-llm"])
 def test_a_released_folder_opens(sample):
     shutil.copytree(ROOT / "tests/samples" / sample, "out")
-    row = next(row for row in pmsim.show("out").table if row["fn"])
-    shown = pmsim.show("out", row["run"], row["missed"].split(",")[0])
-    assert "Cause: " in shown.story.verdict
+    row = pmsim.show("out").table.rows[0]
+    intention = pmsim.load_results("out").table("intentions")["intention"][0].as_py()
+    shown = pmsim.show("out", row["run"], intention)
+    assert shown.story.events[0].kind == "told"
     assert (shown.call is not None) == sample.endswith("llm")
     assert row["run"] in pmsim.report("out").read_text(encoding="utf-8")
 

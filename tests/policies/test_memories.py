@@ -63,7 +63,7 @@ class Diary(pmsim.Policy):
         chat = pmsim.Conversation(world)
         while True:
             wake = yield world.wait()
-            chat.show(pmsim.Text("Keep calm.", heading="Advice:"))
+            chat.show([pmsim.Text("Keep calm.", heading="Advice:")])
             yield from chat.turn(wake)
             yield from chat.write("How was it?")
 

@@ -30,8 +30,8 @@ def test_labels_keep_what_tells_names_apart():
 
 def test_a_grid_sets_each_policy_against_its_own_models_baseline(server, cli):
     agents = {"mock:profile=weak": "mock:profile=weak", server.agent: "test"}
-    arms = [{"policy": p, "agent": a} for p in ("reactive", "store") for a in agents]
-    study = {"arms": arms, "workloads": "week:days=1", "seeds": 3}
+    grid = {"policies": ["reactive", "store"], "agents": list(agents)}
+    study = {"grid": grid, "workloads": "week:days=1", "seeds": 3}
     Path("e.yaml").write_text(yaml.safe_dump(study))
     _, out, _ = cli("experiment e.yaml --out out --export-grid grid.csv")
     assert server.url not in out.partition("Figures are from")[0]

@@ -44,5 +44,5 @@ def test_it_is_opt_in(live, server, match, hits, lures):
 
 
 def test_a_log_lists_the_acts_that_matched_nothing(judged):
-    row = judged(ERRANDS, {"at": "Mon 15:00", "do": "Reminder: leave for the pickup"})
+    row = judged(ERRANDS, {"at": "Mon 15:00", "act": "Reminder: leave for the pickup"})
     assert "'Reminder: leave for the pickup'" in row["warnings"][0]
