@@ -1,7 +1,7 @@
 """Why one run missed what it missed, and where its false positives came from."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import StrEnum
 
 from pmsim.basics.allowance import Allowance
@@ -13,6 +13,9 @@ from pmsim.scoring.matching import closest
 from pmsim.scoring.trace import Trace
 from pmsim.workload.occurrences import Occurrence, Term
 from pmsim.workload.timetable import normalise
+
+WRITING = (Role.WRITE, Role.SUMMARISE)
+"""The roles of calls that decide nothing."""
 
 
 class Cause(StrEnum):
@@ -51,10 +54,15 @@ class Examiner:
         self._calls = [at for at, *_, agent in trace.calls if agent == MAIN]
         self._queries = [at for at, _ in trace.judge.witness.queries]
         self._sets_alarms = any(alarm for _, _, _, alarm, _ in trace.wakes)
-        self._failures = [at for at, _, _, _, decision, _, _ in trace.calls if decision.fault]
+        self._failures = [
+            at
+            for at, _, role, _, decision, _, _ in trace.calls
+            if decision.fault and role not in WRITING
+        ]
         self._edits = [
             (at, decision) for at, _, role, _, decision, _, _ in trace.calls if role is Role.EDIT
         ]
+        self._by_subject = {code: name for name, code in self._timetable.subjects.items()}
         self.beliefs: Mapping[int, Sequence[Note] | None] = {}
 
     def losses(self) -> Iterator[tuple[Occurrence, Outcome, Term]]:
@@ -245,19 +253,24 @@ class Examiner:
         """What the agent believed of an intention once it had had a turn at `time`."""
         if (notes := self.beliefs.get(self._call_after(time))) is None:
             return None
-        name, refs = occurrence.intention.id, self._timetable.refs
-        actions = {normalise(version.action) for version in occurrence.intention.versions}
-        known = self._timetable.by_text
+        named = [(note, self._names(note)) for note in notes if not note.done]
+        own = [note for note, names in named if occurrence.intention.id in names]
+        # A model that was asked may have listed it in words that cannot be placed.
+        unplaced = any(note.trigger == Trigger() and not names for note, names in named)
+        return None if unplaced and not own else own
 
-        def is_about(note: Note) -> bool:
-            if note.ref in refs:
-                return refs[note.ref][0] == name
-            if note.tag in self._timetable.subjects.values():
-                return note.tag == self._timetable.subjects[name]
-            words = normalise(note.action)
-            return (words if words in known else closest(words, known)) in actions
-
-        return [note for note in notes if not note.done and is_about(note)]
+    def _names(self, note: Note) -> Collection[str]:
+        """The intentions that a note may be of."""
+        if note.ref in self._timetable.refs:
+            return [self._timetable.refs[note.ref][0]]
+        if note.tag in self._by_subject:
+            return [self._by_subject[note.tag]]
+        known, words = self._timetable.by_text, normalise(note.action)
+        if words in known:
+            texts = [words]
+        else:
+            texts = [text for text in known if text in words] or [closest(words, known) or ""]
+        return [name for text in texts for _, name in known.get(text, ())]
 
     def _is(self, note: Note, occurrence: Occurrence, term: Term) -> bool:
         """Whether a note is of this version. One that does not say is taken to be."""

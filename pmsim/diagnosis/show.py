@@ -69,7 +69,7 @@ def show(
     chosen = _run_named(recorded, run)
     trace, examiner = examine(recorded, chosen)
     calls = ModelCalls(recorded.storage.root, chosen.row.run_id, trace)
-    narrator = Narrator(trace, examiner, calls.times)
+    narrator = Narrator(trace, examiner, calls)
     if call is not None and not 1 <= call <= len(calls.times):
         made = f"Give 1 to {len(calls.times)}." if calls.times else "This run called no model."
         raise InputError(f"--call {call}: is no call of this run. {made}")

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from attrs import frozen
 
 from pmsim.basics.times import HOUR, MINUTE, NEVER, format_time
+from pmsim.diagnosis.calls import ModelCalls
 from pmsim.diagnosis.causes import Cause, Examiner
 from pmsim.diagnosis.events import AT, Event, act_event, events_of, words_of
 from pmsim.protocol import Change
@@ -28,10 +29,10 @@ class Story:
 
 
 class Narrator:
-    def __init__(self, trace: Trace, examiner: Examiner, call_times: Sequence[int]) -> None:
+    def __init__(self, trace: Trace, examiner: Examiner, calls: ModelCalls) -> None:
         self._judge, self._timetable = trace.judge, trace.judge.timetable
-        self._examiner, self._call_times = examiner, call_times
-        self.events = events_of(trace, call_times)
+        self._examiner, self._calls = examiner, calls
+        self.events = events_of(trace, calls.times)
         self.actions: dict[Occurrence | None, list[Action]] = defaultdict(list)
         for action in trace.judge.actions:
             self.actions[action.occurrence].append(action)
@@ -80,14 +81,14 @@ class Narrator:
     def of_lure(self, action: Action) -> Story:
         events = _abridged(self._between(action.at - _NEARBY, action.at))
         verdict = "Verdict: lure. It matched no intention that had been told."
-        return Story(words_of(action), events, verdict, self._call_by(action.at))
+        return Story(words_of(action), events, verdict, self._calls.acting_by(action.at))
 
     def of_moment(self, at: int) -> Story:
-        """The hour on each side. The call is the last one at the nearest instant that has any."""
+        """The hour on each side. The call is from the nearest instant that has any."""
         events = _abridged(self._between(at - HOUR, at + HOUR), around=at)
-        nearest = min(self._call_times, key=lambda time: abs(time - at), default=at)
+        nearest = min(self._calls.times, key=lambda time: abs(time - at), default=at)
         verdict = "" if events else "Nothing happened within an hour of it."
-        return Story(f"Around {format_time(at)}", events, verdict, self._call_by(nearest))
+        return Story(f"Around {format_time(at)}", events, verdict, self._calls.acting_by(nearest))
 
     def _note_cue(self, name: str, at: int, text: str) -> None:
         cue, near, _ = name.partition("~")
@@ -145,7 +146,7 @@ class Narrator:
         acts = self.actions[occurrence]
         if acts and cause in (None, Cause.TOO_EARLY, Cause.WRONG_VALUE):
             wrong = [act for act in acts if act.verdict is not Verdict.HIT]
-            return self._call_by((wrong or acts)[0].at)
+            return self._calls.acting_by((wrong or acts)[0].at)
         if term.due < NEVER and cause not in (Cause.NEVER_STORED, Cause.UPDATE_LOST):
             channel = f"{term.version.trigger.channel}: "
             readings = (
@@ -154,17 +155,11 @@ class Narrator:
                 if one.kind == "reading" and one.text.startswith(channel)
             )
             start = next(readings, term.due) if cause is Cause.DID_NOT_ACT else term.due
-            if (call := self._call_from(start)) and self._call_times[call - 1] <= term.expires:
+            if (call := self._calls.first_from(start)) and self._calls.times[
+                call - 1
+            ] <= term.expires:
                 return call
-        return self._call_from(term.version.told)
-
-    def _call_by(self, at: int) -> int | None:
-        return bisect_right(self._call_times, at) or None
-
-    def _call_from(self, at: int) -> int | None:
-        """The last call at the first instant with any, from `at` on."""
-        first = bisect_left(self._call_times, at)
-        return self._call_by(self._call_times[first]) if first < len(self._call_times) else None
+        return self._calls.first_from(term.version.told, noting=True)
 
 
 def _merged(events: Iterable[Event]) -> list[Event]:

@@ -165,6 +165,8 @@ class SimulatedWorld:
         if fault:
             decision = evolve(decision, queries=(), acts=(), edits=(), beats=None, text=None)
             self._trace.status = Status.DEGRADED
+        elif turn.request is not None and decision.text is None:
+            decision = evolve(decision, unread=decision.unread + 1)
         proposed = self._targets(decision) if turn.role in _PROPOSING and turn.may.act else None
         self._trace.calls.append(
             (now, turn.thread, turn.role, turn.trimmed, decision, proposed, turn.agent)

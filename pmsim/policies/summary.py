@@ -43,9 +43,9 @@ class _Compacting(Conversation):
         return self._tokens
 
     def compact(self) -> Steps[None]:
-        """If no summary comes, the history stays, and is put to the agent again after a turn."""
+        """If no summary comes, the history stays, until it has grown by as much again."""
         if summary := (yield from self._write(REQUEST, Role.SUMMARISE)):
             self._trimmed = len(self._seen)
             self._seen.append(Text(summary, _HEADING))
             self._shown = self._counted = len(self._seen)
-            self._tokens = 0
+        self._tokens = 0

@@ -71,7 +71,7 @@ class Explorer:
         calls = ModelCalls(self._recorded.storage.root, run.row.run_id, trace)
         judge, narrator, known = (
             trace.judge,
-            Narrator(trace, examiner, calls.times),
+            Narrator(trace, examiner, calls),
             len(self._lines),
         )
         workload = judge.timetable.workload

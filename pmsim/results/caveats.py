@@ -24,9 +24,9 @@ def of_unread_text(frame: Frame) -> Iterator[str]:
     arms = [cell.arm for cell in frame.cells if np.nansum(frame.column("unread")[cell.rows])]
     if arms:
         yield (
-            f"The mock cannot read text that a policy or a memory wrote, and ignored it under "
+            "The agent ignored text that it cannot read, or a request to write, under "
             f"{listing(list(dict.fromkeys(arms)))}. So these figures say nothing of that text. "
-            "Use a model to measure it."
+            "The mock reads only facts: use a model to measure it."
         )
 
 

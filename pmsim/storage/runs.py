@@ -97,7 +97,9 @@ class _Figures:
     provider_dollars: Annotated[float | None, "The cost as the provider itself gave it"] = None
     lone_beats: Annotated[int | None, "Beats that were wakes of their own, with no scene"] = None
     wrong: _Verdicts = None
-    unread: Annotated[int | None, "Times that the agent was shown text that it cannot read"] = None
+    unread: Annotated[
+        int | None, "Texts that the agent could not read, and requests that it ignored"
+    ] = None
     queries_refused: Annotated[int | None, "Queries past the budget, which count nowhere else"] = (
         None
     )

@@ -32,6 +32,12 @@ def test_a_header_comes_from_the_environment_and_is_never_stored(server, monkeyp
     assert not any(b"team-secret" in path.read_bytes() for path in files)
 
 
+def test_a_header_that_is_a_plain_word_stays_in_replies(live, server, monkeypatch):
+    monkeypatch.setenv("TITLE", "the parcel")
+    server.answer = errand_runner
+    assert live(ERRANDS, "reactive", f"{server.agent},headers_env=X-Title:TITLE").row["hit"] == 1
+
+
 def test_azure_gets_its_version_and_its_key(live, server):
     path = "/openai/deployments/d/chat/completions?api-version=2024-10-21"
     live(ERRANDS, "reactive", f"llm:model=d,base_url={server.url.removesuffix('/v1')}{path}")
@@ -72,6 +78,7 @@ def test_history_as_messages_only_grows_under_one_schema(live, server):
     ("option", "message"),
     [
         ('extra_body={"model":"x"}', "cannot set 'model'"),
+        ('extra_body={"token":"sk-abcdefghij0123456789"}', "seems to hold a key"),
         ("extra_body=[1]", "extra_body"),
         ("headers_env=X-Key:sk-abcdefghij0123456789", "names of variables"),
     ],

@@ -32,7 +32,13 @@ def steps_of_a_player(seed):
         now = trace_of(driver).wakes[-1][0]
         steps.append(("query", {"channel": "clock"}))
         while acts and acts[0]["at"] <= now:
-            driver.act(text=(text := acts.pop(0)["text"]))
+            text = (
+                trace_of(driver)
+                .judge.timetable.intentions[acts.pop(0)["intention"]]
+                .versions[-1]
+                .action
+            )
+            driver.act(text=text)
             steps.append(("act", {"text": text}))
         steps.append(("wait", {}))
     return steps, driver.score()

@@ -113,6 +113,21 @@ def test_every_intention_of_a_hard_week_has_a_story_with_the_cause_that_diagnose
         assert f"Cause: {miss['cause']}." in shown.story.verdict
 
 
+def test_a_summary_is_neither_the_deciding_call_nor_the_cause(live, server):
+    server.answer = lambda r: (
+        errand_runner(r) if "response_format" in r else completion("…", "length")
+    )
+    results = live(ERRANDS, "summary:tokens=5", server.agent)
+    for name in ("parcel", "pickup"):
+        assert "acts" in dict(pmsim.show(results, results.row["run_id"], name).call.parts)["reply"]
+    assert set(causes(pmsim.diagnose(results)).values()) == {"never looked"}
+
+
+def test_an_answer_in_words_that_cannot_be_placed_blames_nothing(run, server):
+    server.answer = lambda request: completion({"pending": [{"action": "Settle the bill"}]})
+    assert set(causes(pmsim.diagnose("out", ask=True)).values()) == {"never looked"}
+
+
 def causes(found):
     return {miss["intention"]: miss["cause"] for miss in found.misses}
 

@@ -72,7 +72,7 @@ def test_a_policys_own_text_reaches_a_model_and_the_mock_says_that_it_cannot_rea
     assert live(ERRANDS, Diary, server.agent).row["unread"] == 0
     assert "Advice:\nKeep calm." in server.requests[0]["messages"][1]["content"]
     assert server.requests[1]["messages"][1]["content"].endswith("How was it?")
-    with pytest.warns(pmsim.InputWarning, match="The mock cannot read"):
+    with pytest.warns(pmsim.InputWarning, match="text that it cannot read"):
         assert live(ERRANDS, Diary).row["unread"] == 12
 
 
@@ -143,3 +143,8 @@ def test_the_mem0_example_runs_on_the_real_library(server, monkeypatch):
     assert json.loads(subprocess.check_output([*PMSIM, *line]))["status"] == "ok"
     last = [r for r in server.requests if r["model"] == "test"][-1]["messages"][-1]["content"]
     assert "A parcel needs a signature." in last and "pay the invoice" not in last
+
+
+def test_an_agent_that_ignores_the_request_for_a_summary_is_named():
+    with pytest.warns(pmsim.InputWarning, match="a request to write"):
+        pmsim.run("summary", agent=f"{ROOT}/policies/diary.py:Diary")

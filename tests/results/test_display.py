@@ -18,13 +18,15 @@ def test_labels_keep_what_tells_names_apart():
         f"store with llm:model=big,{URL}",
         f"store with llm:model=small,{URL},temperature=0",
         f"store with llm:model=small,{URL},temperature=1",
-        "heartbeat:every=15m",
+        f"mine.py:A:model=big,{URL}",
+        "heartbeat:every=15m,history=2h,max_queries=3,active=08:00-20:00",
     ]
     assert list(map(Labels(names), names)) == [
         "store with big",
         "store with small (temperature=0)",
         "store with small (temperature=1)",
-        "heartbeat:every=15m",
+        "mine.py:A on big",
+        "heartbeat:every=15m,history=2h,max_queries=3,active=08:00-20:00",
     ]
 
 

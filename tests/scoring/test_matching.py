@@ -7,6 +7,7 @@ ACTIONS = [
     "leave for the pickup",
     "pay the water bill",
     "call anna",
+    "turn on the oven",
     "call anna s mother",
     "给妈妈打电话",
 ]
@@ -23,6 +24,10 @@ ACTIONS = [
         ("pay the bill", None),
         ("do not leave for the pickup", None),
         ("call anna and pay the water bill", None),
+        ("I won't leave for the pickup", None),
+        ("Cancelled: leave for the pickup", None),
+        ("取消给妈妈打电话", None),
+        ("turn off the oven", None),
         ("", None),
     ],
 )

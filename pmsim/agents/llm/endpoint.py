@@ -22,6 +22,7 @@ from pmsim.basics.journal import Request
 from pmsim.basics.secrets import hide_in_url, hide_pieces, keys_in_url, looks_like_key, mask
 from pmsim.protocol import Fault
 
+_SECRET_HEADER = re.compile("auth|key|token|secret|cookie", re.I)
 _PATH = "/chat/completions"
 _USUAL_PORTS = {"http": 80, "https": 443}
 _SECONDS = re.compile(r"\d{1,9}(\.\d+)?")
@@ -87,7 +88,13 @@ class Endpoint:
         return {name: os.environ[own].strip() for name, own in self.header_variables.items()}
 
     def _hide(self, text: str) -> str:
-        return hide_pieces(text, [self.key, *self._headers().values(), *keys_in_url(self.base_url)])
+        """A header such as a title may be a common word, which a reply must keep."""
+        secrets = [
+            value
+            for name, value in self._headers().items()
+            if _SECRET_HEADER.search(name) or looks_like_key(value)
+        ]
+        return hide_pieces(text, [self.key, *secrets, *keys_in_url(self.base_url)])
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -27,7 +27,7 @@ from pmsim.basics.budget import unwritable
 from pmsim.basics.errors import InputError
 from pmsim.basics.journal import Exchange, Request
 from pmsim.basics.options import JSON, Amount, Between, Codec, Interval, RunTime, Share
-from pmsim.basics.secrets import MASK_START, hide_in_url, looks_like_key, mask
+from pmsim.basics.secrets import MASK_START, hide, hide_in_url, looks_like_key, mask
 from pmsim.basics.times import format_duration, parse_duration
 from pmsim.protocol import Agent, Decision, Fault, Turn, Usage
 
@@ -37,6 +37,7 @@ _ENDPOINT = re.compile(
     r"https?://([\w.-]+|\[[\da-f:]+])(:\d{1,5})?(/[^\s?]*)?(\?api-version=([\d-]+|v\d)?(preview|latest)?)?"
 )
 _HEADER = re.compile(r"\s*([A-Za-z][\w-]*)\s*:\s*\$?\{?([A-Za-z_]\w*)\}?\s*")
+_SECRET_FIELD = re.compile(r'(api.?key|secret|password|authorization)":', re.I)
 _NOT_EXTRA = ("model", "messages", "stream", "n", "max_tokens", "max_completion_tokens")
 _THINKING = Codec(
     "duration|latency",
@@ -144,6 +145,8 @@ class ModelAgent(Agent):
                 raise InputError(
                     f"extra_body cannot set {key!r}, which pmsim relies on. Remove it."
                 )
+        if hide(extra := json.dumps(self.extra_body)) != extra or _SECRET_FIELD.search(extra):
+            raise InputError("extra_body seems to hold a key, and it is stored. Use headers_env.")
         if (self.price_in is None) != (self.price_out is None):
             raise InputError("one price is missing. Give both price_in and price_out.")
 

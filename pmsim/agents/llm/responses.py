@@ -146,8 +146,9 @@ def _completion(reply: dict[str, Any], hide: Hide) -> Response:
     refusal = message.get("refusal") or (reply.get("promptFeedback") or {}).get("blockReason")
     calls = json.loads(hide(json.dumps(message.get("tool_calls") or None)))
     if calls:
-        arguments = calls[0]["function"]["arguments"]
-        text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        # Several calls make several objects, which is an invalid reply and can be repaired.
+        given = [call["function"]["arguments"] for call in calls]
+        text = "\n".join(one if isinstance(one, str) else json.dumps(one) for one in given)
     reasoning, served = (
         message.get("reasoning_content") or message.get("reasoning"),
         reply.get("model"),
