@@ -36,7 +36,7 @@ def present(
         grid.save(export_grid)
     elif export_grid:
         notes.append(
-            f"{export_grid} is not written: a grid has two policies, each with two agents."
+            f"{export_grid} is not written: a grid needs several policies and several --agent."
         )
     if pooled:
         notes.append("The settings are pooled within each seed.")

@@ -1,6 +1,7 @@
 """Probes of a model. It keeps no state, so it is shown a turn again and asked what is pending."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 from attrs import evolve
 
@@ -8,43 +9,36 @@ from pmsim.agents.accounts import Accounts, NoAnswer, charging
 from pmsim.agents.llm.agent import LLM
 from pmsim.agents.llm.beliefs import believed
 from pmsim.agents.wrapper import Wrapper
-from pmsim.diagnosis.causes import Examiner
-from pmsim.diagnosis.probing import examine, relive
-from pmsim.diagnosis.recorded import Recorded, Run
+from pmsim.basics.budget import Budget, Spending
+from pmsim.basics.journal import Journal
+from pmsim.diagnosis.recorded import Run
 from pmsim.protocol import Agent, Decision, Note, Role, Turn
-from pmsim.scoring.trace import Trace
-from pmsim.study.accounts import StudyAccounts
+from pmsim.storage.journals import Journals
 
 
 class Asker:
-    """The answers have a journal of their own, so a run never changes, and none is paid twice."""
+    """The answers have a journal of their own, so a run never changes, and none is paid twice.
 
-    def __init__(self, accounts: StudyAccounts) -> None:
-        self._accounts = accounts
+    With no budget it sends nothing, and gives only the answers that are already there.
+    """
+
+    def __init__(self, journals: Journals, budget: Budget | None = None) -> None:
+        self._journals, self._budget = journals, budget
         self.answered = 0
         self.failures: list[str] = []
 
-    def examine(self, recorded: Recorded, run: Run) -> tuple[Trace, Examiner]:
-        trace, examiner = examine(recorded, run)
-        was_relived = bool(examiner.beliefs)
-        if not was_relived or (model := _model_in(run.cell.arm.agent.build())) is None:
-            return trace, examiner
-        recorders: list[_Recorder] = []
-
-        def watch(agent: Agent) -> Agent:
-            recorders.append(_Recorder(agent, examiner.calls_to_probe()))
-            return recorders[-1]
-
-        relive(recorded, run, watch)
-        recorder = recorders[-1]  # a cost-matched run comes after the run that it matches
+    def ask(self, model: LLM, run: Run, turns: Mapping[int, Turn]) -> dict[int, list[Note] | None]:
         run_id = f"{run.row.run_id}-asked"
-        with (
-            self._accounts.journals.open(run_id, *run.key) as journal,
-            charging(Accounts(self._accounts.budget, journal, run_id)),
-        ):
-            asked = {call: self._ask(model, turn) for call, turn in recorder.turns.items()}
-        examiner.beliefs = {**recorder.notes, **asked}
-        return trace, examiner
+        opened: AbstractContextManager[Journal]
+        if self._budget:
+            opened = self._journals.open(run_id, *run.key)
+        elif past := self._journals.past(run_id, *run.key):
+            opened = nullcontext(Journal(past))
+        else:
+            return {}
+        budget = self._budget or Budget(Spending())
+        with opened as journal, charging(Accounts(budget, journal, run_id)):
+            return {call: self._ask(model, turn) for call, turn in turns.items()}
 
     def _ask(self, model: LLM, turn: Turn) -> list[Note] | None:
         try:
@@ -56,13 +50,13 @@ class Asker:
         return notes
 
 
-def _model_in(agent: Agent) -> LLM | None:
+def model_in(agent: Agent) -> LLM | None:
     while isinstance(agent, Wrapper):
         agent = agent.agent
     return agent if isinstance(agent, LLM) else None
 
 
-class _Recorder(Wrapper):
+class Recorder(Wrapper):
     """Keeps the turns of some calls. Where notes are the whole memory, it keeps those instead."""
 
     def __init__(self, agent: Agent, calls: Container[int]) -> None:

@@ -65,6 +65,10 @@ class Examiner:
         self._by_subject = {code: name for name, code in self._timetable.subjects.items()}
         self.beliefs: Mapping[int, Sequence[Note] | None] = {}
 
+    @property
+    def is_probed(self) -> bool:
+        return any(notes is not None for notes in self.beliefs.values())
+
     def losses(self) -> Iterator[tuple[Occurrence, Outcome, Term]]:
         for occurrence in self._timetable.everything:
             if (outcome := self._judge.outcome(occurrence)) in (Outcome.MISS, Outcome.LATE):
@@ -255,8 +259,8 @@ class Examiner:
             return None
         named = [(note, self._names(note)) for note in notes if not note.done]
         own = [note for note, names in named if occurrence.intention.id in names]
-        # A model that was asked may have listed it in words that cannot be placed.
-        unplaced = any(note.trigger == Trigger() and not names for note, names in named)
+        # A model may hold it in words that cannot be placed. The mock's notes have tags.
+        unplaced = any(not note.tag and not names for note, names in named)
         return None if unplaced and not own else own
 
     def _names(self, note: Note) -> Collection[str]:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import partial
 
 from attrs import evolve, field, frozen
 
@@ -72,8 +73,8 @@ def diagnose(
     study = Study(tuple(run.cell for run in recorded.runs(cells, 1)), [0])
     cap = caps_of(study, {"max_dollars": max_dollars, "max_calls": max_calls})
     with open_accounts(recorded.storage, cap, Share()) as accounts:
-        asker = Asker(accounts)
-        found = explain(recorded, cells, runs, asker.examine)
+        asker = Asker(accounts.journals, accounts.budget)
+        found = explain(recorded, cells, runs, partial(examine, asker=asker))
     notes = [f"Questions that a model answered: {asker.answered}."]
     if asker.failures:
         notes.append(f"Unanswered: {len(asker.failures)}. {asker.failures[0]}")
@@ -107,7 +108,7 @@ def explain(
             cause = examiner.cause(occurrence, outcome, term).value
             what = {"intention": occurrence.intention.id, "due": format_time(term.due)}
             misses.append(about | what | {"outcome": outcome.value, "cause": cause})
-            if all(notes is None for notes in examiner.beliefs.values()):
+            if not examiner.is_probed:
                 unprobed.add(arm)
         alarms += [
             about

@@ -7,6 +7,7 @@ from pmsim.agents.wrapper import Watched, copy_memory
 from pmsim.basics.budget import Budget, Spending
 from pmsim.basics.errors import InputError
 from pmsim.basics.journal import InMemory, Journal
+from pmsim.diagnosis.asking import Asker, Recorder, model_in
 from pmsim.diagnosis.causes import Examiner
 from pmsim.diagnosis.recorded import Recorded, Run, Unrepeatable
 from pmsim.protocol import Agent, Note
@@ -45,7 +46,7 @@ def trace_of(recorded: Recorded, run: Run) -> tuple[Trace, bool]:
     Raises Unrepeatable if its figures differ and it has no stored details to fall back on.
     """
     if recorded.can_rerun(run):
-        figures = measure(trace := relive(recorded, run))
+        figures = measure(trace := _relive(recorded, run))
         if all(figures.get(key) == getattr(run.row, key) for key in _CHECKED):
             return trace, True
         if not recorded.detailed:
@@ -59,17 +60,31 @@ def trace_of(recorded: Recorded, run: Run) -> tuple[Trace, bool]:
     return recorded.trace(run), False
 
 
-def examine(recorded: Recorded, run: Run) -> tuple[Trace, Examiner]:
+def examine(recorded: Recorded, run: Run, asker: Asker | None = None) -> tuple[Trace, Examiner]:
     trace, repeatable = trace_of(recorded, run)
     examiner = Examiner(trace, run.active)
-    if repeatable:
-        prober = Prober(run.cell.arm.agent.build, examiner.calls_to_probe())
-        relive(recorded, run, prober.watch)
+    if not repeatable:
+        return trace, examiner
+    calls, build = examiner.calls_to_probe(), run.cell.arm.agent.build
+    if (model := model_in(build())) is None:
+        prober = Prober(build, calls)
+        _relive(recorded, run, prober.watch)
         examiner.beliefs = prober.beliefs
+        return trace, examiner
+    recorders: list[Recorder] = []
+
+    def watch(agent: Agent) -> Agent:
+        recorders.append(Recorder(agent, calls))
+        return recorders[-1]
+
+    _relive(recorded, run, watch)
+    recorder = recorders[-1]  # a cost-matched run comes after the run that it matches
+    asker = asker or Asker(journals_of(recorded.storage))
+    examiner.beliefs = {**recorder.notes, **asker.ask(model, run, recorder.turns)}
     return trace, examiner
 
 
-def relive(
+def _relive(
     recorded: Recorded, run: Run, watch: Callable[[Agent], Agent] = lambda agent: agent
 ) -> Trace:
     """No model is called: the run has nothing to spend, and only journals to answer it.

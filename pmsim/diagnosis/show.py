@@ -22,6 +22,7 @@ from pmsim.workload.timetable import normalise
 
 MOST_RUNS = 40
 SHORT_ID = 8
+_UNPROBED = "Not probed, so a lapse of memory counts as not looking or not acting."
 _MOST_NAMED = 3  # of a run's misses, in the list of runs
 
 
@@ -79,7 +80,10 @@ def show(
         table = Table(title, rows, ["time", "intention", "action", "verdict", "cause"])
         return Shown(
             table,
-            notes=["Add an intention or a time, for its story." if rows else "Nothing went wrong."],
+            notes=[
+                *([_UNPROBED] if rows and not examiner.is_probed else []),
+                "Add an intention or a time, for its story." if rows else "Nothing went wrong.",
+            ],
         )
     story, notes = _story(trace.judge, narrator, intention, at)
     number = call or (story.call if story else None)
@@ -178,8 +182,12 @@ def _story(
     timetable = judge.timetable
     if intention and not at and not _named(judge, intention) and ":" in intention:
         intention, at = None, intention
-    with place("the time"):
+    with place("the time (an action of several words needs quotes)"):
         time = parse_time(at, day_names=timetable.workload.day_names) if at else None
+    if time is not None and time > timetable.workload.end:
+        raise InputError(
+            f"{at}: is after the run's end. Give a time up to day {timetable.workload.days}."
+        )
     if not intention:
         return (None if time is None else narrator.of_moment(time)), []
     if not (names := _named(judge, intention)):

@@ -36,8 +36,8 @@ def caps_of(study: Study, running: RunOptions) -> Spending:
         priced = [own["price_in"] is not None for own in settings if "price_in" in own]
         if any(priced) and dollars is None and calls is None:
             raise InputError(
-                "this study has prices and no cap. Add --max-dollars or --max-calls; "
-                "--dry-run estimates what it needs."
+                "this study has prices and no cap. Add --max-dollars or --max-calls. "
+                "Before a study is run, --dry-run estimates what it needs."
             )
         if dollars is not None and not all(priced):
             raise InputError("--max-dollars needs prices. Give each model price_in and price_out.")

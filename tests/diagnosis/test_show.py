@@ -83,6 +83,7 @@ def test_a_journal_without_times_is_placed_by_the_trace_despite_repairs_and_retr
         (["", "parsel"], "Did you mean 'parcel'"),
         (["", "for the"], "fits pickup, parcel"),
         (["", "Mon 25:61"], "the time"),
+        (["", "Tue 11:30"], "after the run's end"),
         (["", "--call", "99"], "Give 1 to 6"),
         (["--seed", "4"], "no such finished run"),
     ],
@@ -146,6 +147,8 @@ def test_asking_the_model_tells_forgetting_from_not_looking(run, server):
     assert causes(pmsim.diagnose("out", ask=True)) == expected
     assert len(server.requests) == 4 and "# Menu" not in json.dumps(server.requests)
     assert causes(pmsim.diagnose("out", ask=True)) == expected
+    assert causes(pmsim.diagnose("out")) == expected
+    assert "Cause: forgotten." in pmsim.show("out", run, "pickup").story.verdict
     assert len(server.requests) == 4
     assert Path(f"out/journal/{run}.jsonl").read_bytes() == journal
     assert pmsim.load_results("out").complete
@@ -163,7 +166,7 @@ def test_under_store_the_notes_answer_for_free(server):
     Path("w.yaml").write_text(ERRANDS)
     results = pmsim.run("store", workload="w.yaml", agent=server.agent, out="out")
     sent = len(server.requests)
-    assert causes(pmsim.diagnose(results, ask=True))["parcel"] == "never stored"
+    assert causes(pmsim.diagnose(results))["parcel"] == "never stored"
     assert len(server.requests) == sent
 
 
