@@ -155,7 +155,10 @@ class Explorer:
             data["calls"][call.number] = kept
 
     def _excerpt(self, text: str) -> list[int]:
-        return self._text(text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…")
+        if len(text) > _LONGEST_TEXT:
+            self._note(f"Outside prompts, texts are cut at {_LONGEST_TEXT:,} characters.")
+            text = f"{text[:_LONGEST_TEXT]}…"
+        return self._text(text)
 
     def _text(self, text: str) -> list[int]:
         lines = printable(text).split("\n")
