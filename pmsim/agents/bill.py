@@ -1,7 +1,8 @@
 """What an agent's calls would cost if a model made them."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated
 
 from attrs import asdict, define, evolve
@@ -26,6 +27,7 @@ class BillOptions(Configurable):
     cache_ttl: Annotated[Duration, "Life of the prompt cache, refreshed by use; 0s for none"] = 0
     cache_write: Annotated[Amount, "Multiplies price_in for tokens written to the cache"] = 1.25
     cache_read: Annotated[Amount, "Multiplies price_in for tokens read from it"] = 0.1
+    cache_min: Annotated[int, Between(0), "Fewest tokens that the provider will cache"] = 0
 
 
 def count_tokens(shown: Iterable[Observation | Note]) -> int:
@@ -42,11 +44,32 @@ class _LastCall:
     called: int = 0  # when
 
 
+class _Replies:
+    """A thread's replies. Each stays in its history as long as the observation that it followed."""
+
+    def __init__(self, kept: Iterable[Sequence[int]] = ()) -> None:
+        self.kept = deque((place, tokens) for place, tokens in kept)
+        self.tokens = sum(tokens for _, tokens in self.kept)
+
+    def add(self, place: int, tokens: int) -> None:
+        self.kept.append((place, tokens))
+        self.tokens += tokens
+
+    def trim(self, turn: Turn) -> None:
+        none_left = turn.picked or not turn.history
+        while self.kept and (none_left or self.kept[0][0] <= turn.trimmed):
+            self.tokens -= self.kept.popleft()[1]
+
+    @property
+    def last(self) -> int:
+        return self.kept[-1][1] if self.kept else 0
+
+
 class Billed(Wrapper, BillOptions):
     """Another agent, billed for each call as if a model had made it.
 
-    A prompt is the prefix, the history, what is new, and the notes, in that order. The cache holds
-    the prefix. It holds a thread's history too, for as long as none of that has been trimmed.
+    A prompt is the prefix, the history with its replies, what is new, and the notes, in that order.
+    The cache holds the prefix. It holds a thread's history too, while none of that is trimmed.
     """
 
     def __init__(self, agent: Annotated[Agent, "The agent to bill"], **options: object) -> None:
@@ -56,6 +79,7 @@ class Billed(Wrapper, BillOptions):
     def reset(self, seed: int) -> None:
         super().reset(seed)
         self._threads: dict[str, _LastCall] = {}
+        self._replies: dict[str, _Replies] = defaultdict(_Replies)
         self._called: int | None = None  # when any thread was last called
         self._notes: dict[str, tuple[tuple[Note, ...], int]] = {}  # by thread, with their tokens
 
@@ -69,28 +93,33 @@ class Billed(Wrapper, BillOptions):
 
     def _charge(self, turn: Turn, now: int, replied: int) -> Usage:
         last, prefix = self._threads.get(turn.thread, _LastCall()), self.prompt_tokens or 0
-        only_grown = (turn.trimmed, len(turn.history)) == (
-            last.trimmed,
-            last.shown,
-        ) and not turn.picked
+        same_start = (turn.trimmed, len(turn.history)) == (last.trimmed, last.shown)
+        only_grown = same_start and not turn.picked
         history = last.tokens if only_grown else count_tokens(turn.history)
+        replies = self._replies[turn.thread]
+        replies.trim(turn)
         cached = 0
         if self._called is not None and now - self._called < self.cache_ttl:
             cached = prefix
             if only_grown and now - last.called < self.cache_ttl:
-                cached += history
+                cached += history + replies.tokens - replies.last
+        if cached < self.cache_min:
+            cached = 0
 
         observed, notes = history + count_tokens(turn.new), self._note_tokens(turn)
+        stable = prefix + observed + replies.tokens
+        written = stable - cached if self.cache_ttl and stable >= self.cache_min else 0
         shown = len(turn.history) + len(turn.new)
         self._threads[turn.thread] = _LastCall(turn.trimmed, shown, observed, now)
         self._called = now
+        if turn.request is None:
+            replies.add(turn.trimmed + shown, replied)
+        plain = stable + notes - cached - written
         return Usage(
-            tokens_in=prefix + observed + notes,
+            tokens_in=stable + notes,
             tokens_cached=cached,
             tokens_out=replied,
-            dollars=self._dollars(
-                written=prefix + observed - cached, cached=cached, plain=notes, replied=replied
-            ),
+            dollars=self._dollars(written=written, cached=cached, plain=plain, replied=replied),
         )
 
     def _note_tokens(self, turn: Turn) -> int:
@@ -104,14 +133,14 @@ class Billed(Wrapper, BillOptions):
     def _dollars(self, *, written: int, cached: int, plain: int, replied: int) -> float | None:
         if self.price_in is None and self.price_out is None:
             return None
-        read = written * (self.cache_write if self.cache_ttl else 1)
-        read += cached * self.cache_read + plain
+        read = written * self.cache_write + cached * self.cache_read + plain
         paid = read * (self.price_in or 0) + replied * (self.price_out or 0)
         return paid / TOKENS_A_PRICE
 
     def save(self) -> Mapping[str, bytes]:
         threads = {name: asdict(last) for name, last in self._threads.items()}
-        bill = json.dumps({"threads": threads, "called": self._called})
+        replies = {name: list(own.kept) for name, own in self._replies.items()}
+        bill = json.dumps({"threads": threads, "called": self._called, "replies": replies})
         return {**super().save(), BILL_FILE: bill.encode()}
 
     def load(self, data: Mapping[str, bytes]) -> None:
@@ -120,3 +149,4 @@ class Billed(Wrapper, BillOptions):
             bill = json.loads(data[BILL_FILE])
             self._threads = {name: _LastCall(**last) for name, last in bill["threads"].items()}
             self._called = bill["called"]
+            self._replies |= {name: _Replies(own) for name, own in bill.get("replies", {}).items()}

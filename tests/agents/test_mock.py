@@ -80,18 +80,32 @@ def test_history_grows_so_cost_is_not_linear_in_days(live):
             f"days: {days}", policy, f"{PERFECT},prompt_tokens=100,price_in=1,price_out=0"
         ).row
 
-    beat = 8  # tokens in the text of one
-    assert bill(1)["tokens_in"] == 48 * 100 + beat * 48 * 49 // 2
+    beat, reply = 8, 40  # tokens in the text of one
+    assert bill(1)["tokens_in"] == 48 * 100 + beat * 48 * 49 // 2 + reply * 47 * 48 // 2
     assert bill(2)["dollars"] > 3 * bill(1)["dollars"]
-    assert bill(2, "heartbeat:phase=0s,history=2h")["tokens_in"] == 96 * (100 + 4 * beat) - 6 * beat
+    windowed = 96 * (100 + beat) + (96 * 3 - 6) * (beat + reply)
+    assert bill(2, "heartbeat:phase=0s,history=2h")["tokens_in"] == windowed
+    assert bill(1, "heartbeat:phase=0s,isolated=true")["tokens_in"] == 48 * (100 + beat)
 
 
 def test_a_warm_cache_holds_the_history_too(live):
     agent = f"{PERFECT},prompt_tokens=100,price_in=1e6,price_out=1e6,cache_ttl=1h,cache_write=2"
     row = live("days: 1", "heartbeat:phase=0s", agent).row
-    written = 100 + 8 * 48
+    written = 100 + 8 * 48 + 40 * 47
     assert row["tokens_in"] - row["tokens_cached"] == written
     assert row["dollars"] == pytest.approx(2 * written + 0.1 * row["tokens_cached"] + 48 * 40)
+
+
+@pytest.mark.parametrize(
+    ("least", "first", "later"), [(0, 216, 26), (108, 216, 216), (109, 108, 108)]
+)
+def test_a_prompt_under_the_least_size_is_not_cached(live, least, first, later):
+    """A call is a prefix of 100 tokens and a beat of 8. A write costs 2, and a read 0.1."""
+    prices = (
+        f"prompt_tokens=100,price_in=1e6,price_out=0,cache_ttl=1h,cache_write=2,cache_min={least}"
+    )
+    row = live("days: 1", "heartbeat:phase=0s,isolated=true", f"{PERFECT},{prices}").row
+    assert row["dollars"] == pytest.approx(first + 47 * later)
 
 
 def test_with_no_prices_usage_is_unknown():
@@ -129,6 +143,7 @@ def test_a_billed_snapshot_of_the_first_release_gives_back_its_beliefs_and_its_b
     assert bill == {
         "threads": {"main": {"trimmed": 0, "shown": 9, "tokens": 241, "called": 69230}},
         "called": 69230,
+        "replies": {},
     }
     assert mock.decide(Turn((), now=bill["called"] + 1)).usage.tokens_cached == 100
 

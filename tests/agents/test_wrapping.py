@@ -155,7 +155,10 @@ def test_an_agent_that_reads_only_text_can_wear_a_bill_with_a_cache():
     Path("w.yaml").write_text("days: 1")
     agent = f"billed:agent={DIARY},prompt_tokens=100,cache_ttl=1h"
     row = pmsim.run("heartbeat:phase=0s", workload="w.yaml", agent=agent).row
-    assert (row["tokens_in"] - row["tokens_cached"], row["facts"]) == (100 + 8 * 48, False)
+    assert (row["tokens_in"] - row["tokens_cached"], row["facts"]) == (
+        100 + 8 * 48 + 40 * 47,
+        False,
+    )
     pmsim.check_agent(agent, workload=DAY)
 
 
