@@ -1,7 +1,7 @@
 """pmsim: a discrete-event simulator of prospective memory in agents.
 
-The public surface is `__all__` here, in `pmsim.policies` and in `pmsim.agents`. Every other path is
-internal. Names are imported on first use, so that `import pmsim` is quick.
+The public surface is `__all__` here, in `pmsim.policies`, `pmsim.agents` and `pmsim.inspect_ai`.
+Every other path is internal. Names are imported on first use, so `import pmsim` is quick.
 """
 
 from importlib import import_module

@@ -5,16 +5,23 @@ from collections.abc import Callable, Sequence
 from math import inf
 from statistics import fmean
 
+import numpy as np
 from attrs import evolve
 
 from pmsim.agents.mock.faults import PROFILES
 from pmsim.agents.mock.options import FaultOptions
-from pmsim.api.requirements import ONE_SIDED, Requirement, latencies_by_cell, latency_p95
+from pmsim.api.requirements import (
+    ONE_SIDED,
+    Requirement,
+    latencies_by_cell,
+    latency_p95,
+    recalls_by_cell,
+)
 from pmsim.api.studies import results_of
 from pmsim.basics.options import options_of
 from pmsim.results import statistics
 from pmsim.results.frame import CellRuns
-from pmsim.results.results import frame_of
+from pmsim.results.results import Results, frame_of
 from pmsim.results.sources import sources
 from pmsim.results.table import Row, Table, show
 from pmsim.specs.names import with_options
@@ -56,6 +63,7 @@ class Search:
         self._problems: list[str] = []  # the notes of each round in which a run did not finish
         self._models: dict[tuple[str, str], list[Row]] = {}  # by setting and seeds
         self._sources: list[list[str]] = []  # of each round
+        self.rounds: list[Results] = []
 
     @property
     def complete(self) -> bool:
@@ -76,17 +84,20 @@ class Search:
         if not results.complete:
             self._problems += results.notes
         frame = frame_of(results)
+        self.rounds.append(results)
         self._sources.append(sources(frame))
         by_setting: dict[tuple[str, ...], list[Row]] = defaultdict(list)
-        latencies = latencies_by_cell(results) if "latency_p95" in self._metrics else {}
+        estimators = {m: self._estimator(results, m) for m in (*self._metrics, "calls", "dollars")}
+        several = len({cell.arm.name for cell in self._study.cells}) > 1
         for cell in frame.cells:
             days = float(frame.column("days")[cell.rows[0]])
-            row: Row = {"arm": cell.arm, "setting": ", ".join(cell.place[1:]) or cell.arm}
+            names = [cell.arm, *cell.place[1:]] if several else cell.place[1:]
+            row: Row = {"arm": cell.arm, "setting": ", ".join(names) or cell.arm}
             row |= {"seeds": f"{seeds[0]}-{seeds[-1]}", "n": len(seeds), "days": int(days)}
-            for metric in dict.fromkeys([*self._metrics, "calls", "dollars"]):
-                row |= self._figures(
-                    metric, frame.per_seed([cell], metric, cell.planned), cell, latencies
-                )
+            for metric, estimator in estimators.items():
+                found = estimator(cell)
+                row[metric] = found.mean
+                row |= {f"{metric}_at_least": found.low, f"{metric}_at_most": found.high}
             whole = not frame.failed([cell], cell.planned).any()
             met = all(need.met(row) for need in self._needs)
             row |= {"qualifies": whole and met} | ({"model": cell.member} if cell.member else {})
@@ -130,20 +141,20 @@ class Search:
         return min(rows, key=lambda r: inf if r[first.metric] is None else sign * r[first.metric])
 
     @staticmethod
-    def _figures(
-        metric: str,
-        values: statistics.Values,
-        cell: CellRuns,
-        latencies: dict[str, list[list[float]]],
-    ) -> Row:
-        found = statistics.estimate(values, ONE_SIDED)
+    def _estimator(results: Results, metric: str) -> Callable[[CellRuns], statistics.Estimate]:
+        """What gives a cell's mean of a metric, with its one-sided bounds."""
         if metric == "latency_p95":
-            found = latency_p95(latencies.get(cell.outline.id, []))
-        return {
-            metric: found.mean,
-            f"{metric}_at_least": found.low,
-            f"{metric}_at_most": found.high,
-        }
+            latencies = latencies_by_cell(results)
+            return lambda cell: latency_p95(latencies.get(cell.outline.id, []))
+        if reminder := metric.partition(".")[2]:
+            recalls = recalls_by_cell(results, reminder)
+            return lambda cell: statistics.estimate(
+                np.array(recalls.get(cell.outline.id, [])), ONE_SIDED
+            )
+        frame = frame_of(results)
+        return lambda cell: statistics.estimate(
+            frame.per_seed([cell], metric, cell.planned), ONE_SIDED
+        )
 
     def dominates(self, better: Row, worse: Row) -> bool:
         signs = {self._cost: 1} | {need.metric: -1 if need.at_least else 1 for need in self._needs}

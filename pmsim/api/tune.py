@@ -1,6 +1,6 @@
 """`tune`: the cheapest setting that is good enough, chosen on some seeds, confirmed on others."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import groupby
 from math import inf
@@ -11,17 +11,21 @@ from typing import Unpack
 from attrs import evolve, frozen
 
 from pmsim.api.drawing import draw
+from pmsim.api.findings import losses, spending
 from pmsim.api.requirements import Requirement
 from pmsim.api.search import Search, perfect_by_default
 from pmsim.api.studies import Vary, short_study
-from pmsim.basics.errors import InputError
+from pmsim.basics.errors import InputError, place, unknown
 from pmsim.results.table import Row, Table
 from pmsim.specs.names import Name
+from pmsim.specs.timetables import timetable_of
 from pmsim.storage.runs import known_metric
 from pmsim.study.options import RunOptions
-from pmsim.study.plan import Cell, Seeds
+from pmsim.study.plan import Cell, Seeds, Study
 
 TRIES = 3
+_EMPTY = Table("", (), ())
+_WORTH_SAYING = 0.9  # the verdict names a reminder whose recall is lower
 
 
 @frozen
@@ -40,10 +44,14 @@ class Tuning:
     complete: bool
     notes: Sequence[str] = ()
     """Whose the figures are, and what they rest on."""
+    losses: Table = _EMPTY
+    """The reminders that the choice loses most, each with its cause and a remedy."""
+    spending: Table = _EMPTY
+    """The choice's dollars, by what woke the assistant."""
 
 
 def tune(
-    policy: Name,
+    policy: Name | Sequence[Name],
     *,
     vary: Vary | None = None,
     require: Sequence[str] | str,
@@ -53,7 +61,9 @@ def tune(
     seeds: Seeds | None = None,
     **running: Unpack[RunOptions],
 ) -> Tuning:
-    """Search the varied options. A mock is perfect here unless it is fitted or given a profile.
+    """Search the varied options of one policy, or of each in a list.
+
+    A mock is perfect here unless it is fitted or given a profile. `recall.ID` is one reminder's.
 
     A setting qualifies if the one-sided 95% bound meets each requirement, on `seeds` and again on
     as many fresh ones. With the panel, it must do so for every model. For `latency_p95`, a miss
@@ -62,9 +72,11 @@ def tune(
     needs = [
         Requirement.parse(text) for text in ([require] if isinstance(require, str) else require)
     ]
-    study = short_study([policy], workload, agent, vary or {}, seeds)
+    policies = policy if isinstance(policy, Sequence) and not isinstance(policy, str) else [policy]
+    study = short_study(policies, workload, agent, vary or {}, seeds)
     if not needs or len(study.seeds) < 2:
         raise InputError("tuning needs a --require, and two or more seeds for a bound. Give both.")
+    _check_reminders(study, needs)
     study = evolve(study, cells=tuple(map(perfect_by_default, study.cells)))
     priced = study.cells[0].arm.agent.settings.get("price_in") is not None
     cost = known_metric(minimize or ("dollars" if priced else "calls"))
@@ -98,21 +110,58 @@ def tune(
             chosen, row["chosen"] = cells[0], True
             break
     shown = tried[-1] if chosen else search.nearest(rows)
+    lost, spent = (
+        (losses(search.rounds[-1]), spending(search.rounds[-1])) if chosen else (_EMPTY, _EMPTY)
+    )
+    verdict = [search.verdict(chosen, tried, rows), *_of_losses(lost), *_of_edges(chosen, study)]
     profiles = search.by_model(shown) or search.by_profile(chosen, len(tried))
     tuning = Tuning(
         chosen.arm.policy.label if chosen else None,
         dict(chosen.setting) if chosen else None,
-        search.verdict(chosen, tried, rows),
+        " ".join(verdict),
         search.table("Settings, cheapest first", [row for row, _ in ranked], "pareto"),
         search.table("Confirmation on fresh seeds", tried),
         profiles,
         search.complete,
         _notes(search.sources, profiles),
+        lost,
+        spent,
     )
     if out := running.get("out"):
         draw(partial(_save_front, tuning.front, cost, needs, Path(out)))
         tuning.front.save(Path(out, "front.csv"))
     return tuning
+
+
+def _check_reminders(study: Study, needs: list[Requirement]) -> None:
+    for need in (need for need in needs if need.reminder):
+        known = timetable_of(study.cells[0].workload, study.seeds[0]).intentions
+        if need.reminder not in known:
+            with place(f"--require {need.text[:100]}"):
+                raise unknown("reminder", need.reminder, known)
+
+
+def _of_losses(lost: Table) -> Iterator[str]:
+    worst = [row for row in lost if row["recall"] < _WORTH_SAYING]
+    if named := [f"{row['reminder']} ({row['lost']} of {row['due']} times)" for row in worst]:
+        yield f"But it loses {', '.join(named)}."
+
+
+def _of_edges(chosen: Cell | None, study: Study) -> Iterator[str]:
+    """A phase has no edge, since it goes round."""
+    if chosen is None:
+        return
+    own = chosen.arm.policy.settings
+    for key in (key for key in chosen.setting if key != "phase" and key in own):
+        values = {cell.arm.policy.settings.get(key) for cell in study.cells}
+        numbers = [
+            value
+            for value in values
+            if isinstance(value, int | float) and not isinstance(value, bool)
+        ]
+        if len(numbers) > 1 and own[key] in (min(numbers), max(numbers)):
+            end = "largest" if own[key] == max(numbers) else "smallest"
+            yield f"{key}={chosen.setting[key]} is the {end} value tried; a better may lie beyond."
 
 
 def _notes(sources: list[str], profiles: Table) -> list[str]:
@@ -122,7 +171,7 @@ def _notes(sources: list[str], profiles: Table) -> list[str]:
 
 def _by_setting(cells: Sequence[Cell]) -> list[list[Cell]]:
     """A setting has one cell, or one for each member of the panel."""
-    return [list(own) for _, own in groupby(cells, attrgetter("setting"))]
+    return [list(own) for _, own in groupby(cells, attrgetter("arm.name", "setting"))]
 
 
 def _or_inf(value: float | None) -> float:

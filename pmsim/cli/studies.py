@@ -180,11 +180,13 @@ def experiment(
 def tune(
     policy: flags.Policy,
     /,
-    *,
+    *others: Annotated[str, Parameter(help="More policies to search.")],
     vary: flags.Vary = None,
     require: Annotated[
         list[str],
-        Parameter(help='Such as "recall>=0.95" or "latency_p95<=20m". It can be repeated.'),
+        Parameter(
+            help='Such as "recall>=0.95", "recall.ID>=0.99" or "latency_p95<=20m". Repeatable.'
+        ),
     ],
     minimize: Annotated[str | None, Parameter(help="dollars if priced, else calls.")] = None,
     workload: flags.Workload = "week",
@@ -204,7 +206,7 @@ def tune(
     if running.shard or running.dry_run:
         raise InputError("tune takes neither --shard nor --dry-run. Leave them out.")
     found = pmsim.tune(
-        policy,
+        [policy, *others],
         vary=parse_vary(vary),
         require=require,
         minimize=minimize,
@@ -214,6 +216,7 @@ def tune(
         **running.arguments(),
     )
     tables = {"front": found.front, "confirmation": found.confirmation, "profiles": found.profiles}
+    tables |= {"spending": found.spending, "losses": found.losses}
     if export:
         found.front.save(export)
     if json:

@@ -84,3 +84,53 @@ def test_a_setting_that_fails_is_not_passed_over_in_silence():
     options = {"vary": {"every": "10m,20m"}, "workload": "w.yaml", "seeds": 3}
     found = pmsim.tune(Brittle, require="recall>=0.95", **options)
     assert (found.complete, "too slow" in found.verdict) == (False, True)
+
+
+FLIGHT = WATCH.replace(
+    "rearm: true}]", "rearm: true}, {id: Flight, action: Check in, at: Tue 05:40}]"
+)
+
+
+def tune_hours(*require, policy="heartbeat", **more):
+    Path("w.yaml").write_text(FLIGHT)
+    vary = {"every": "20m", "active": "09:00-17:30,05:00-17:30"}
+    return pmsim.tune(policy, vary=vary, require=require, workload="w.yaml", seeds=5, **more)
+
+
+def test_a_pick_that_loses_a_reminder_says_so_with_the_cause():
+    found = tune_hours("recall>=0.9")
+    (row,) = found.losses
+    assert (row["reminder"], row["recall"], row["cause"]) == ("flight", 0, "outside active hours")
+    assert "But it loses flight (5 of 5 times)." in found.verdict
+
+
+def test_a_requirement_can_name_a_reminder():
+    found = tune_hours("recall>=0.9", "recall.Flight >= 0.99", out="out")
+    assert found.setting["active"] == "05:00-17:30" and not found.losses
+    assert [row["recall.flight"] for row in found.front] == [0, 1]
+    with pytest.raises(pmsim.InputError, match="Did you mean 'flight'"):
+        tune_hours("recall.fligt>=0.99")
+    with pytest.raises(pmsim.InputError, match="only recall can name"):
+        tune_hours("fp.Flight<=1")
+
+
+def test_it_searches_several_policies():
+    found = tune_hours("recall.Flight>=0.99", policy=["heartbeat", "adaptive"])
+    assert found.choice.startswith("adaptive:")
+    assert len({row["setting"] for row in found.front}) == 4
+
+
+def test_it_says_where_the_dollars_go():
+    """After the one scene, each of 143 beats has a call, and a second one after the clock."""
+    Path("w.yaml").write_text("{days: 1, intentions: [{id: a, action: A, at: Mon 23:50}]}")
+    agent = "mock:prompt_tokens=0,reply_tokens=1,price_in=0,price_out=1e6"
+    found = pmsim.tune(
+        "heartbeat:every=10m,phase=0s", require="recall>=1", workload="w.yaml", agent=agent, seeds=2
+    )
+    dollars = {row["woken by"]: row["dollars"] for row in found.spending}
+    assert dollars == {"a beat with no act": 284, "a beat with an act": 2, "a scene": 2}
+
+
+def test_it_warns_of_a_pick_at_the_edge():
+    assert "every=40m is the largest value" in tune("recall>=0.1", seeds=4).verdict
+    assert "value tried" not in tune("recall>=0.95", seeds=4).verdict

@@ -1,0 +1,109 @@
+"""What `tune` says of its pick: the reminders that it loses, and where its dollars go."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from pmsim.basics.errors import InputError
+from pmsim.diagnosis.causes import Cause
+from pmsim.diagnosis.probing import examine, trace_of
+from pmsim.diagnosis.recorded import Recorded, Run
+from pmsim.results.results import Results
+from pmsim.results.table import Row, Table
+from pmsim.scoring.trace import Trace
+
+_MOST_REMINDERS = 5
+_RUNS_EXAMINED = 3  # for each reminder, and for the dollars
+_AGENTS_FAULT = "Try a stronger model, or the store policy."
+_REMEDIES = {
+    Cause.BLOCKED: "Mend its prerequisite first.",
+    Cause.HOST_DOWN: "Keep the host up at that time.",
+    Cause.HOST_BUSY: "Beat more often, or give it an alarm, as adaptive does.",
+    Cause.QUIET_HOURS: "Widen the active hours, or give it an alarm, as adaptive does.",
+    Cause.ASLEEP: "Beat within its on-time window, or give it an alarm, as adaptive does.",
+    Cause.CALL_FAILED: "See why the calls failed, with pmsim show.",
+    Cause.BUDGET_SPENT: "Raise the query budget, or poll less often.",
+    Cause.OVERWRITTEN: "Read its channel more often.",
+    Cause.NEVER_LOOKED: "Let code do the looking, as store does.",
+    Cause.DID_NOT_ACT: "If it ran out of time, beat more often. If not, try a stronger model.",
+    Cause.FORGOTTEN: "Keep more history, or keep notes, as store does.",
+}
+
+
+def losses(results: Results) -> Table:
+    """Over the runs of one setting, the reminders with the lowest recall."""
+    due, lost = Counter[str](), Counter[str]()
+    losing: dict[str, dict[str, None]] = defaultdict(dict)  # the ids of the runs that lost each
+    table = results.table("intentions").select(["run_id", "intention", "outcome"])
+    for run_id, name, outcome in zip(*table.to_pydict().values(), strict=True):
+        due[name] += outcome != "void"
+        if outcome in ("late", "miss"):
+            lost[name] += 1
+            losing[name][run_id] = None
+    worst = sorted(lost, key=lambda name: (-lost[name] / due[name], -lost[name]))
+    recorded, rows = Recorded(results, run_code=True), []
+    known: dict[str, list[tuple[str, Cause]]] = {}
+    for name in worst[:_MOST_REMINDERS]:
+        run_ids = list(losing[name])[:_RUNS_EXAMINED]
+        known |= {one: _causes(recorded, one) for one in run_ids if one not in known}
+        causes = Counter(cause for one in run_ids for own, cause in known[one] if own == name)
+        row: Row = {"reminder": name, "due": due[name], "lost": lost[name]}
+        row |= {"recall": 1 - lost[name] / due[name], "cause": None, "remedy": None}
+        for cause, _ in causes.most_common(1):
+            row |= {"cause": cause.value, "remedy": _REMEDIES.get(cause, _AGENTS_FAULT)}
+        rows.append(row)
+    method = (
+        f"The worst {len(rows)} of the {len(lost)} that were ever late or missed on the fresh "
+        f"seeds. The cause is the commonest in up to {_RUNS_EXAMINED} runs that lost it."
+    )
+    columns = ["reminder", "due", "lost", "recall", "cause", "remedy"]
+    return Table("What the pick loses", rows, columns, method, results.summary().source)
+
+
+def _causes(recorded: Recorded, run_id: str) -> list[tuple[str, Cause]]:
+    """None are known for a class that is in no file, since its run cannot be lived again."""
+    with suppress(InputError):
+        _, examiner = examine(recorded, next(recorded.with_id(run_id)))
+        return [(loss[0].intention.id, examiner.cause(*loss)) for loss in examiner.losses()]
+    return []
+
+
+def spending(results: Results) -> Table:
+    """A setting's dollars, by what woke the assistant. It is empty if the agent has no prices."""
+    recorded = Recorded(results, run_code=True)
+    runs = [run for run in recorded.runs(most=_RUNS_EXAMINED) if run.row.dollars]
+    calls, dollars = Counter[str](), defaultdict[str, float](float)
+    for trace in _traces(recorded, runs):
+        for kind, cost in _costs(trace):
+            calls[kind] += 1
+            dollars[kind] += cost
+    rows = [
+        {"woken by": kind, "calls": calls[kind] / len(runs), "dollars": cost / len(runs)}
+        | {"share": cost / sum(dollars.values())}
+        for kind, cost in sorted(dollars.items(), key=lambda pair: -pair[1])
+    ]
+    columns, method = ["woken by", "calls", "dollars", "share"], f"Means over {len(runs)} runs."
+    return Table("Where the dollars go", rows, columns, method, results.summary().source)
+
+
+def _traces(recorded: Recorded, runs: Sequence[Run]) -> list[Trace]:
+    with suppress(InputError):
+        return [trace_of(recorded, run)[0] for run in runs]
+    return []
+
+
+def _costs(trace: Trace) -> Iterator[tuple[str, float]]:
+    """Each call, with the last wake before it."""
+    times = [at for at, *_ in trace.wakes]
+    acted = {bisect_right(times, action.at) for action in trace.judge.actions}
+    for at, _, _, _, decision, _, _ in trace.calls:
+        count = bisect_right(times, at)
+        _, scenes, beat, alarm, _ = trace.wakes[count - 1] if count else (0, 0, None, False, None)
+        if scenes or alarm:
+            kind = "a scene" if scenes else "an alarm"
+        elif beat is None:
+            kind = "a start or a restart"
+        else:
+            kind = "a beat with an act" if count in acted else "a beat with no act"
+        yield kind, (decision.usage and decision.usage.dollars) or 0
