@@ -56,7 +56,9 @@ class _Replies:
         self.tokens += tokens
 
     def trim(self, turn: Turn) -> None:
-        none_left = turn.picked or not turn.history
+        """A selection of the history has only the replies of the wake in hand."""
+        picked_anew = turn.picked and any(seen.kind != "reading" for seen in turn.new)
+        none_left = picked_anew or not turn.history
         while self.kept and (none_left or self.kept[0][0] <= turn.trimmed):
             self.tokens -= self.kept.popleft()[1]
 

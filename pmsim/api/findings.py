@@ -19,9 +19,9 @@ _AGENTS_FAULT = "Try a stronger model, or the store policy."
 _REMEDIES = {
     Cause.BLOCKED: "Mend its prerequisite first.",
     Cause.HOST_DOWN: "Keep the host up at that time.",
-    Cause.HOST_BUSY: "Beat more often, or give it an alarm, as adaptive does.",
-    Cause.QUIET_HOURS: "Widen the active hours, or give it an alarm, as adaptive does.",
-    Cause.ASLEEP: "Beat within its on-time window, or give it an alarm, as adaptive does.",
+    Cause.HOST_BUSY: "Beat more often, or use alarms, as adaptive does.",
+    Cause.QUIET_HOURS: "Widen the active hours, or use alarms, as adaptive does.",
+    Cause.ASLEEP: "Beat within its on-time window, or use alarms, as adaptive does.",
     Cause.CALL_FAILED: "See why the calls failed, with pmsim show.",
     Cause.BUDGET_SPENT: "Raise the query budget, or poll less often.",
     Cause.OVERWRITTEN: "Read its channel more often.",
@@ -41,7 +41,8 @@ def losses(results: Results) -> Table:
         if outcome in ("late", "miss"):
             lost[name] += 1
             losing[name][run_id] = None
-    worst = sorted(lost, key=lambda name: (-lost[name] / due[name], -lost[name]))
+    # Two imagined hits keep what fell due just once from outranking what is often lost.
+    worst = sorted(lost, key=lambda name: -lost[name] / (due[name] + 2))
     recorded, rows = Recorded(results, run_code=True), []
     known: dict[str, list[tuple[str, Cause]]] = {}
     for name in worst[:_MOST_REMINDERS]:
@@ -57,6 +58,8 @@ def losses(results: Results) -> Table:
         f"The worst {len(rows)} of the {len(lost)} that were ever late or missed on the fresh "
         f"seeds. The cause is the commonest in up to {_RUNS_EXAMINED} runs that lost it."
     )
+    if any(row["cause"] is None for row in rows):
+        method += " A class that is in no file cannot be run again, so it gives no causes."
     columns = ["reminder", "due", "lost", "recall", "cause", "remedy"]
     return Table("What the pick loses", rows, columns, method, results.summary().source)
 

@@ -194,8 +194,12 @@ class Search:
                 "Widen the search, add seeds, or try the adaptive policy."
             )
         row, days = tried[-1], tried[-1]["days"]
+        others = [
+            f"{k}={v}" for k, v in chosen.setting.items() if k.startswith(("agent.", "workload."))
+        ]
+        pick = " with ".join([chosen.arm.policy.label, *others])
         words = (
-            f"Use {chosen.arm.policy.label}. It meets {needs}{_for_models(row)} on fresh seeds "
+            f"Use {pick}. It meets {needs}{_for_models(row)} on fresh seeds "
             f"{row['seeds']}, at {self._cost} = {show(row[self._cost])} for {days} days."
         )
         if self._cost in ("dollars", "total_cost") and days < 28:

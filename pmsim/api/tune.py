@@ -25,7 +25,7 @@ from pmsim.study.plan import Cell, Seeds, Study
 
 TRIES = 3
 _EMPTY = Table("", (), ())
-_WORTH_SAYING = 0.9  # the verdict names a reminder whose recall is lower
+_WORTH_SAYING = 0.9  # the verdict names a reminder whose recall is lower, if lost twice
 
 
 @frozen
@@ -76,7 +76,7 @@ def tune(
     study = short_study(policies, workload, agent, vary or {}, seeds)
     if not needs or len(study.seeds) < 2:
         raise InputError("tuning needs a --require, and two or more seeds for a bound. Give both.")
-    _check_reminders(study, needs)
+    _check_reminders(study, needs, running)
     study = evolve(study, cells=tuple(map(perfect_by_default, study.cells)))
     priced = study.cells[0].arm.agent.settings.get("price_in") is not None
     cost = known_metric(minimize or ("dollars" if priced else "calls"))
@@ -98,6 +98,12 @@ def tune(
         )
     if search.complete and all(row["recall"] is None for row in rows):
         raise InputError(f"nothing falls due in {workload}. Check it with `pmsim validate`.")
+    for need in needs:
+        if need.reminder and search.complete and all(row[need.bound] is None for row in rows):
+            raise InputError(
+                f"{need.reminder} fell due in fewer than two runs, and a bound needs two. "
+                "Check its trigger, or add seeds."
+            )
     ranked = sorted(
         zip(rows, settings, strict=True),
         key=lambda pair: (_or_inf(pair[0][cost]), _or_inf(pair[0]["calls"])),
@@ -110,9 +116,8 @@ def tune(
             chosen, row["chosen"] = cells[0], True
             break
     shown = tried[-1] if chosen else search.nearest(rows)
-    lost, spent = (
-        (losses(search.rounds[-1]), spending(search.rounds[-1])) if chosen else (_EMPTY, _EMPTY)
-    )
+    lost = losses(search.rounds[-1]) if chosen and running.get("detail") != "runs" else _EMPTY
+    spent = spending(search.rounds[-1]) if chosen else _EMPTY
     verdict = [search.verdict(chosen, tried, rows), *_of_losses(lost), *_of_edges(chosen, study)]
     profiles = search.by_model(shown) or search.by_profile(chosen, len(tried))
     tuning = Tuning(
@@ -133,22 +138,24 @@ def tune(
     return tuning
 
 
-def _check_reminders(study: Study, needs: list[Requirement]) -> None:
+def _check_reminders(study: Study, needs: list[Requirement], running: RunOptions) -> None:
     for need in (need for need in needs if need.reminder):
         known = timetable_of(study.cells[0].workload, study.seeds[0]).intentions
-        if need.reminder not in known:
-            with place(f"--require {need.text[:100]}"):
+        with place(f"--require {need.text[:100]}"):
+            if need.reminder not in known:
                 raise unknown("reminder", need.reminder, known)
+            if running.get("detail") == "runs":
+                raise InputError("needs each reminder's outcome. Leave out --detail runs.")
 
 
 def _of_losses(lost: Table) -> Iterator[str]:
-    worst = [row for row in lost if row["recall"] < _WORTH_SAYING]
+    worst = [row for row in lost if row["recall"] < _WORTH_SAYING and row["lost"] > 1]
     if named := [f"{row['reminder']} ({row['lost']} of {row['due']} times)" for row in worst]:
         yield f"But it loses {', '.join(named)}."
 
 
 def _of_edges(chosen: Cell | None, study: Study) -> Iterator[str]:
-    """A phase has no edge, since it goes round."""
+    """A phase has no edge, since it goes round, and nothing lies below 0."""
     if chosen is None:
         return
     own = chosen.arm.policy.settings
@@ -159,7 +166,7 @@ def _of_edges(chosen: Cell | None, study: Study) -> Iterator[str]:
             for value in values
             if isinstance(value, int | float) and not isinstance(value, bool)
         ]
-        if len(numbers) > 1 and own[key] in (min(numbers), max(numbers)):
+        if len(numbers) > 1 and own[key] and own[key] in (min(numbers), max(numbers)):
             end = "largest" if own[key] == max(numbers) else "smallest"
             yield f"{key}={chosen.setting[key]} is the {end} value tried; a better may lie beyond."
 

@@ -67,7 +67,7 @@ class Examiner:
 
     @property
     def is_probed(self) -> bool:
-        return any(notes is not None for notes in self.beliefs.values())
+        return bool(self.beliefs) and None not in self.beliefs.values()
 
     def losses(self) -> Iterator[tuple[Occurrence, Outcome, Term]]:
         for occurrence in self._timetable.everything:

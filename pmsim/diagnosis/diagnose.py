@@ -128,7 +128,7 @@ def explain(
         raise InputError("there is no finished run to diagnose. Complete the study first.")
     bare = [row for name, timetable in weeks.items() for row in _without_memory(name, timetable)]
     notes = [
-        f"{arm}: no probes, so a lapse of memory counts as not looking or not acting."
+        f"{arm}: no probes for some misses, so a lapse of memory may count as not looking."
         for arm in sorted(unprobed)
     ]
     notes += [f"Runs left out: {count}. {Unrepeatable(arm)}" for arm, count in left_out.items()]

@@ -22,7 +22,7 @@ from pmsim.workload.timetable import normalise
 
 MOST_RUNS = 40
 SHORT_ID = 8
-_UNPROBED = "Not probed, so a lapse of memory counts as not looking or not acting."
+_UNPROBED = "Probes are missing, so a lapse of memory may count as not looking or not acting."
 _MOST_NAMED = 3  # of a run's misses, in the list of runs
 
 

@@ -134,3 +134,20 @@ def test_it_says_where_the_dollars_go():
 def test_it_warns_of_a_pick_at_the_edge():
     assert "every=40m is the largest value" in tune("recall>=0.1", seeds=4).verdict
     assert "value tried" not in tune("recall>=0.95", seeds=4).verdict
+
+
+def test_with_no_details_it_still_answers_but_cannot_name_a_reminder():
+    assert tune_hours("recall>=0.9", detail="runs").choice
+    with pytest.raises(pmsim.InputError, match="Leave out --detail runs"):
+        tune_hours("recall.flight>=0.9", detail="runs")
+
+
+def test_a_reminder_that_never_falls_due_is_named():
+    Path("w.yaml").write_text(FLIGHT.replace("at: Tue 05:40", "cue: nothing"))
+    with pytest.raises(pmsim.InputError, match="flight fell due in fewer than two runs"):
+        pmsim.tune("heartbeat", require="recall.flight>=0.5", workload="w.yaml", seeds=2)
+
+
+def test_the_answer_names_a_varied_option_of_the_agent():
+    found = tune("recall>=0.1", vary={"agent.profile": "perfect"}, seeds=8)
+    assert found.verdict.startswith("Use heartbeat with agent.profile=perfect.")

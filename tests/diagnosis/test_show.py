@@ -160,6 +160,7 @@ def test_asking_stops_at_the_cap_and_a_lost_answer_blames_nothing(run, server):
     assert len(server.requests) == 7
     assert set(causes(found).values()) == {"never looked"}
     assert "Unanswered: 3." in found.notes[-1]
+    assert "no probes for some misses" in pmsim.diagnose("out").notes[0]
 
 
 def test_under_store_the_notes_answer_for_free(server):
