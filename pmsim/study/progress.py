@@ -8,7 +8,8 @@ from contextlib import contextmanager
 @contextmanager
 def progress(total: int, wanted: bool | None) -> Iterator[Callable[[int], None]]:
     """Gives a function to call with each number of runs. By default only a notebook has a bar."""
-    in_notebook = "ipykernel" in sys.modules
+    ipython = sys.modules.get("IPython")
+    in_notebook = ipython is not None and hasattr(ipython.get_ipython(), "kernel")
     if total == 1 or not (in_notebook if wanted is None else wanted):
         yield lambda count: None
         return

@@ -1,5 +1,6 @@
 import csv
 import json
+from importlib import import_module
 from pathlib import Path
 
 import nbclient
@@ -48,6 +49,12 @@ def test_a_grid_sets_each_policy_against_its_own_models_baseline(server, cli):
 def test_html_keeps_text_as_text():
     table = pmsim.Table("<b>", [{"<i>": "<script>"}], ["<i>"])
     assert "&lt;script&gt;" in table._repr_html_() and "<i>" not in table._repr_html_()
+
+
+def test_importing_a_kernel_does_not_make_a_script_a_notebook(capsys):
+    import_module("ipykernel")
+    pmsim.compare("reactive", "store", workload="week:days=1", seeds=2)
+    assert capsys.readouterr().out == ""
 
 
 @pytest.mark.slow
