@@ -10,7 +10,9 @@ from pmsim.diagnosis.causes import Cause
 from pmsim.diagnosis.probing import examine, trace_of
 from pmsim.diagnosis.recorded import Recorded, Run
 from pmsim.results.results import Results
+from pmsim.results.sources import sources
 from pmsim.results.table import Row, Table
+from pmsim.scoring.judge import Outcome
 from pmsim.scoring.trace import Trace
 
 _MOST_REMINDERS = 5
@@ -38,7 +40,7 @@ def losses(results: Results) -> Table:
     table = results.table("intentions").select(["run_id", "intention", "outcome"])
     for run_id, name, outcome in zip(*table.to_pydict().values(), strict=True):
         due[name] += outcome != "void"
-        if outcome in ("late", "miss"):
+        if Outcome(outcome).is_lost:
             lost[name] += 1
             losing[name][run_id] = None
     # Two imagined hits keep what fell due just once from outranking what is often lost.
@@ -51,7 +53,8 @@ def losses(results: Results) -> Table:
         causes = Counter(cause for one in run_ids for own, cause in known[one] if own == name)
         row: Row = {"reminder": name, "due": due[name], "lost": lost[name]}
         row |= {"recall": 1 - lost[name] / due[name], "cause": None, "remedy": None}
-        for cause, _ in causes.most_common(1):
+        if causes:
+            cause = max(causes, key=causes.__getitem__)
             row |= {"cause": cause.value, "remedy": _REMEDIES.get(cause, _AGENTS_FAULT)}
         rows.append(row)
     method = (
@@ -61,7 +64,7 @@ def losses(results: Results) -> Table:
     if any(row["cause"] is None for row in rows):
         method += " A class that is in no file cannot be run again, so it gives no causes."
     columns = ["reminder", "due", "lost", "recall", "cause", "remedy"]
-    return Table("What the pick loses", rows, columns, method, results.summary().source)
+    return Table("What the pick loses", rows, columns, method, " ".join(sources(recorded.frame)))
 
 
 def _causes(recorded: Recorded, run_id: str) -> list[tuple[str, Cause]]:
@@ -87,7 +90,7 @@ def spending(results: Results) -> Table:
         for kind, cost in sorted(dollars.items(), key=lambda pair: -pair[1])
     ]
     columns, method = ["woken by", "calls", "dollars", "share"], f"Means over {len(runs)} runs."
-    return Table("Where the dollars go", rows, columns, method, results.summary().source)
+    return Table("Where the dollars go", rows, columns, method, " ".join(sources(recorded.frame)))
 
 
 def _traces(recorded: Recorded, runs: Sequence[Run]) -> list[Trace]:

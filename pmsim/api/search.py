@@ -62,7 +62,6 @@ class Search:
         self._metrics = list(dict.fromkeys([cost, *(need.metric for need in needs), "recall"]))
         self._problems: list[str] = []  # the notes of each round in which a run did not finish
         self._models: dict[tuple[str, str], list[Row]] = {}  # by setting and seeds
-        self._sources: list[list[str]] = []  # of each round
         self.rounds: list[Results] = []
 
     @property
@@ -72,7 +71,7 @@ class Search:
     @property
     def sources(self) -> list[str]:
         """Whose the figures of the search are."""
-        return self._sources[0]
+        return sources(frame_of(self.rounds[0]))
 
     def measure(self, cells: Sequence[Cell], round_: int) -> list[Row]:
         """Each cell's figures and bounds. Every round has seeds of its own."""
@@ -85,7 +84,6 @@ class Search:
             self._problems += results.notes
         frame = frame_of(results)
         self.rounds.append(results)
-        self._sources.append(sources(frame))
         by_setting: dict[tuple[str, ...], list[Row]] = defaultdict(list)
         estimators = {m: self._estimator(results, m) for m in (*self._metrics, "calls", "dollars")}
         several = len({cell.arm.name for cell in self._study.cells}) > 1
@@ -132,7 +130,7 @@ class Search:
                 None if row["recall"] is None else rows[0]["recall"] - row["recall"]
             )
         table = self.table("What the agent loses on top", rows, "recall_lost", label="profile")
-        return evolve(table, source=" ".join(self._sources[-1]))
+        return evolve(table, source=" ".join(sources(frame_of(self.rounds[-1]))))
 
     def nearest(self, rows: list[Row]) -> Row:
         """The best at the first requirement."""

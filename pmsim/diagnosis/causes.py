@@ -71,7 +71,7 @@ class Examiner:
 
     def losses(self) -> Iterator[tuple[Occurrence, Outcome, Term]]:
         for occurrence in self._timetable.everything:
-            if (outcome := self._judge.outcome(occurrence)) in (Outcome.MISS, Outcome.LATE):
+            if (outcome := self._judge.outcome(occurrence)).is_lost:
                 yield occurrence, outcome, self._judge.scored_term(occurrence)
 
     def calls_to_probe(self) -> set[int]:

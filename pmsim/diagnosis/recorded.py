@@ -8,11 +8,12 @@ from typing import TypeVar
 import pyarrow.compute as pc
 from attrs import evolve, fields_dict, frozen
 
-from pmsim.basics.errors import InputError
+from pmsim.basics.errors import InputError, unknown
 from pmsim.basics.files import Location
 from pmsim.basics.times import parse_hours
 from pmsim.protocol import Act, Decision, Edit, Fault, Role, Usage
 from pmsim.results.frame import CellRuns
+from pmsim.results.labels import Labels
 from pmsim.results.results import Results, frame_of, load_results
 from pmsim.scoring import log
 from pmsim.scoring.trace import Status, Trace, TracedCall
@@ -87,6 +88,15 @@ class Recorded:
         for stored in self.frame.cells if cells is None else cells:
             own = max(1, most // members) if most and stored.member else most
             yield from self._restored(stored, self._finished(stored)[:own])
+
+    def cells_named(self, arm: str) -> list[CellRuns]:
+        """Those with this name or arm, given whole or as its short label."""
+        cells = self.frame.cells
+        short = Labels(cell.name for cell in cells)
+        names = {cell: (cell.name, cell.arm, short(cell.name), short(cell.arm)) for cell in cells}
+        if not (found := [cell for cell in cells if arm in names[cell]]):
+            raise unknown("arm", arm, {name for own in names.values() for name in own})
+        return found
 
     def by_seed(self, cells: Iterable[CellRuns], seed: int | None = None) -> Iterator[Run]:
         """Each seed's runs before the next's, so that the first few are paired."""

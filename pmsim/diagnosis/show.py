@@ -14,10 +14,8 @@ from pmsim.diagnosis.events import words_of
 from pmsim.diagnosis.probing import examine, trace_of
 from pmsim.diagnosis.recorded import Recorded, Run, Source, as_results
 from pmsim.diagnosis.story import Narrator, Story
-from pmsim.results.labels import Labels
 from pmsim.results.table import Row, Table
 from pmsim.scoring.judge import Judge, Outcome, Verdict
-from pmsim.workload.occurrences import Occurrence
 from pmsim.workload.timetable import normalise
 
 MOST_RUNS = 40
@@ -100,11 +98,7 @@ def _lines(story: Story) -> Iterator[str]:
 
 
 def _of_runs(recorded: Recorded, arm: str | None, seed: int | None) -> Shown:
-    cells = recorded.frame.cells
-    short = Labels(cell.name for cell in cells)
-    names = {cell: (cell.name, cell.arm, short(cell.name), short(cell.arm)) for cell in cells}
-    if arm and not (cells := [cell for cell in cells if arm in names[cell]]):
-        raise unknown("arm", arm, {name for own in names.values() for name in own})
+    cells = recorded.cells_named(arm) if arm else recorded.frame.cells
     found = recorded.by_seed(cells, seed)
     rows = [_run_row(recorded, run) for run in islice(found, MOST_RUNS)]
     if not rows:
@@ -125,7 +119,7 @@ def _of_runs(recorded: Recorded, arm: str | None, seed: int | None) -> Shown:
 def _run_row(recorded: Recorded, run: Run) -> Row:
     try:
         judge = trace_of(recorded, run)[0].judge
-        lost = (one for one in judge.timetable.everything if _is_lost(judge, one))
+        lost = (one for one in judge.timetable.everything if judge.outcome(one).is_lost)
         names = list(dict.fromkeys(one.intention.id for one in lost))
         more = f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""
         missed = ", ".join(names[:_MOST_NAMED]) + more
@@ -134,10 +128,6 @@ def _run_row(recorded: Recorded, run: Run) -> Row:
     about = {"run": run.row.run_id[:SHORT_ID], "arm": run.name, "workload": run.cell.base}
     figures = {key: getattr(run.row, key) for key in ("seed", "repeat", "set_f1", "fp", "fn")}
     return about | figures | {"model": run.stored.member, "missed": missed}
-
-
-def _is_lost(judge: Judge, occurrence: Occurrence) -> bool:
-    return judge.outcome(occurrence) in (Outcome.MISS, Outcome.LATE)
 
 
 def _run_named(recorded: Recorded, start: str) -> Run:
@@ -195,7 +185,7 @@ def _story(
     if len(names) > 1:
         raise InputError(f"{intention!r:.80} fits {listing(names)}. Give one of those ids.")
     own = timetable.occurrences[names[0]]
-    lost = [one for one in own if _is_lost(judge, one)]
+    lost = [one for one in own if judge.outcome(one).is_lost]
     chosen = (lost or own)[0] if time is None else min(own, key=lambda one: abs(one.due - time))
     others = [format_time(one.due) for one in lost if one is not chosen]
     notes = [f"It was also missed or late at {listing(others)}. Add the time."] if others else []

@@ -46,7 +46,7 @@ class Narrator:
                 self._note_cue(post.cue, post.at, f"{post.channel}: {post.text}")
 
     def cause(self, occurrence: Occurrence) -> Cause | None:
-        if (outcome := self._judge.outcome(occurrence)) not in (Outcome.MISS, Outcome.LATE):
+        if not (outcome := self._judge.outcome(occurrence)).is_lost:
             return None
         return self._examiner.cause(occurrence, outcome, self._judge.scored_term(occurrence))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from pmsim.basics.errors import InputError, unknown
+from pmsim.basics.errors import InputError
 from pmsim.basics.files import Location, write_output
 from pmsim.diagnosis.causes import Examiner
 from pmsim.diagnosis.diagnose import explain
@@ -17,7 +17,6 @@ from pmsim.reporting.explorer import Explorer
 from pmsim.reporting.headline import headline
 from pmsim.reporting.page import MAX_BYTES, Page, Part, Picture
 from pmsim.reporting.timeline import timeline
-from pmsim.results.frame import CellRuns
 from pmsim.results.labels import Labels
 from pmsim.results.results import Results, load_results, main_study
 from pmsim.scoring.metrics import SLICES
@@ -127,9 +126,8 @@ def _causes(
         return [f"Not shown: {error}"], None
     where = f"On {', '.join(first)}." if pooled else None
     if table := found.tables[0]:
-        return [where, charts.causes(table), table, found.unmatched, *found.notes], plots.causes(
-            table
-        )
+        parts: list[Part] = [where, charts.causes(table), table, found.unmatched, *found.notes]
+        return parts, plots.causes(table)
     nothing = "There is no miss to explain in the runs that are left."
     return [nothing if found.notes else "Nothing was missed.", found.unmatched, *found.notes], None
 
@@ -137,18 +135,12 @@ def _causes(
 def _opening_runs(
     results: Results, recorded: Recorded, seed: int | None, arms: Sequence[str]
 ) -> list[Run]:
-    cells = recorded.frame.cells
-    short = Labels(cell.name for cell in cells)
-    named: dict[str, CellRuns] = {}
-    for cell in reversed(cells):
-        named |= dict.fromkeys((short(cell.name), short(cell.arm), cell.name, cell.arm), cell)
-    if stray := [arm for arm in arms if arm not in named]:
-        raise unknown("arm", stray[0], named)
-    chosen = [named[arm] for arm in arms[:2]]
+    chosen = [recorded.cells_named(arm)[0] for arm in arms][:2]
     if not chosen:
-        first = named[results.baseline]
+        first = recorded.cells_named(results.baseline)[0]
         ranked = [row["arm"] for row in results.ranking() if row["arm"] != first.arm]
-        chosen = [first, named[ranked[0]] if ranked else cells[-1]]
+        second = recorded.cells_named(ranked[0])[0] if ranked else recorded.frame.cells[-1]
+        chosen = [first, second]
     chosen = [
         c for c in dict.fromkeys(chosen) if c.outline.workload.id == chosen[0].outline.workload.id
     ]

@@ -33,6 +33,11 @@ class Outcome(StrEnum):
     MISS = "miss"
     VOID = "void"
 
+    @property
+    def is_lost(self) -> bool:
+        """Whether it fell due and was not done on time."""
+        return self in (Outcome.MISS, Outcome.LATE)
+
 
 @define
 class Action:
