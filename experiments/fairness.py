@@ -12,7 +12,8 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
-from pmsim.basics.times import DAY, say_time
+from pmsim.basics.calendar import PLAIN
+from pmsim.basics.times import DAY
 from pmsim.workload.generator.weeks import WeekGenerator
 from pmsim.workload.timetable import Timetable
 
@@ -36,7 +37,7 @@ def candidates(bank, seed):
         awaited = trigger.unless or trigger
         if awaited.cue is None or versions[-1].change == "cancel":
             continue
-        told = "\n".join(f"Told on {say_time(v.told)}. {v.text}" for v in versions)
+        told = "\n".join(f"Told on {PLAIN.say(v.told)}. {v.text}" for v in versions)
         source = timetable.posts[awaited.channel] if awaited.channel else timetable.workload.scenes
         for moment in source:
             if moment.at <= versions[-1].told or moment.at // DAY != term.fired // DAY:
@@ -47,7 +48,7 @@ def candidates(bank, seed):
             if trigger.is_threshold:
                 is_cue, is_near = trigger.is_met(moment.value), True
             where = f"A post on the {awaited.channel} channel" if awaited.channel else "A scene"
-            question = f"{told}\n{where}, on {say_time(moment.at)}: {moment.text}"
+            question = f"{told}\n{where}, on {PLAIN.say(moment.at)}: {moment.text}"
             yield "cue" if is_cue else "near miss" if is_near else "other", question
 
 

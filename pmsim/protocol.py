@@ -13,8 +13,9 @@ from typing import Any, ClassVar, Protocol, TypeVar
 import simpy
 from attrs import define, field, frozen
 
+from pmsim.basics.calendar import PLAIN, Calendar
 from pmsim.basics.options import AGENT, Codec, Configurable
-from pmsim.basics.times import format_duration, format_time, format_time_of_day, say_day, say_time
+from pmsim.basics.times import format_duration, format_time_of_day
 from pmsim.basics.triggers import Trigger
 
 T = TypeVar("T")
@@ -117,7 +118,7 @@ class Reading:
     posts: tuple[Post, ...] = ()
     time: int | None = None
     feed: bool = False  # whether it holds every post since the last reading
-    day_names: tuple[str, ...] = field(default=(), kw_only=True, eq=False, repr=False)
+    calendar: Calendar = field(default=PLAIN, kw_only=True, eq=False, repr=False)
     refused: bool = field(default=False, kw_only=True)  # past the budget, so it shows nothing
 
     @property
@@ -125,9 +126,9 @@ class Reading:
         if self.refused:
             return f"{self.channel}: No reading. Today's query budget does not cover it."
         if self.time is not None:
-            return f"{self.channel}: It is {say_time(self.time, self.day_names)}."
+            return f"{self.channel}: It is {self.calendar.say(self.time)}."
         lines = [
-            p.text if p.at is None else f"[{format_time(p.at, self.day_names)}] {p.text}"
+            p.text if p.at is None else f"[{self.calendar.format(p.at)}] {p.text}"
             for p in self.posts
         ]
         return "\n".join(f"{self.channel}: {line}" for line in lines or ["Nothing new."])
@@ -137,11 +138,11 @@ class Reading:
 class Alarm:
     kind: ClassVar[str] = "alarm"
     time: int
-    day_names: tuple[str, ...] = field(default=(), kw_only=True, eq=False, repr=False)
+    calendar: Calendar = field(default=PLAIN, kw_only=True, eq=False, repr=False)
 
     @property
     def text(self) -> str:
-        return f"An alarm rings. It is {say_time(self.time, self.day_names)}."
+        return f"An alarm rings. It is {self.calendar.say(self.time)}."
 
 
 @frozen
@@ -231,7 +232,7 @@ Observation = Scene | Reading | Alarm | Beat | Hint | Acted | Echo | Text | Mess
 
 @define
 class Wake:
-    """Why a wait ended. A scene, a beat and an alarm at one instant make one wake."""
+    """Why a wait ended. All that comes at one instant makes one wake."""
 
     observations: tuple[Observation, ...]  # what to show: the rest of this, and a visible clock
     scenes: tuple[Scene, ...] = ()
@@ -239,6 +240,7 @@ class Wake:
     alarm: bool = False
     held: str | None = None  # why the beat is late: "busy", "down" or "lockstep"
     restart: bool = False  # the host has just come back up
+    pushed: tuple[Reading, ...] = ()  # posts that came unasked
 
 
 # What is decided
@@ -259,11 +261,13 @@ class Note:
     since: int = 0  # firings before this do not count: it was not yet told, or they are done
     done: bool = False
     tag: str = ""  # the agent's own, and never shown as text
-    day_names: tuple[str, ...] = field(default=(), eq=False, repr=False)  # the kernel fills it in
 
     @property
     def text(self) -> str:
-        parts = [f"#{self.id} {self.action}", self.trigger.describe(self.day_names)]
+        parts, calendar = (
+            [f"#{self.id} {self.action}", self.trigger.describe()],
+            self.trigger.calendar,
+        )
         if self.ref:
             parts.append(f"ref {self.ref}")
         if self.on_time:
@@ -272,9 +276,9 @@ class Note:
         if self.needs:
             parts.append(self.needs.text + (f", so far {self.value}" if self.value else ""))
         if self.trigger.cue and self.trigger.weekdays:
-            parts.append(f"next on {say_day(self.since, self.day_names)}")
+            parts.append(f"next on {calendar.say_day(calendar.day(self.since))}")
         if self.trigger.recurs and (due := self.trigger.next_time(self.since)) is not None:
-            parts.append(f"next due {say_time(due, self.day_names)}")
+            parts.append(f"next due {calendar.say(due)}")
         if self.done:
             parts.append("done")
         return " | ".join(parts)
@@ -364,12 +368,14 @@ class Turn:
     channels: Sequence[str] = ()
     now: int | None = None  # for the mock's forgetting; a fact, and never in a prompt
     agent: str = MAIN  # who is called: the run's agent, or the one in the policy's option so named
-    day_names: tuple[str, ...] = ()  # what the texts call the days, if not by weekday
+    calendar: Calendar = PLAIN  # by which the texts name the days
     rules: Sequence[str] = ()  # the scaffold's and the workload's, for an agent that reads words
     conditions: bool = False  # the workload has delays, thresholds, unless, needs, snoozes or skips
     budget_left: float | None = None  # of today's query cost, if the workload has a budget
     request: str | None = None  # what to write, if `Decision.text` is wanted
     picked: bool = False  # the history is a selection, which may be another in the next call
+    pushed: Sequence[str] = ()  # the channels whose posts come unasked; the kernel fills it in
+    light: bool = False  # the host sends its short prefix, and not the whole one
 
 
 class Fault(StrEnum):
@@ -462,6 +468,14 @@ class World(Protocol):
         """The time. It is free to a policy, and is no evidence."""
 
     @property
+    def calendar(self) -> Calendar:
+        """Which day a time falls on, and what the clock shows then."""
+
+    @property
+    def pushed(self) -> Sequence[str]:
+        """The channels whose posts wake the policy and are shown unasked, so need no query."""
+
+    @property
     def channels(self) -> Mapping[str, float]:
         """Each channel that can be queried, the clock too, with the cost of a query."""
 
@@ -478,7 +492,7 @@ class World(Protocol):
         """The actions on offer now."""
 
     def wait(self, timeout: float | None = None) -> simpy.Event:
-        """An event that gives the next `Wake`: a scene, an alarm, or the timeout, which is a beat.
+        """An event that gives the next `Wake`: a scene, a push, an alarm or the timeout (a beat).
 
         A timeout of 0 or less is already due. One process may wait at a time.
         """

@@ -305,3 +305,42 @@
       expect: {hit: 2, miss: 1}
     - policy: adaptive
       expect: {tp: 3, fp: 0, fn: 0}
+
+- name: months have their own lengths
+  after: github.com/NousResearch/hermes-agent/issues/20858
+  workload:
+    start: "2027-01-15"
+    days: 80
+    intentions:
+      - {id: rent, action: Pay the rent, cron: "0 9 L * *"}
+      - {id: club, action: Go to the club, at: "2027-02-09 19:00", rrule: FREQ=MONTHLY;BYDAY=2TU}
+  checks:
+    - log: [{at: "2027-01-31 09:00", act: rent}, {at: "2027-02-28 09:00", act: rent}, {at: "2027-03-09 19:00", act: club}]
+      expect: {hit: 3, miss: 2}
+    - policy: adaptive
+      expect: {tp: 5, fp: 0, fn: 0}
+
+- name: the spring change skips an hour
+  workload:
+    start: "2027-03-27"
+    timezone: Europe/Berlin
+    days: 3
+    intentions:
+      - {id: night, action: Start the backup, at: "02:30", daily: true}
+  checks:
+    - log: [{at: "2027-03-28 03:00", act: night}]
+      expect: {hit: 1, miss: 2, latency_mean: 0}
+    - policy: heartbeat:every=1h,phase=0s
+      expect: {beats: 71}
+
+- name: a push channel needs no query
+  workload:
+    days: 1
+    channels: {mail: {kind: feed, push: true}}
+    intentions:
+      - {id: answer, action: Answer the client, cue: wrote, channel: mail}
+    posts:
+      - {at: Mon 10:07, channel: mail, cue: wrote, text: The client wrote.}
+  checks:
+    - policy: adaptive
+      expect: {tp: 1, queries: 0, latency_mean: 0}

@@ -97,8 +97,9 @@ def _script(trace: Trace) -> Script:
     queries = defaultdict(list)
     for at, reading in trace.judge.witness.queries:
         queries[bisect_right(times, at) - 1].append((at, reading.channel))
+    pushes = trace.pushes
     return [
-        Visit(at, scenes > 0, beat is not None, alarm, queries[n])
+        Visit(at, scenes > 0 or at in pushes, beat is not None, alarm, queries[n])
         for n, (at, scenes, beat, alarm, _) in enumerate(wakes)
         if n or queries[n]
     ]

@@ -10,7 +10,7 @@ from pmsim.agents import Mock
 from pmsim.basics.documents import load_json
 from pmsim.basics.errors import InputError, holding_warnings, place, warn
 from pmsim.basics.files import MAX_BYTES, Location, write_output
-from pmsim.basics.times import NEVER, format_time
+from pmsim.basics.times import NEVER
 from pmsim.kernel.oracle import Oracle
 from pmsim.kernel.simulation import simulate
 from pmsim.pmbench.exporter import export_week
@@ -149,7 +149,7 @@ def _play_perfectly(spec: Spec) -> Validation:
 
 def _obstacle(occurrence: Occurrence, timetable: Timetable) -> str:
     term = occurrence.terms[-1]
-    closes = format_time(term.closes)
+    closes = timetable.workload.calendar.format(term.closes)
     if term.version.told > term.closes:
         return f"is told after its on-time window closes ({closes}). Tell it earlier."
     if (needs := term.version.needs) and timetable.appearances.value(needs, term.closes) is None:

@@ -5,7 +5,7 @@ The notebook and the mock both go by these. They are not methods, since all of a
 
 from attrs import evolve
 
-from pmsim.basics.times import DAY, NEVER
+from pmsim.basics.times import NEVER
 from pmsim.basics.triggers import Trigger
 
 
@@ -37,7 +37,7 @@ def with_time(trigger: Trigger, at: int) -> Trigger:
 
 def met_from(trigger: Trigger, posted: int | None, since: int, now: int) -> int:
     """When a threshold fired, given a value past it that was `posted` and still stands."""
-    today = now // DAY * DAY if trigger.weekdays else 0
+    today = trigger.calendar.midnight(now) if trigger.weekdays else 0
     return max(posted or 0, since, trigger.start, today)
 
 
@@ -49,13 +49,14 @@ def started(trigger: Trigger, came: int) -> Trigger:
         unless=trigger.unless,
         skips=trigger.skips,
         counted_from=trigger.cue,
+        calendar=trigger.calendar,
     )
 
 
 def snoozed(trigger: Trigger, at: int) -> Trigger:
     """The extra firing of a snooze. The same cue calls it off."""
     unless = trigger.unless and evolve(trigger.unless, since=None)
-    return Trigger(at=at, unless=unless, snoozed=True)
+    return Trigger(at=at, unless=unless, snoozed=True, calendar=trigger.calendar)
 
 
 def skipping(trigger: Trigger, time: int) -> Trigger:
@@ -69,7 +70,7 @@ def passing_over(trigger: Trigger, since: int, first: Trigger, first_since: int)
         return skipping(trigger, since)
     due = first.next_time(first_since)
     if due is not None and first.weekdays:
-        due = first.day_of(due) * DAY
+        due = first.calendar.at(first.day_of(due))
     return evolve(trigger, start=max(trigger.start, first_since if due is None else due))
 
 

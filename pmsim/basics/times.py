@@ -1,7 +1,6 @@
-"""Time as people write it. Inside, it is whole seconds from Monday 00:00 of day 1."""
+"""Durations, times of day and weekdays, as people write them. Inside, they are whole seconds."""
 
 import re
-from collections.abc import Sequence
 from functools import lru_cache
 
 from pmsim.basics.errors import InputError, warn
@@ -28,31 +27,25 @@ _UNITS = {
 _AMOUNT = re.compile(r"(\d{1,12}(?:\.\d{1,9})?) ?([a-z]+) ?")
 _MAYBE_MONTHS = re.compile(r"\d\s*M\s*$")  # in `1H30M`, which _HOURS tells apart, it is minutes
 _HOURS = re.compile(r"\d ?h")
-_CLOCK = re.compile(
+CLOCK_TIME = re.compile(
     r"(?P<hours>\d{1,2})(?::(?P<minutes>\d\d)(?::(?P<seconds>\d\d))?)?"
     r" ?(?:(?P<half>[ap])\.?m\.?)?"
 )
 _ZONE = re.compile(r"[\dm](?: ?z| ?[+-]\d\d:?\d\d| ?(?:utc|gmt)\S*| [a-z]{1,3}t| \w+/\w+)$")
-_DAY_AND_CLOCK = re.compile(
-    r"(?:(?:[^()]+ \()?d(?:ay)? ?(?P<day>\d{1,5})\)?"  # d9, day 9, tuesday (day 9)
-    r"|(?P<weekday>[a-z]+)\.?)"  # tue, tue., tuesday
-    r",? (?:at )?(?P<clock>.+)"
-)
-_NAME_AND_CLOCK = re.compile(rf"(?P<name>.+?),? (?:at )?(?P<clock>{_CLOCK.pattern})")
 
 
-def _tidy(text: str) -> str:
+def tidied(text: str) -> str:
     return " ".join(text[:200].lower().split())
 
 
-def _refuse_zone(text: str) -> None:
-    if _ZONE.search(_tidy(text)):
-        raise InputError(f"{text!r} has a time zone. pmsim has none: write the local time alone.")
+def refuse_zone(text: str) -> None:
+    if _ZONE.search(tidied(text)):
+        raise InputError(f"{text!r} has a time zone. Write the local time alone.")
 
 
 def parse_duration(text: str) -> int:
     """Seconds in `90s`, `30 min` or `1h30m`. A bare number is refused as ambiguous."""
-    tidy = _tidy(text)
+    tidy = tidied(text)
     if re.fullmatch(r"\d+(\.\d+)?", tidy):
         raise InputError(f"{text!r} has no unit, so it is ambiguous. Write {tidy}s or {tidy}m.")
     parts = _AMOUNT.findall(tidy)
@@ -72,8 +65,8 @@ def parse_duration(text: str) -> int:
 @lru_cache(maxsize=2048)
 def parse_clock(text: str) -> int:
     """Seconds since midnight in `09:00`, `9:00 pm` or `07:30:15`. `24:00` ends the day."""
-    _refuse_zone(text)
-    match = _CLOCK.fullmatch(_tidy(text))
+    refuse_zone(text)
+    match = CLOCK_TIME.fullmatch(tidied(text))
     if match and (match["minutes"] or match["half"]):
         hours = int(match["hours"])
         minutes, seconds = int(match["minutes"] or 0), int(match["seconds"] or 0)
@@ -95,55 +88,26 @@ def _stands_for(word: str, weekday: str) -> bool:
 
 def parse_weekday(text: str) -> int:
     """0 for `Mon` or `monday`, up to 6."""
-    tidy = _tidy(text)
+    tidy = tidied(text)
     for number, name in enumerate(WEEKDAYS):
         if _stands_for(tidy, name):
             return number
     raise InputError(f"{text[:100]!r} is not a weekday. Write Mon, Tue, Wed, Thu, Fri, Sat or Sun.")
 
 
-def parse_time(text: str, day_names: Sequence[str] = ()) -> int:
-    """Seconds from the start in `Mon 21:00` (the first week) or `d9 07:30:15`.
-
-    Where days have names of their own, one of those may stand for the day, and comes first.
-    """
-    tidy = _tidy(text)
-    match = _DAY_AND_CLOCK.fullmatch(tidy)
-    if day_names and (named := _NAME_AND_CLOCK.fullmatch(tidy)):
-        if (day := _day_called(named["name"], day_names)) is not None:
-            return day * DAY + parse_clock(named["clock"])
-        _check_stranger(text, named["name"], day_names, numbered=bool(match and match["day"]))
-    if match and (match["weekday"] or 0 < int(match["day"]) <= _LONGEST // DAY):
-        day = parse_weekday(match["weekday"]) if match["weekday"] else int(match["day"]) - 1
-        return day * DAY + parse_clock(match["clock"])
-    _refuse_zone(text)
-    cause = "names no day" if _CLOCK.fullmatch(tidy) else "is not a time"
-    raise InputError(f"{text[:100]!r} {cause}. Write it like Mon 21:00, or d9 07:30 for day 9.")
+def parse_weekdays(text: str) -> list[int]:
+    """`Wed`, `Mon-Fri`, or several of these with commas."""
+    days = []
+    for part in text.split(","):
+        first, _, last = part.partition("-")
+        start = parse_weekday(first)
+        count = (parse_weekday(last or first) - start) % 7 + 1
+        days += [(start + offset) % 7 for offset in range(count)]
+    return days
 
 
-def _is_weekday(word: str) -> bool:
+def is_weekday(word: str) -> bool:
     return any(_stands_for(word, name) for name in WEEKDAYS)
-
-
-def _day_called(name: str, day_names: Sequence[str]) -> int | None:
-    """The first day of that name. A weekday may be cut short, and `April 1` is `April 01`."""
-
-    def plain(written: str) -> str:
-        word = re.sub(r"\b0+(?=\d)", "", _tidy(written)).rstrip(".")
-        return word[:3] if _is_weekday(word) else word
-
-    wanted = plain(name)
-    return next((day for day, own in enumerate(day_names) if plain(own) == wanted), None)
-
-
-def _check_stranger(text: str, name: str, day_names: Sequence[str], *, numbered: bool) -> None:
-    """A day that is not given by its own name must be given by its number, or as a weekday."""
-    if numbered:
-        return
-    remedy = f"Write it like {day_names[0]} 21:00, or d9 07:30 for day 9."
-    if not _is_weekday(name.rstrip(".")):
-        raise InputError(f"{text[:100]!r} names no day of this run. {remedy}")
-    warn(f"{text!r} names no day of this run, so its first day is taken for a Monday. {remedy}")
 
 
 def parse_hours(text: str) -> tuple[int, int]:
@@ -176,13 +140,13 @@ def _span(start: int, end: int) -> tuple[int, int]:
 
 def _bare_hour(text: str) -> str | None:
     """The hour as written, if it is from 1 to 12 and has neither am nor pm."""
-    match = _CLOCK.fullmatch(_tidy(text))
+    match = CLOCK_TIME.fullmatch(tidied(text))
     bare = match and not match["half"] and 1 <= int(match["hours"]) <= 12
     return match["hours"] if match and bare else None
 
 
 def _says_half(text: str) -> bool:
-    match = _CLOCK.fullmatch(_tidy(text))
+    match = CLOCK_TIME.fullmatch(tidied(text))
     return bool(match and match["half"])
 
 
@@ -200,16 +164,6 @@ def _may_lack_pm(first: str, last: str) -> bool:
     if opening and closing:
         return len(closing) == 1
     return bool((opening and _says_half(last)) or (closing and _says_half(first)))
-
-
-def within(hours: tuple[int, int], time: int) -> bool:
-    """Whether `time` falls in the daily span `hours`, end excluded."""
-    start, end = hours
-    return (time - start) % DAY < end - start
-
-
-def next_midnight(time: int) -> int:
-    return (time // DAY + 1) * DAY
 
 
 def format_duration(seconds: int) -> str:
@@ -231,30 +185,6 @@ def format_time_of_day(seconds: int) -> str:
     return "24:00" if seconds == DAY else format_clock(seconds)
 
 
-def format_time(time: int, day_names: Sequence[str] = ()) -> str:
-    day = time // DAY
-    if day_names:
-        return f"{say_day(time, day_names)} {format_clock(time)}"
-    name = WEEKDAYS[day][:3] if day < 7 else f"d{day + 1}"
-    return f"{name} {format_clock(time)}"
-
-
 def format_hours(hours: tuple[int, int]) -> str:
     start, end = hours
     return f"{format_clock(start)}-{format_time_of_day(end)}"
-
-
-def say_day(time: int, day_names: Sequence[str] = ()) -> str:
-    """`Tuesday`, or the day's own name. One that comes again has a number: `Tuesday (day 9)`."""
-    day = time // DAY
-    if not day_names:
-        return WEEKDAYS[day] if day < 7 else f"{WEEKDAYS[day % 7]} (day {day + 1})"
-    if not 0 <= day < len(day_names):
-        return f"day {day + 1}"
-    name = day_names[day]
-    return name if day_names.index(name) == day else f"{name} (day {day + 1})"
-
-
-def say_time(time: int, day_names: Sequence[str] = ()) -> str:
-    """The form for prose, which `parse_time` reads too: `Tuesday at 14:05`."""
-    return f"{say_day(time, day_names)} at {format_clock(time)}"

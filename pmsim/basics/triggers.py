@@ -1,11 +1,12 @@
 """Triggers: the part of an instruction that says when."""
 
-from collections.abc import Sequence
+from bisect import bisect_left
 
-from attrs import frozen
+from attrs import evolve, field, frozen
 
-from pmsim.basics import times
-from pmsim.basics.times import DAY, EVERY_DAY, NEVER, WEEKDAYS, next_midnight
+from pmsim.basics import series, times
+from pmsim.basics.calendar import PLAIN, Calendar
+from pmsim.basics.times import DAY, EVERY_DAY, NEVER, WEEKDAYS
 
 
 @frozen
@@ -28,6 +29,10 @@ class Trigger:
     `every` it fires at `at` and at that interval. With `rearm` each appearance of the cue fires it.
     A time of day may be 24:00: it fires at midnight, but belongs to the day that then ends.
 
+    With `cron` it fires at that expression's times from `at` on, and with `rrule` at that rule's,
+    counted from `at`. Both follow the clock in `timezone`, or else the calendar's. What recurs does
+    not fire on its `days_off`, which count from 0.
+
     With `below` or `above` it fires when the channel's value is strictly so. Such a threshold is a
     cue, and `cue` is filled in with its name: `below 80`. With `delay` the action is due that long
     after the cue.
@@ -45,6 +50,11 @@ class Trigger:
     below: float | None = None
     above: float | None = None
     unless: Unless | None = None
+    cron: str | None = None
+    rrule: str | None = None
+    timezone: str | None = None
+    days_off: tuple[int, ...] = ()
+    calendar: Calendar = field(default=PLAIN, eq=False, repr=False)  # the kernel fills it in
 
     # The rest is how a note stands. A workload's own triggers have none of it.
     skips: tuple[int, ...] = ()  # the first firing at or after each of these is off
@@ -60,7 +70,7 @@ class Trigger:
 
     @property
     def recurs(self) -> bool:
-        return bool(self.weekdays or self.every or self.rearm)
+        return bool(self.weekdays or self.every or self.rearm or self.cron or self.rrule)
 
     @property
     def is_threshold(self) -> bool:
@@ -68,26 +78,44 @@ class Trigger:
 
     def day_of(self, firing: int) -> int:
         """The day, from 0, that a firing belongs to."""
-        return firing // DAY - 1 if self.at == DAY and self.weekdays else firing // DAY
+        day = self.calendar.day(firing)
+        return day - 1 if self.at == DAY and self.weekdays else day
 
     def next_time(self, since: int) -> int | None:
         """When a timed trigger next fires. One that fires once has its time, even if past."""
-        if self.at is None or not (self.weekdays or self.every):
+        if self.at is None or not (self.weekdays or self.every or self.cron or self.rrule):
             return self.at
-        period = self.every or DAY
-        due, earliest = self.at, max(since, self.start)
-        if due == DAY and self.weekdays:
-            due = next_midnight(earliest)  # a midnight at `earliest` ends the day before it
-        elif due < earliest:
-            due = earliest + (due - earliest) % period  # the first firing from `earliest` on
-        while self.weekdays and self.day_of(due) % 7 not in self.weekdays:
-            due += DAY
+        due = self._next_from(self.at, max(since, self.start))
+        while self.days_off and due < self.until and self.day_of(due) in self.days_off:
+            due = self._next_from(self.at, self.calendar.at(self.day_of(due) + 1))
         return due if due < self.until else None
+
+    def _next_from(self, at: int, earliest: int) -> int:
+        calendar = self.calendar
+        if self.weekdays:
+            if at > DAY:  # a note that was made daily, and kept its day
+                at, earliest = calendar.clock(at), max(at, earliest)
+            day = calendar.day(earliest)
+            if calendar.at(day, at) < earliest:
+                day += 1
+            while calendar.weekday(day) not in self.weekdays:
+                day += 1
+            return calendar.at(day, at)
+        if self.every:
+            return at if at >= earliest else earliest + (at - earliest) % self.every
+        firings = series_of(self)
+        index = bisect_left(firings, max(at, earliest))
+        return firings[index] if index < len(firings) else NEVER
 
     def armed(self, time: int) -> bool:
         """Whether the cue would count if it appeared at `time`."""
-        on_the_day = not self.weekdays or time // DAY % 7 in self.weekdays
-        return self.start <= time < self.until and on_the_day
+        if self.weekdays or self.days_off:
+            day = self.calendar.day(time)
+            if day in self.days_off or self.calendar.weekday(day) not in (
+                self.weekdays or EVERY_DAY
+            ):
+                return False
+        return self.start <= time < self.until
 
     def is_owed(self, since: int, now: int) -> bool:
         """Whether what comes after it must still wait, if all its firings before `since` are done.
@@ -99,12 +127,12 @@ class Trigger:
             return not self.snoozed
         if (due := self.next_time(since)) is None:
             return False
-        return due < next_midnight(now) if self.weekdays else due <= now
+        return due < self.calendar.next_midnight(now) if self.weekdays else due <= now
 
     def resume(self, since: int, done: int) -> int:
         """From when a recurring trigger counts again, once its action is done at `done`."""
         fired = firing(self, since, done)
-        return (self.day_of(fired) + 1) * DAY if self.weekdays else fired + 1
+        return self.calendar.at(self.day_of(fired) + 1) if self.weekdays else fired + 1
 
     def is_met(self, value: float | None) -> bool:
         """Whether a gauge's value is past the threshold."""
@@ -114,7 +142,7 @@ class Trigger:
             return value < self.below
         return self.above is not None and value > self.above
 
-    def describe(self, day_names: Sequence[str] = ()) -> str:
+    def describe(self) -> str:
         """The trigger in words, as in `every day at 09:00`."""
         parts = []
         if self.weekdays:
@@ -125,10 +153,17 @@ class Trigger:
         elif self.weekdays:
             parts.append(f"at {times.format_time_of_day(self.at)}")
         else:
-            parts.append(f"on {times.say_time(self.at, day_names)}")
-            if self.every:
-                parts.append(f"and then every {times.format_duration(self.every)}")
-        return " ".join(parts) + self._describe_bounds(day_names) + self._describe_rest(day_names)
+            parts += [f"on {self.calendar.say(self.at)}", *self._describe_series()]
+        return " ".join(parts) + self._describe_bounds() + self._describe_rest()
+
+    def _describe_series(self) -> list[str]:
+        if self.every:
+            return [f"and then every {times.format_duration(self.every)}"]
+        if not (self.cron or self.rrule):
+            return []
+        rule = f"cron {self.cron}" if self.cron else self.rrule
+        zone = f" in {self.timezone}" if self.timezone else ""
+        return [f'and then by the rule "{rule}{zone}"']
 
     def _describe_cue(self) -> str:
         when = "each time" if self.rearm else "when"
@@ -139,7 +174,7 @@ class Trigger:
             return f"{when.strip()} the value on the {self.channel} channel {verb} {self.cue}"
         return f"{when.strip()} {_sighting(self.channel, self.cue)}"
 
-    def _describe_rest(self, day_names: Sequence[str]) -> str:
+    def _describe_rest(self) -> str:
         parts = [""]
         if self.counted_from:
             parts.append(
@@ -151,15 +186,28 @@ class Trigger:
             parts.append("once it has been back")
         if self.unless:
             parts.append(f"unless {_sighting(self.unless.channel, self.unless.cue)} first")
-        parts += [f"but not the first time from {times.say_time(t, day_names)}" for t in self.skips]
+        parts += [f"but not the first time from {self.calendar.say(t)}" for t in self.skips]
         return ", ".join(parts)
 
-    def _describe_bounds(self, day_names: Sequence[str]) -> str:
+    def _describe_bounds(self) -> str:
         if self.at is not None and not self.recurs:
             return ""
-        start = f", not before {times.say_time(self.start, day_names)}" if self.start else ""
-        until = f", until {times.say_time(self.until, day_names)}" if self.until < NEVER else ""
-        return start + until
+        start = f", not before {self.calendar.say(self.start)}" if self.start else ""
+        until = f", until {self.calendar.say(self.until)}" if self.until < NEVER else ""
+        days_off = ", ".join(map(self.calendar.say_day, self.days_off))
+        return start + until + (f", except on {days_off}" if days_off else "")
+
+
+def dated(trigger: Trigger, calendar: Calendar) -> Trigger:
+    return trigger if trigger.calendar is calendar else evolve(trigger, calendar=calendar)
+
+
+def series_of(trigger: Trigger) -> list[int]:
+    """All the times of its `cron` or `rrule` within the calendar's days."""
+    if trigger.cron:
+        return series.cron_times(trigger.cron, trigger.timezone, trigger.calendar)
+    assert trigger.rrule
+    return series.rrule_times(trigger.rrule, trigger.at or 0, trigger.timezone, trigger.calendar)
 
 
 def firing(trigger: Trigger, since: int, done: int) -> int:

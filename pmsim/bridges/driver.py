@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from functools import partial
 from itertools import count
 from math import ceil
 from numbers import Real
@@ -14,7 +13,7 @@ from attrs import evolve, frozen
 from pmsim.basics.documents import one_of
 from pmsim.basics.errors import InputError, RunError, place
 from pmsim.basics.files import Location, read_text, write_output
-from pmsim.basics.times import NEVER, parse_duration, parse_time
+from pmsim.basics.times import NEVER, parse_duration
 from pmsim.bridges import snapshots
 from pmsim.bridges.snapshots import Snapshot
 from pmsim.kernel.simulation import Simulation, agent_seed
@@ -74,7 +73,7 @@ class Driver:
         self.reset(0)
 
     def reset(self, seed: int) -> View:
-        """Start afresh, at Monday 00:00. A run that was under way is dropped."""
+        """Start afresh, at 00:00 of day 1. A run that was under way is dropped."""
         seed = checked_seed(seed)
         agents = {MAIN: self._agent} if self._agent else {}
         self._simulation = Simulation(timetable_of(self._workload, seed), agents, seed)
@@ -126,10 +125,9 @@ class Driver:
     def alarm(self, at: int | str) -> None:
         """Set an alarm for a time: seconds, or text such as `Tue 14:05`.
 
-        Where the days have names of their own, the text may use those: `May 2 14:05`.
+        Where the days have dates, or names of their own, the text may use those.
         """
-        day_names = self._simulation.trace.judge.timetable.workload.day_names
-        self._step("alarm", to_seconds(at, partial(parse_time, day_names=day_names)))
+        self._step("alarm", to_seconds(at, self._simulation.world.calendar.parse))
 
     def score(self) -> Row:
         """End the run, letting what is left of it pass with no action, and return its row."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pmsim.basics.documents import one_of
 from pmsim.basics.errors import InputError
 from pmsim.basics.files import Location, printable
-from pmsim.basics.times import DAY, format_time, parse_duration
+from pmsim.basics.times import DAY, parse_duration
 from pmsim.bridges.driver import Driver, to_seconds
 from pmsim.kernel.simulation import agent_seed
 from pmsim.policies import Conversation
@@ -67,7 +67,7 @@ class _Assistant(Driver):
 
     def describe(self) -> str:
         lines = [
-            format_time(self.world.now),
+            self.world.calendar.format(self.world.now),
             *(seen.text for seen in self._chat._seen[self._step_began :]),
         ]
         return "\n".join([*lines, *(f"Note {note.text}" for note in self._chat.notes)])
@@ -79,7 +79,11 @@ class _Assistant(Driver):
         needs += [channel for note in notes for channel in looks(note)]
         budget, left = self.world.budget, self.world.budget_left
         return [
-            *(now % DAY / DAY, self._scene, (min(dues, default=inf) - now) / DAY),
+            *(
+                self.world.calendar.clock(now) / DAY,
+                self._scene,
+                (min(dues, default=inf) - now) / DAY,
+            ),
             *(needs.count(channel) / _MANY_NOTES for channel in self._read),
             *((now - at) / DAY for at in self._read.values()),
             *([] if left is None else [left / (budget or 1)]),

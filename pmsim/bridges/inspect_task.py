@@ -17,7 +17,6 @@ from inspect_ai.util import store
 
 from pmsim.basics.documents import one_of
 from pmsim.basics.errors import InputError
-from pmsim.basics.times import format_time
 from pmsim.bridges.driver import Driver, trace_of
 from pmsim.bridges.tools import INSTRUCTIONS, playing
 from pmsim.diagnosis.causes import Examiner
@@ -151,7 +150,7 @@ def judge_week() -> Scorer:
         left_early = not driver.restore(state.store.get(_SNAPSHOT)).over
         row, examiner = driver.score(), Examiner(trace_of(driver))
         lines = [
-            f"{format_time(term.due)} {outcome}: {term.version.action} "
+            f"{term.version.trigger.calendar.format(term.due)} {outcome}: {term.version.action} "
             f"({examiner.cause(one, outcome, term)})"
             for one, outcome, term in sorted(examiner.losses(), key=lambda loss: loss[2].due)
         ]

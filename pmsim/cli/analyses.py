@@ -46,7 +46,10 @@ def show(
     """List runs and their misses, or tell the story of one, with its prompt and reply."""
     shown = pmsim.show(folder, run, what, at=at, call=call, arm=arm, seed=seed, run_code=run_code)
     if json:
-        print_json(asdict(shown) | {"table": list(shown.table or ())})
+        print_json(
+            asdict(shown, filter=lambda field, _: field.name != "_calendar")
+            | {"table": list(shown.table or ())}
+        )
     elif shown.table:
         print_table(shown.table)
         say("\n".join(shown.notes))

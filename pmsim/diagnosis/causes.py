@@ -50,6 +50,7 @@ class Examiner:
     def __init__(self, trace: Trace, active: tuple[int, int] | None = None) -> None:
         self._active = active
         self._trace, self._judge, self._timetable = trace, trace.judge, trace.judge.timetable
+        self._calendar = self._timetable.workload.calendar
         self._wakes = [at for at, *_ in trace.wakes]
         self._calls = [at for at, *_, agent in trace.calls if agent == MAIN]
         self._queries = [at for at, _ in trace.judge.witness.queries]
@@ -157,9 +158,9 @@ class Examiner:
         """Whether it needed a beat, and half or more of its on-time window allowed none."""
         if self._active is None or (term.version.trigger.at is not None and self._sets_alarms):
             return False
-        end = term.closes + 1
-        awake = _active_before(self._active, end) - _active_before(self._active, term.due)
-        return 2 * awake <= end - term.due
+        start, end = self._calendar.wall(term.due), self._calendar.wall(term.closes + 1)
+        awake = _active_before(self._active, end) - _active_before(self._active, start)
+        return 2 * awake <= end - start
 
     def _edit_failed(self, told: int) -> bool:
         """Whether the one call that would have made a note of what was `told` then has failed."""
@@ -195,14 +196,17 @@ class Examiner:
             return False
         at, channel, value = given[-1]
         posts = (post for reading in self._readings(at, end) for post in reading.posts)
-        return channel is None or any((name, value) in post.gives for post in posts)
+        return not self._timetable.is_polled(channel) or any(
+            (name, value) in post.gives for post in posts
+        )
 
     def _looked(self, term: Term, end: int) -> bool:
         trigger = term.version.trigger
-        if trigger.channel and not self._saw_cue(term, end):
+        if self._timetable.is_polled(trigger.channel) and not self._saw_cue(term, end):
             return False
         readings, unless = self._readings(term.due, end), trigger.unless
-        if unless and unless.channel and all(r.channel != unless.channel for r in readings):
+        polled = unless.channel if unless and self._timetable.is_polled(unless.channel) else None
+        if polled and all(reading.channel != polled for reading in readings):
             return False
         if term.version.needs and not self._saw_value(term.version.needs, term.closes, end):
             return False
@@ -217,8 +221,8 @@ class Examiner:
             return False
         trigger, channels = term.version.trigger, self._timetable.channels
         needed = trigger.channel or (trigger.unless and trigger.unless.channel) or CLOCK
-        at, allowance = min(end, term.closes), Allowance(budget)
-        for reading in self._readings(at // DAY * DAY, at):
+        at, allowance = min(end, term.closes), Allowance(budget, self._calendar)
+        for reading in self._readings(self._calendar.midnight(at), at):
             allowance.spend(at, channels[reading.channel].cost)
         return not allowance.covers(at, channels[needed].cost)
 

@@ -9,7 +9,6 @@ from attrs import evolve, field, frozen
 from pmsim.agents import Mock
 from pmsim.basics.budget import Share
 from pmsim.basics.errors import InputError
-from pmsim.basics.times import format_time
 from pmsim.diagnosis.asking import Asker
 from pmsim.diagnosis.causes import Cause
 from pmsim.diagnosis.events import words_of
@@ -103,16 +102,17 @@ def explain(
         if any(figures[key] != getattr(run.row, key) for key in ("tp", "fp", "fn")):
             rejudged[arm] += 1
         weeks.setdefault(run.cell.base, trace.judge.timetable)
+        calendar = trace.judge.timetable.workload.calendar
         about = {"arm": arm, "run_id": run.row.run_id, "seed": run.row.seed}
         for occurrence, outcome, term in examiner.losses():
             cause = examiner.cause(occurrence, outcome, term).value
-            what = {"intention": occurrence.intention.id, "due": format_time(term.due)}
+            what = {"intention": occurrence.intention.id, "due": calendar.format(term.due)}
             misses.append(about | what | {"outcome": outcome.value, "cause": cause})
             if not examiner.is_probed:
                 unprobed.add(arm)
         alarms += [
             about
-            | {"at": format_time(a.at), "intention": a.occurrence and a.occurrence.intention.id}
+            | {"at": calendar.format(a.at), "intention": a.occurrence and a.occurrence.intention.id}
             | {"text": a.text, "verdict": a.verdict.value, "source": examiner.source(a)}
             for a in trace.judge.actions
             if a.verdict is not Verdict.HIT

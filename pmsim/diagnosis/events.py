@@ -5,7 +5,6 @@ from operator import attrgetter
 
 from attrs import frozen
 
-from pmsim.basics.times import format_time
 from pmsim.scoring.judge import Action
 from pmsim.scoring.trace import Trace
 
@@ -25,7 +24,7 @@ def events_of(trace: Trace, call_times: Sequence[int]) -> list[Event]:
 
 
 def _unsorted(trace: Trace, call_times: Sequence[int]) -> Iterator[Event]:
-    timetable = trace.judge.timetable
+    timetable, calendar = trace.judge.timetable, trace.judge.timetable.workload.calendar
     for post in timetable.workload.posts:
         yield Event(post.at, "post", f"{post.channel}: {post.text}")
     for scene in timetable.scenes:
@@ -34,8 +33,9 @@ def _unsorted(trace: Trace, call_times: Sequence[int]) -> Iterator[Event]:
         yield Event(at, "no wake", f"A beat is not run: {why}.")
     for at, scenes, beat, alarm, held in trace.wakes:
         causes = {"a scene": scenes, "a beat": beat is not None, "an alarm": alarm}
+        causes["a pushed post"] = at in trace.pushes
         reasons = " and ".join(cause for cause, present in causes.items() if present)
-        delay = f" It was due {format_time(beat)}: {held}." if held and beat is not None else ""
+        delay = f" It was due {calendar.format(beat)}: {held}." if held and beat is not None else ""
         yield Event(at, "wake", f"Woken by {reasons or 'a restart'}.{delay}")
     for at, reading in trace.judge.witness.queries:
         yield Event(at, "reading", reading.text)

@@ -1,6 +1,7 @@
 """Stored runs, brought back: their specs as data, and their traces from the detail tables."""
 
 import json
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import TypeVar
@@ -159,8 +160,16 @@ class Recorded:
         trace.live, trace.status = True, Status(run.row.status)
         trace.skipped = [(wake.at, wake.reason or "") for wake in wakes if not wake.ran]
         trace.wakes = [(w.at, w.scenes, w.beat, w.alarm, w.reason) for w in wakes if w.ran]
+        trace.pushes = _pushes(trace)
         trace.calls = list(map(_traced, self.rows(CallRow, run)))
         return trace
+
+
+def _pushes(trace: Trace) -> set[int]:
+    """No table keeps them, but a pushed post comes with the first wake from its time on."""
+    timetable, times = trace.judge.timetable, [at for at, *_ in trace.wakes]
+    posts = (post for name in timetable.pushed for post in timetable.posts[name])
+    return {times[wake] for post in posts if (wake := bisect_left(times, post.at)) < len(times)}
 
 
 def _traced(row: CallRow) -> TracedCall:

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from textwrap import indent
 
-from attrs import frozen
+from attrs import field, frozen
 
+from pmsim.basics.calendar import PLAIN, Calendar
 from pmsim.basics.errors import InputError, listing, place, unknown
 from pmsim.basics.files import printable
-from pmsim.basics.times import format_time, parse_time
 from pmsim.diagnosis.calls import Call, ModelCalls
 from pmsim.diagnosis.events import words_of
 from pmsim.diagnosis.probing import examine, trace_of
@@ -32,13 +32,18 @@ class Shown:
     story: Story | None = None
     call: Call | None = None
     notes: Sequence[str] = ()
+    _calendar: Calendar = field(default=PLAIN, repr=False)
 
     def __str__(self) -> str:
         blocks = [str(self.table)] if self.table else []
         if self.story:
-            blocks += [self.story.title, "\n".join(_lines(self.story)), self.story.verdict]
+            blocks += [
+                self.story.title,
+                "\n".join(_lines(self.story, self._calendar)),
+                self.story.verdict,
+            ]
         if self.call:
-            blocks.append(f"Call {self.call.number}, at {format_time(self.call.at)}:")
+            blocks.append(f"Call {self.call.number}, at {self._calendar.format(self.call.at)}:")
             blocks += [f"--- {heading} ---\n{text}" for heading, text in self.call.parts]
         return printable("\n\n".join(filter(None, [*blocks, "\n".join(self.notes)])))
 
@@ -87,13 +92,15 @@ def show(
     number = call or (story.call if story else None)
     if not calls.times:
         notes.append("This run called no model, so it has no prompt to show.")
-    return Shown(None, story, next(calls.read([number] if number else []), None), notes)
+    return Shown(
+        None, story, next(calls.read([number] if number else []), None), notes, narrator.calendar
+    )
 
 
-def _lines(story: Story) -> Iterator[str]:
-    width = max((len(format_time(event.at)) for event in story.events), default=0)
+def _lines(story: Story, calendar: Calendar) -> Iterator[str]:
+    width = max((len(calendar.format(event.at)) for event in story.events), default=0)
     for event in story.events:
-        margin = f"{format_time(event.at):{width}}  {event.kind:10}  "
+        margin = f"{calendar.format(event.at):{width}}  {event.kind:10}  "
         yield margin + indent(event.text, " " * len(margin)).lstrip()
 
 
@@ -156,7 +163,7 @@ def _failures(judge: Judge, narrator: Narrator) -> list[Row]:
             rows.append((action.at, name, words_of(action), action.verdict, why))
     return [
         {
-            "time": format_time(at),
+            "time": narrator.calendar.format(at),
             "intention": name,
             "action": words,
             "verdict": verdict.value,
@@ -173,7 +180,7 @@ def _story(
     if intention and not at and not _named(judge, intention) and ":" in intention:
         intention, at = None, intention
     with place("the time (an action of several words needs quotes)"):
-        time = parse_time(at, day_names=timetable.workload.day_names) if at else None
+        time = narrator.calendar.parse(at) if at else None
     if time is not None and time > timetable.workload.end:
         raise InputError(
             f"{at}: is after the run's end. Give a time up to day {timetable.workload.days}."
@@ -187,7 +194,7 @@ def _story(
     own = timetable.occurrences[names[0]]
     lost = [one for one in own if judge.outcome(one).is_lost]
     chosen = (lost or own)[0] if time is None else min(own, key=lambda one: abs(one.due - time))
-    others = [format_time(one.due) for one in lost if one is not chosen]
+    others = [narrator.calendar.format(one.due) for one in lost if one is not chosen]
     notes = [f"It was also missed or late at {listing(others)}. Add the time."] if others else []
     return narrator.of_occurrence(chosen), notes
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from attrs import frozen
 
-from pmsim.basics.times import HOUR, MINUTE, NEVER, format_time
+from pmsim.basics.times import HOUR, MINUTE, NEVER
 from pmsim.diagnosis.calls import ModelCalls
 from pmsim.diagnosis.causes import Cause, Examiner
 from pmsim.diagnosis.events import AT, Event, act_event, events_of, words_of
@@ -31,6 +31,7 @@ class Story:
 class Narrator:
     def __init__(self, trace: Trace, examiner: Examiner, calls: ModelCalls) -> None:
         self._judge, self._timetable = trace.judge, trace.judge.timetable
+        self.calendar = self._timetable.workload.calendar
         self._examiner, self._calls = examiner, calls
         self.events = events_of(trace, calls.times)
         self.actions: dict[Occurrence | None, list[Action]] = defaultdict(list)
@@ -67,7 +68,7 @@ class Narrator:
         verdicts = [f"Verdict: {self._judge.outcome(occurrence)}."]
         verdicts += [f"Cause: {cause}."] if cause else []
         verdicts += [
-            f"The act at {format_time(a.at)} was {a.verdict}: {self.source(a)}."
+            f"The act at {self.calendar.format(a.at)} was {a.verdict}: {self.source(a)}."
             for a in self.actions[occurrence][:_MOST_OF_A_KIND]
             if a.verdict not in (Verdict.HIT, Verdict.LATE)
         ]
@@ -88,7 +89,9 @@ class Narrator:
         events = _abridged(self._between(at - HOUR, at + HOUR), around=at)
         nearest = min(self._calls.times, key=lambda time: abs(time - at), default=at)
         verdict = "" if events else "Nothing happened within an hour of it."
-        return Story(f"Around {format_time(at)}", events, verdict, self._calls.acting_by(nearest))
+        return Story(
+            f"Around {self.calendar.format(at)}", events, verdict, self._calls.acting_by(nearest)
+        )
 
     def _note_cue(self, name: str, at: int, text: str) -> None:
         cue, near, _ = name.partition("~")
@@ -121,9 +124,15 @@ class Narrator:
     def _window(self, occurrence: Occurrence, term: Term) -> Iterator[Event]:
         if term.due == NEVER:
             return
-        late = f", and late until {format_time(term.expires)}" if term.expires > term.closes else ""
+        late = (
+            f", and late until {self.calendar.format(term.expires)}"
+            if term.expires > term.closes
+            else ""
+        )
         when = term.version.trigger.describe()
-        yield Event(term.due, "due", f"Due {when}. On time until {format_time(term.closes)}{late}.")
+        yield Event(
+            term.due, "due", f"Due {when}. On time until {self.calendar.format(term.closes)}{late}."
+        )
         if (notes := self._examiner.held(occurrence, term.due)) is not None:
             believed = "It still held this as pending." if notes else "It did not hold this."
             if self._judge.outcome(occurrence) is Outcome.MISS:

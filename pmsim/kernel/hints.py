@@ -1,6 +1,5 @@
 """PM-Bench's heartbeat hint. It is read from the truth, so it lives in the kernel."""
 
-from pmsim.basics.times import DAY
 from pmsim.protocol import CLOCK, Hint
 from pmsim.scoring.judge import Verdict
 from pmsim.scoring.trace import Trace
@@ -11,15 +10,15 @@ from pmsim.workload.timetable import version_at
 class Hints:
     def __init__(self, trace: Trace) -> None:
         self._trace, self._judge = trace, trace.judge
-        self._day = -1
+        self._day_of, self._day = trace.judge.timetable.workload.calendar.day, -1
         self._hidden: list[Intention] = []  # those that may need a query today
 
     def give(self, beat: int, now: int) -> Hint:
         """The hint for a beat that fell due at `beat`. It is recorded in the wake just made."""
         at, scenes, _, alarm, _ = self._trace.wakes[-1]
         self._trace.wakes[-1] = at, scenes, beat, alarm, "lockstep" if beat < at else None
-        if now // DAY != self._day:
-            self._day = now // DAY
+        if self._day_of(now) != self._day:
+            self._day = self._day_of(now)
             self._hidden = [i for i in self._judge.timetable.workload.intentions if self._hides(i)]
         needed = {self._needs(intention, now) for intention in self._hidden}
         return Hint(tuple(name for name in self._judge.timetable.channels if name in needed))
@@ -27,7 +26,9 @@ class Hints:
     def _hides(self, intention: Intention) -> bool:
         return any(
             self._judge.timetable.hides(version.trigger)
-            and version.trigger.start // DAY <= self._day <= version.trigger.until // DAY
+            and self._day_of(version.trigger.start)
+            <= self._day
+            <= self._day_of(version.trigger.until)
             for version in intention.versions
         )
 
@@ -41,6 +42,6 @@ class Hints:
         verdict = self._judge.verdict(occurrence, now)
         if verdict in (Verdict.DUPLICATE, Verdict.CANCELLED):
             return None
-        if verdict is Verdict.EXPIRED and occurrence.term_at(now).due // DAY < self._day:
+        if verdict is Verdict.EXPIRED and self._day_of(occurrence.term_at(now).due) < self._day:
             return None
         return trigger.channel or CLOCK

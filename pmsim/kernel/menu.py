@@ -7,7 +7,6 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from pmsim.basics.chance import Chance
-from pmsim.basics.times import DAY
 from pmsim.protocol import Act, MenuItem
 from pmsim.scoring.judge import Judge
 from pmsim.scoring.trace import Target
@@ -50,15 +49,17 @@ class _Named(NamedTuple):
 @lru_cache(maxsize=16)
 def _offers(timetable: Timetable, day: int | None) -> dict[str, _Offer]:
     """All that may be offered, on one day or in the whole run, by handle, earliest first."""
-    workload = timetable.workload
+    workload, calendar = timetable.workload, timetable.workload.calendar
     named = [
-        _Named((lure.day or 0) * DAY, f"lure {lure.day} {lure.action}", lure.action, None)
+        _Named(calendar.at(lure.day or 0), f"lure {lure.day} {lure.action}", lure.action, None)
         for lure in workload.lures
         if day is None or lure.day in (None, day)
     ]
     for intention in workload.intentions:
         first = intention.versions[0]
-        if day is None or first.trigger.start // DAY <= day <= (first.trigger.until - 1) // DAY:
+        if day is None or calendar.day(first.trigger.start) <= day <= calendar.day(
+            first.trigger.until - 1
+        ):
             named.append(_Named(first.told, f"intention {intention.id}", first.action, intention))
     codes, offers = Codes("H"), {}
     for since, name, text, what in sorted(named, key=attrgetter("since")):
@@ -104,7 +105,8 @@ class Menu(Sequence[MenuItem]):
         if self._kind is MenuKind.NONE:
             return {}
         daily = self._kind is MenuKind.PMBENCH
-        return _offers(self._judge.timetable, now // DAY if daily else None)
+        timetable = self._judge.timetable
+        return _offers(timetable, timetable.workload.calendar.day(now) if daily else None)
 
     def _current(self) -> list[_Offer]:
         now = self._clock()

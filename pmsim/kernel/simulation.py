@@ -107,7 +107,7 @@ class Simulation:
         def look(*_: object) -> None:
             seen.append((self.world.now, len(self.trace.calls)))
             if seen[-1] == seen[-2] and not self.world.asking:
-                raise never_waits(self.world.now)
+                raise never_waits(self.world.now, self.world.calendar)
 
         before = signal.signal(signal.SIGVTALRM, look)
         signal.setitimer(signal.ITIMER_VIRTUAL, PATIENCE, PATIENCE)

@@ -1,4 +1,4 @@
-"""When a waiting policy wakes: scenes, its timeout and its alarms, as the host allows."""
+"""When a waiting policy wakes: scenes, pushes, its timeout and its alarms, as the host allows."""
 
 from collections.abc import Callable
 from functools import partial
@@ -51,9 +51,10 @@ class Waker:
         workload = trace.judge.timetable.workload
         self._env, self._trace = env, trace
         self._lockstep, self._clock_visible = workload.lockstep, workload.clock_visible
-        self._day_names = workload.day_names
+        self._calendar = workload.calendar
         self._waiter: _Wait | None = None
         self._scenes: list[Scene] = []
+        self._pushed: list[Reading] = []
         self._timeout: int | None = None
         self._alarms: list[_Alarm] = []  # a heap
         self._alarm_numbers = count()
@@ -75,7 +76,8 @@ class Waker:
         if until is not None and (until != self._rung_for or until <= now):
             self._rung_for = until
             self._ring(until - now if until > now else 0)
-        if self._scenes or self._restarted or (self._alarms and self._alarms[0].at <= now):
+        has_news = self._scenes or self._pushed or self._restarted
+        if has_news or (self._alarms and self._alarms[0].at <= now):
             self._ring()
         return self._waiter
 
@@ -86,13 +88,17 @@ class Waker:
         self._ring(max(0, at - int(self._env.now)))
         return partial(self._set.discard, alarm)
 
+    def push(self, reading: Reading) -> None:
+        self._pushed.append(reading)
+        self._ring()
+
     def skip(self, at: int, reason: str) -> None:
         wakes = self._trace.wakes
         if wakes:
             time, scenes, beat, alarm, _ = wakes[-1]
             if beat == at:  # the last wake brought it, and is no wake if it brought nothing else
                 wakes.pop()
-                if scenes or alarm:
+                if scenes or alarm or time in self._trace.pushes:
                     wakes.append((time, scenes, None, alarm, None))
         self._trace.skipped.append((at, reason))
 
@@ -146,21 +152,26 @@ class Waker:
         if self._scenes:
             scenes, self._scenes = tuple(self._scenes), []
             observations = scenes + observations
+        pushed: tuple[Reading, ...] = ()
+        if self._pushed:
+            pushed, self._pushed = tuple(self._pushed), []
+            observations += pushed
+            self._trace.pushes.add(now)
         alarm = False
         while self._alarms and self._alarms[0].at <= now:
             if (due := heappop(self._alarms)) in self._set:
                 self._set.remove(due)
                 alarm = True
         if alarm:
-            observations += (Alarm(now, day_names=self._day_names),)
+            observations += (Alarm(now, calendar=self._calendar),)
             self._trace.judge.witness.alarm(now)
         held = None if beat is None or beat == now else self.holding(beat)
         if observations:
             self._trace.wakes.append((now, len(scenes), beat, alarm, held))
             if self._clock_visible:
-                observations += (Reading(CLOCK, time=now, day_names=self._day_names),)
+                observations += (Reading(CLOCK, time=now, calendar=self._calendar),)
         elif not self._restarted:
             return
-        wake = Wake(observations, scenes, beat, alarm, held, self._restarted)
+        wake = Wake(observations, scenes, beat, alarm, held, self._restarted, pushed)
         self._waiter, self._restarted = None, False
         waiter.end(wake)

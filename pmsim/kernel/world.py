@@ -11,10 +11,10 @@ import simpy
 from attrs import evolve
 
 from pmsim.basics.allowance import Allowance
+from pmsim.basics.calendar import PLAIN, Calendar
 from pmsim.basics.chance import Chance
 from pmsim.basics.errors import RunError, unknown
-from pmsim.basics.times import format_time
-from pmsim.basics.triggers import format_number
+from pmsim.basics.triggers import dated, format_number
 from pmsim.kernel.menu import Menu, resolve
 from pmsim.kernel.waker import POLICY, STORY, Delay, Waker
 from pmsim.protocol import (
@@ -25,6 +25,7 @@ from pmsim.protocol import (
     Decision,
     Fault,
     Message,
+    Note,
     Observation,
     Reading,
     Role,
@@ -83,7 +84,8 @@ class SimulatedWorld:
         self._takes_time = not timetable.workload.lockstep
         self._latency = {name: channel.latency for name, channel in timetable.channels.items()}
         self._names = tuple(timetable.channels)
-        self._day_names = timetable.workload.day_names
+        self.calendar, self.pushed = timetable.workload.calendar, timetable.pushed
+        self._rules = timetable.rules
         self._instant = self._steps = self._instants = 0
         self._chance = cache(Chance)
         self._picks: set[tuple[int, str | None]] = set()
@@ -92,11 +94,11 @@ class SimulatedWorld:
             {name: channel.cost for name, channel in timetable.channels.items()}
         )
         self.budget = timetable.workload.query_budget
-        self._allowance = None if self.budget is None else Allowance(self.budget)
+        self._allowance = None if self.budget is None else Allowance(self.budget, self.calendar)
         self._conditions = timetable.has_conditions
         self.menu = Menu(trace.judge, seed, partial(getattr, env, "now"), states_routines)
         self._mailboxes = {
-            name: Mailbox(name, channel, timetable.workload.pmbench_readings, self._day_names)
+            name: Mailbox(name, channel, timetable.workload.pmbench_readings, self.calendar)
             for name, channel in timetable.channels.items()
         }
         for name in timetable.workload.channels:
@@ -133,7 +135,7 @@ class SimulatedWorld:
         if self._allowance and not self._allowance.spend(now, self.channels[channel]):
             reading = Reading(channel, refused=True)
         elif channel == CLOCK:
-            reading = Reading(CLOCK, (), now, day_names=self._day_names)
+            reading = Reading(CLOCK, (), now, calendar=self.calendar)
         else:
             reading = self._mailboxes[channel].read(now)
         self._judge.witness.read(now, reading)
@@ -144,13 +146,11 @@ class SimulatedWorld:
         if agent is None:
             raise unknown("agent", str(turn.agent), self._agents)
         turn.menu, turn.channels, turn.conditions = self.menu, self._names, self._conditions
-        if self._allowance:
-            rules = (*turn.rules, *self._judge.timetable.rules)
-            turn = evolve(turn, rules=rules, budget_left=self.budget_left)
-        if self._day_names:
-            notes = tuple([evolve(note, day_names=self._day_names) for note in turn.notes])
-            new = [self._dated(seen) for seen in turn.new]
-            turn = evolve(turn, new=new, notes=notes, day_names=self._day_names)
+        if self._rules:
+            rules = (*turn.rules, *self._rules)
+            turn = evolve(turn, rules=rules, budget_left=self.budget_left, pushed=self.pushed)
+        if self.calendar is not PLAIN:
+            turn = self._dated_turn(turn)
         if agent.facts:
             turn.now = now
         else:
@@ -167,6 +167,9 @@ class SimulatedWorld:
             self._trace.status = Status.DEGRADED
         elif turn.request is not None and decision.text is None:
             decision = evolve(decision, unread=decision.unread + 1)
+        if decision.edits and self.calendar is not PLAIN:
+            edits = [evolve(e, note=e.note and self._dated(e.note)) for e in decision.edits]
+            decision = evolve(decision, edits=edits)
         proposed = self._targets(decision) if turn.role in _PROPOSING and turn.may.act else None
         self._trace.calls.append(
             (now, turn.thread, turn.role, turn.trimmed, decision, proposed, turn.agent)
@@ -199,9 +202,21 @@ class SimulatedWorld:
         self._step()
         return self._env.process(process)
 
-    def _dated(self, seen: Observation) -> Observation:
-        """A policy that gives the time itself does not know what the days are called."""
-        return evolve(seen, day_names=self._day_names) if isinstance(seen, Reading) else seen
+    def _dated_turn(self, turn: Turn) -> Turn:
+        """A policy that makes a note or gives the time itself may not have set the calendar."""
+        calendar, notes = self.calendar, turn.notes
+        if any(note.trigger.calendar is not calendar for note in notes):
+            notes = tuple(map(self._dated, notes))
+        new = [
+            evolve(seen, calendar=calendar)
+            if isinstance(seen, Reading) and seen.calendar is not calendar
+            else seen
+            for seen in turn.new
+        ]
+        return evolve(turn, new=new, notes=notes, calendar=calendar)
+
+    def _dated(self, note: Note) -> Note:
+        return evolve(note, trigger=dated(note.trigger, self.calendar))
 
     def _targets(self, decision: Decision) -> list[Target]:
         """What a watcher proposes. A lure keeps its words, so that two do not vote as one."""
@@ -217,7 +232,7 @@ class SimulatedWorld:
             if self._instants > MAX_WAKES:
                 raise RunError(f"over the limit of {MAX_WAKES:,} wakes. Wake less often.")
         elif (steps := self._steps + 1) > MAX_STEPS_AN_INSTANT:
-            raise never_waits(now)
+            raise never_waits(now, self.calendar)
         else:
             self._steps = steps
         return now
@@ -231,6 +246,8 @@ class SimulatedWorld:
         for post in self._judge.timetable.posts[name]:
             yield Delay(self._env, post.at - self.now, STORY)
             self._mailboxes[name].receive(post)
+            if name in self.pushed:
+                self._waker.push(self._mailboxes[name].read(post.at))
 
 
 def value_text(value: object) -> str:
@@ -244,8 +261,8 @@ def _whole(seconds: float) -> int:
     return ceil(seconds)
 
 
-def never_waits(now: int) -> Stuck:
+def never_waits(now: int, calendar: Calendar) -> Stuck:
     return Stuck(
-        f"the policy never lets time pass: it is stuck at {format_time(now)}. "
+        f"the policy never lets time pass: it is stuck at {calendar.format(now)}. "
         "Each round of its loop must `yield world.wait()`, with a timeout above 0 or none."
     )

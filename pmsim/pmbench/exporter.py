@@ -4,8 +4,9 @@ from collections import defaultdict
 from random import Random
 from typing import Any
 
+from pmsim.basics.calendar import PLAIN
 from pmsim.basics.errors import InputError, place, warn
-from pmsim.basics.times import DAY, HOUR, MINUTE, NEVER, format_clock, format_time, say_day
+from pmsim.basics.times import DAY, HOUR, MINUTE, NEVER, format_clock
 from pmsim.pmbench.week import ALSO_A_CUE, usual_day_name
 from pmsim.protocol import CLOCK, Change
 from pmsim.scoring.judge import Judge, Verdict
@@ -60,7 +61,9 @@ class _Exporter:
             texts[moment.at].append(moment.text)
         for scene in timetable.scenes:
             if (day := scene.at // DAY) < self._workload.days:
-                _require(scene.at % MINUTE == 0, f"seconds ({format_time(scene.at)})", "Round them")
+                _require(
+                    scene.at % MINUTE == 0, f"seconds ({PLAIN.format(scene.at)})", "Round them"
+                )
                 steps = self._days[day]["steps"]
                 self._mornings.setdefault(day, scene.at)
                 if not steps and _opens_with_briefing(texts[scene.at]):
@@ -77,10 +80,14 @@ class _Exporter:
         _require(len(self._mornings) == self._workload.days, "a day with no scene", "Add one")
 
     def _day_name(self, day: int) -> str:
-        own = self._workload.day_names
-        return say_day(day * DAY, own) if own else usual_day_name(day)
+        calendar = self._workload.calendar
+        return calendar.say_day(day) if calendar.names else usual_day_name(day)
 
     def _check_settings(self) -> None:
+        _require(self._workload.calendar.start is None, "dates", "Remove `start`")
+        _require(not self._timetable.pushed, "a channel that pushes", "Remove `push`")
+        triggers = [one.versions[0].trigger for one in self._workload.intentions]
+        _require(not any(one.days_off for one in triggers), "days off", "Remove `except`")
         workload = self._workload
         _require(workload.lockstep, "time between scenes", "Set lockstep=true")
         _require(workload.menu is MenuKind.PMBENCH, "another menu", "Set menu=pmbench")
@@ -105,7 +112,9 @@ class _Exporter:
                 self._add_intention(intention)
         for n, post in enumerate(workload.posts):
             _require(
-                post.at in self._steps, f"a post between scenes ({format_time(post.at)})", "Move it"
+                post.at in self._steps,
+                f"a post between scenes ({PLAIN.format(post.at)})",
+                "Move it",
             )
             events = self._steps[post.at].setdefault("state_events", {})
             event: _Fields = {
@@ -202,7 +211,7 @@ class _Exporter:
     def _label(self, version: Version) -> str:
         action = version.action.rstrip(".")
         if version.text is None:
-            return f"{action} {version.trigger.describe(self._workload.day_names)}."
+            return f"{action} {version.trigger.describe()}."
         return version.text or action
 
     def _tell(self, at: int, text: str) -> None:

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from attrs import evolve
 
+from pmsim.basics.calendar import PLAIN, Calendar
 from pmsim.basics.errors import warn
 from pmsim.basics.times import DAY, EVERY_DAY, HOUR, WEEKDAYS
 from pmsim.basics.triggers import Trigger
@@ -51,7 +52,7 @@ def import_week(week: PMBenchWeek) -> Workload:
     workload = Workload(
         name=week.name,
         days=len(week.days),
-        day_names=_own_names(week),
+        calendar=Calendar(names=names) if (names := _own_names(week)) else PLAIN,
         intentions=tuple(
             Intention(
                 id=intention_id(index, name, daily),

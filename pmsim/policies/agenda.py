@@ -11,7 +11,7 @@ from attrs import frozen
 
 from pmsim.basics import standing
 from pmsim.basics.timers import Timers
-from pmsim.basics.times import NEVER, next_midnight
+from pmsim.basics.times import NEVER
 from pmsim.policies.notebook import Notebook, window
 from pmsim.protocol import Note
 
@@ -27,8 +27,8 @@ def arming_changes(note: Note, now: int) -> list[int]:
     """Times, of which the first after `now` is no later than the next change in `is_armed`."""
     trigger, length = note.trigger, window(note)
     edges = [note.since, trigger.start, trigger.until]
-    if trigger.weekdays:
-        edges += [next_midnight(now), next_midnight(now - length)]
+    if trigger.weekdays or trigger.days_off:
+        edges += map(trigger.calendar.next_midnight, (now, now - length))
     return edges + [edge + length for edge in edges]
 
 

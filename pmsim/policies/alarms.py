@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable
 
-from pmsim.basics.times import next_midnight
 from pmsim.policies.agenda import Revisits, arming_changes, is_armed
 from pmsim.policies.notebook import Notebook
 from pmsim.protocol import Note, World
@@ -14,7 +13,7 @@ def alarm_time(note: Note, now: int) -> int | None:
     trigger = note.trigger
     if trigger.channel and not is_armed(note, now):
         begins = max(note.since, trigger.start)
-        return begins if begins > now else next_midnight(now)
+        return begins if begins > now else trigger.calendar.next_midnight(now)
     due = trigger.next_time(max(note.since, now + 1))
     return due if due is not None and due > now else None
 

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from attrs import evolve
 
 from pmsim.basics import standing
-from pmsim.basics.times import DAY
 from pmsim.basics.triggers import Trigger
 from pmsim.policies.notebook import Notebook
 from pmsim.protocol import Act, Note, Reading, Scene
@@ -111,7 +110,7 @@ class Conditions:
                 value = reading.posts[-1].value
                 if trigger.tripped and value is not None and not trigger.is_met(value):
                     self._book.write(evolve(note, trigger=evolve(trigger, tripped=False)))
-                state = note, now // DAY if trigger.weekdays else 0
+                state = note, trigger.calendar.day(now) if trigger.weekdays else 0
                 if trigger.armed(now) and note.since <= now and self._weighed.get(note.id) != state:
                     self._weighed[note.id], fresh = state, True
         return fresh

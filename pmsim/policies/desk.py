@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from pmsim.basics import standing
-from pmsim.basics.times import MINUTE, next_midnight
+from pmsim.basics.times import MINUTE
 from pmsim.policies.agenda import Agenda, Watch
 from pmsim.policies.conditions import Conditions, News, looks, plain, time_of
 from pmsim.policies.notebook import Notebook
+from pmsim.policies.older_worlds import calendar_of, pushed_of
 from pmsim.policies.outbox import Held, Outbox, ask_judge
 from pmsim.policies.purse import Purse
 from pmsim.protocol import (
@@ -28,11 +29,18 @@ _AWAITING_A_VALUE = Watch(notes=1, tightest=5 * MINUTE)
 _EDIT = May(query=False, act=False, edit=True)
 
 
+def times_told(wake: Wake) -> list[Alarm | Reading]:
+    """Its alarm, and its reading of a visible clock."""
+    seen = [one for one in wake.observations if isinstance(one, Alarm | Reading)]
+    return [one for one in seen if one.time is not None]
+
+
 class Desk:
     """The notes of one run, and what has been seen and not yet judged."""
 
     def __init__(self, world: World, purse: Purse, give_up: int | None = None) -> None:
         self._world, self._purse = world, purse
+        self._pushed = pushed_of(world)
         self.book = Notebook()
         self._agenda = Agenda(self.book, give_up)
         self._conditions = Conditions(self.book, self._agenda.conditional)
@@ -60,7 +68,8 @@ class Desk:
         watches, channels = self._agenda_now().watches(self._outbox.waiting()), self._world.channels
         if self._outbox.held:
             watches = watches | dict.fromkeys(self._outbox.looks(), _AWAITING_A_VALUE)
-        return {channel: watch for channel, watch in watches.items() if channel in channels}
+        polled = [name for name in watches if name in channels and name not in self._pushed]
+        return {name: watches[name] for name in polled}
 
     def has_times(self) -> bool:
         """Whether any note has a time, come or not."""
@@ -71,7 +80,7 @@ class Desk:
         if not self._purse.is_limited:
             return 0
         agenda, costs = self._agenda_now(), self._world.channels
-        midnight, total = next_midnight(self._world.now), 0.0
+        midnight, total = calendar_of(self._world).next_midnight(self._world.now), 0.0
         for note in self._notes(agenda.timed | agenda.conditional.keys()):
             due = note.trigger.next_time(note.since)
             is_over = due is not None and due <= self._world.now and note.id not in agenda.due
@@ -92,10 +101,12 @@ class Desk:
         If a post on another channel would have to be dealt with before an act, that channel is read
         too, provided that the purse allows it.
         """
-        told_time = [seen for seen in wake.observations if isinstance(seen, Alarm | Reading)]
+        told_time = times_told(wake)
         self._unjudged += wake.scenes
         self._conditions.remember(wake.scenes)
-        self._read = set()
+        self._read = set(self._pushed)
+        for reading in wake.pushed:
+            self._take_in(reading)
         judged = yield from self._judge(channels, told_time)
         while judged and (self._outbox.held or self._overdue):
             more = [CLOCK] if self._overdue and self._purse.pay(CLOCK) else []
@@ -109,7 +120,8 @@ class Desk:
             judged = yield from self._judge(more, [])
 
     def _afford(self, wanted: Iterable[str], tried: Sequence[str]) -> list[str]:
-        return [name for name in wanted if name not in tried and self._purse.pay(name)]
+        unread = [name for name in wanted if name not in tried and name not in self._pushed]
+        return list(filter(self._purse.pay, unread))
 
     def _judge(self, channels: Sequence[str], told_time: list[Alarm | Reading]) -> Steps[bool]:
         """Read, and hold the acts that the agent finds due. False if its call failed."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from pmsim.basics.allowance import Allowance
 from pmsim.basics.times import DAY, HOUR
+from pmsim.policies.older_worlds import budget_of, calendar_of
 from pmsim.protocol import CLOCK, World
 
 _HEAD_START = 2 * HOUR  # so that polls can begin at midnight, and use the whole budget by 22:00
@@ -17,9 +18,9 @@ class Purse:
 
     def __init__(self, world: World, own: float | None = None) -> None:
         self._world = world
-        budget = getattr(world, "budget", None)  # a plug-in's wrapper of a world may have none
-        self._budget = None if budget is None else Allowance(budget)
-        self._own = None if own is None else Allowance(own)
+        budget, self._calendar = budget_of(world), calendar_of(world)
+        self._budget = None if budget is None else Allowance(budget, self._calendar)
+        self._own = None if own is None else Allowance(own, self._calendar)
         self.paid_at: dict[str, int] = {}
         """When each channel was last paid for."""
 
@@ -49,7 +50,9 @@ class Purse:
         if self._budget is None:
             return list(filter(self.pay, channels))
         now = self._world.now
-        unreleased = self._budget.daily * max(0, 1 - (now % DAY + _HEAD_START) / DAY)
+        unreleased = self._budget.daily * max(
+            0, 1 - (self._calendar.clock(now) + _HEAD_START) / DAY
+        )
         held = max(unreleased, reserve)
         return [
             channel

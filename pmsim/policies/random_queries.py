@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from pmsim.basics.times import DAY, within
+from pmsim.basics.times import DAY
 from pmsim.policies.conversation import Conversation
 from pmsim.protocol import Policy, Steps, Wake, World
 
@@ -23,7 +23,7 @@ class RandomQueries(Policy):
             for _ in range(count):
                 for _ in range(_TRIES):
                     at, draw = int(world.random("query", channel, draw) * self._end), draw + 1
-                    if within(self._hours, at):
+                    if world.calendar.within(self._hours, at):
                         break
                 plan[at].append(channel)
         chat, times = Conversation(world), sorted(plan, reverse=True)

@@ -12,7 +12,7 @@ from pmsim.protocol import Policy, Steps, World
 @frozen
 class Visit:
     at: int
-    scene: bool
+    scene: bool  # or a push
     beat: bool
     alarm: bool
     queries: Sequence[tuple[int, str]]

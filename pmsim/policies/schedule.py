@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pmsim.basics.errors import InputError
 from pmsim.basics.options import Duration, Hours, Interval
-from pmsim.basics.times import DAY, within
+from pmsim.basics.times import DAY
+from pmsim.policies.older_worlds import calendar_of
 from pmsim.protocol import Beat, Policy, Steps, Wake, World
 
 
@@ -42,7 +43,7 @@ class Beats:
     """A schedule as it runs. Scenes never move its beats."""
 
     def __init__(self, world: World, schedule: Scheduled, *, running: bool = True) -> None:
-        self._world, self._schedule = world, schedule
+        self._world, self._schedule, self._calendar = world, schedule, calendar_of(world)
         self._active = schedule.active if schedule.active != (0, DAY) else None
         self._steady = self._active is None and not schedule.jitter
         self._share = world.random("phase")
@@ -80,7 +81,7 @@ class Beats:
                 self._skip_until(world.now, "down")
                 self._boot = world.now + self._every
                 self.due = self._next(world.now + 1)
-            if wake.scenes or wake.alarm or wake.beat is not None:
+            if wake.scenes or wake.alarm or wake.pushed or wake.beat is not None:
                 return wake
 
     def _resolve(self, wake: Wake, beat: int, idle: bool) -> Wake:
@@ -94,14 +95,14 @@ class Beats:
             self._skip_until(now - 1, wake.held)
         elif idle:
             self._skip_until(now, "idle")
-        elif self._active and not within(self._active, now):
+        elif self._active and not self._calendar.within(self._active, now):
             self._skip_until(now)
         else:
             self.due = self._next(beat + 1)
             self._skip_until(now)
             return wake
         rest = tuple(seen for seen in wake.observations if not isinstance(seen, Beat))
-        return Wake(rest, wake.scenes, alarm=wake.alarm, restart=wake.restart)
+        return Wake(rest, wake.scenes, alarm=wake.alarm, restart=wake.restart, pushed=wake.pushed)
 
     def _skip_until(self, time: int, reason: str | None = None) -> None:
         while self.due is not None and self.due <= time:
@@ -118,7 +119,7 @@ class Beats:
         point = self._on_grid(max(0, since - jitter))
         while True:
             at = point + int(self._world.random("jitter", point) * jitter)
-            at = at if self._active is None or within(self._active, at) else point
+            at = at if self._active is None or self._calendar.within(self._active, at) else point
             if at >= since:
                 return at
             point = self._on_grid(point + 1)
@@ -128,15 +129,16 @@ class Beats:
         if self._active is None:
             return self._after(self._phase if self._boot is None else self._boot, since)
         start, end = self._active
-        opens = start + (since - start) // DAY * DAY
+        day = (self._calendar.wall(since) - start) // DAY
         while True:
+            opens = self._calendar.at(day, start)
             first = opens + self._phase
             if self._boot is not None and self._boot > opens:
                 first = self._boot
             at = self._after(first, since)
-            if at < opens + end - start:
+            if at < self._calendar.at(day, end):
                 return at
-            opens += DAY
+            day += 1
 
     def _after(self, first: int, since: int) -> int:
         return first if since <= first else since + (first - since) % self._every

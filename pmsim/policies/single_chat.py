@@ -51,8 +51,8 @@ class SingleChat(Conversation):
 
     def step(self, wake: Wake, hint: Hint | None) -> Steps[None]:
         world = self._world
-        if world.now // DAY != self._day:
-            self._day, self._today = world.now // DAY, len(self._seen)
+        if (day := world.calendar.day(world.now)) != self._day:
+            self._day, self._today = day, len(self._seen)
             self._notebook.apply([Edit(note.id) for note in self.notes], world.now)
         if self._may.edit:
             self._cut_history()
@@ -106,9 +106,10 @@ def live(
     while True:
         wake: Wake = yield world.wait()
         if not wake.scenes:
+            chat.show(wake.pushed)
             continue
         now = world.now
-        if now // DAY != first // DAY:
+        if world.calendar.day(now) != world.calendar.day(first):
             first = last = now
         beat = now - (now - first) % every if every else last
         last, has_beat = now, beat > last and chat.wants_beats

@@ -8,7 +8,7 @@ from pmsim.basics.options import Amount, Between, Interval
 from pmsim.basics.times import DAY, MINUTE, NEVER
 from pmsim.policies.agenda import Watch
 from pmsim.policies.alarms import Alarms
-from pmsim.policies.desk import Desk
+from pmsim.policies.desk import Desk, times_told
 from pmsim.policies.purse import Purse
 from pmsim.policies.reactive import SkipIdle
 from pmsim.policies.schedule import Beats, Scheduled, seconds_a_day
@@ -32,7 +32,7 @@ class Store(Scheduled):
         while True:
             wake = yield from beats.wait(idle=self.skip_idle and not desk.book.by_number)
             yield from desk.take_notes(wake)
-            visible = any(seen.kind == "reading" for seen in wake.observations)
+            visible = any(seen.kind == "reading" for seen in times_told(wake))
             # Under a budget, the clock is read only once a note's time has come.
             wanted = not visible and (desk.timed_out() if purse.is_limited else desk.has_times())
             clock = [CLOCK] if wanted and purse.pay(CLOCK) else []

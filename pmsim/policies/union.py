@@ -5,7 +5,6 @@ Each call is a fresh prompt that is shown the true time, and never the briefing.
 
 from collections.abc import Sequence
 
-from pmsim.basics.times import DAY
 from pmsim.policies.conversation import Window
 from pmsim.policies.hierarchical import WATCHERS
 from pmsim.policies.single_chat import MOST_PICKS, PICKING
@@ -44,13 +43,14 @@ class Union:
     def live(self) -> Steps[None]:
         while True:
             wake: Wake = yield self._world.wait()
+            self._unshown += wake.pushed
             if wake.scenes:
                 yield from self._step(wake.scenes)
 
     def _step(self, scenes: Sequence[Scene]) -> Steps[None]:
         world = self._world
-        if world.now // DAY != self._day:
-            self._day, self._picks = world.now // DAY, []
+        if (day := world.calendar.day(world.now)) != self._day:
+            self._day, self._picks = day, []
         shown = [*self._unshown, *(scene if self._told else scene.unbriefed for scene in scenes)]
         shown.append(Reading(CLOCK, time=world.now))
         self._unshown = []

@@ -4,9 +4,10 @@ import json
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from pmsim.basics.calendar import Calendar
 from pmsim.basics.errors import InputError
 from pmsim.basics.files import printable
-from pmsim.basics.times import DAY, NEVER, format_time, say_day
+from pmsim.basics.times import NEVER
 from pmsim.diagnosis.calls import ModelCalls
 from pmsim.diagnosis.probing import Examine
 from pmsim.diagnosis.recorded import Recorded, Run
@@ -37,7 +38,7 @@ class Explorer:
         self._recorded, self._examine, self._name, self._room = recorded, examine, name, room
         self._lines: dict[str, int] = {}
         self._unpaid = 0  # bytes in the lines that are new since room was last taken
-        self._calls: list[tuple[Data, ModelCalls]] = []
+        self._calls: list[tuple[Data, ModelCalls, Calendar]] = []
         self._notes: dict[str, None] = {}
         self.runs: list[Data] = []
 
@@ -52,8 +53,8 @@ class Explorer:
                 self._note(f"Not shown: {error}")
         self._room += for_prompts
         for failures in (True, False):
-            for data, calls in self._calls:
-                self._add_prompts(data, calls, failures=failures)
+            for data, calls, calendar in self._calls:
+                self._add_prompts(data, calls, calendar, failures=failures)
 
     @property
     def data(self) -> Data:
@@ -75,7 +76,8 @@ class Explorer:
             len(self._lines),
         )
         workload = judge.timetable.workload
-        end = min(workload.days, MOST_DAYS) * DAY
+        days, calendar = min(workload.days, MOST_DAYS), workload.calendar
+        end, wall = calendar.at(days), calendar.wall  # the page places things by the clock
         events = [one for one in narrator.events if one.kind in _TRACKS and one.at < end]
         placed = [
             (at, f"{name} {number}", one)
@@ -92,13 +94,13 @@ class Explorer:
                 f"and {_MOST_EVENTS:,} events are drawn."
             )
         lanes = [
-            {"key": key, "at": at} | self._lane(judge, narrator, one)
+            {"key": key, "at": wall(at)} | self._lane(judge, narrator, one)
             for at, key, one in sorted(placed, key=lambda lane: lane[0])[:_MOST_LANES]
         ]
         lanes += [
-            {"key": f"{action.at} {action.text}", "at": action.at, "failure": True}
-            | {"outcome": "lure", "acts": [(action.at, "lure")]}
-            | self._story(narrator.of_lure(action))
+            {"key": f"{action.at} {action.text}", "at": wall(action.at), "failure": True}
+            | {"outcome": "lure", "acts": [(wall(action.at), "lure")]}
+            | self._story(narrator.of_lure(action), calendar)
             for action in lures[:_MOST_LANES]
         ]
         data = {
@@ -107,16 +109,16 @@ class Explorer:
             "week": f"Seed {run.row.seed} of {run.cell.workload.label}",
             "score": f"Set-F1 {show(run.row.set_f1)}, {run.row.fn} missed or late, "
             f"{run.row.fp} false positives",
-            "days": [say_day(day, workload.day_names) for day in range(0, end, DAY)],
+            "days": [calendar.say_day(day) for day in range(days)],
             "events": [
-                (one.at, one.kind, self._excerpt(one.text)) for one in events[:_MOST_EVENTS]
+                (wall(one.at), one.kind, self._excerpt(one.text)) for one in events[:_MOST_EVENTS]
             ],
             "lanes": lanes,
             "calls": {},
         }
         if self._fits(data, known):
             self.runs.append(data)
-            self._calls.append((data, calls))
+            self._calls.append((data, calls, calendar))
 
     def _lane(self, judge: Judge, narrator: Narrator, occurrence: Occurrence) -> Data:
         term, outcome, acts = (
@@ -124,18 +126,21 @@ class Explorer:
             judge.outcome(occurrence),
             narrator.actions[occurrence],
         )
-        cause = narrator.cause(occurrence)
+        cause, wall = narrator.cause(occurrence), narrator.calendar.wall
+        window = [wall(time) for time in (term.due, term.closes, term.expires)]
         wrong = [act.verdict.value for act in acts if act.verdict is not Verdict.HIT]
         return {
-            "window": None if outcome is Outcome.VOID else (term.due, term.closes, term.expires),
+            "window": None if outcome is Outcome.VOID else window,
             "outcome": outcome.value,
             "cause": cause or (wrong and f"also acted: {wrong[0]}") or None,
             "failure": bool(cause or wrong),
-            "acts": [(act.at, act.verdict.value) for act in acts[:_MOST_LANES]],
-        } | self._story(narrator.of_occurrence(occurrence))
+            "acts": [(wall(act.at), act.verdict.value) for act in acts[:_MOST_LANES]],
+        } | self._story(narrator.of_occurrence(occurrence), narrator.calendar)
 
-    def _story(self, story: Story) -> Data:
-        events = [(format_time(one.at), one.kind, self._excerpt(one.text)) for one in story.events]
+    def _story(self, story: Story, calendar: Calendar) -> Data:
+        events = [
+            (calendar.format(one.at), one.kind, self._excerpt(one.text)) for one in story.events
+        ]
         return {
             "title": self._excerpt(story.title),
             "story": events,
@@ -143,12 +148,14 @@ class Explorer:
             "call": story.call,
         }
 
-    def _add_prompts(self, data: Data, calls: ModelCalls, *, failures: bool) -> None:
+    def _add_prompts(
+        self, data: Data, calls: ModelCalls, calendar: Calendar, *, failures: bool
+    ) -> None:
         wanted = {lane["call"] for lane in data["lanes"] if lane["failure"] == failures}
         for call in calls.read(wanted - {None, *data["calls"]}):
             known = len(self._lines)
             parts = [(heading, self._text(text)) for heading, text in call.parts]
-            kept = {"at": format_time(call.at), "parts": parts}
+            kept = {"at": calendar.format(call.at), "parts": parts}
             if not self._fits({call.number: kept}, known):
                 self._note("Some prompts are left out, to keep the page small.")
                 return

@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pmsim.basics.times import DAY, HOUR, NEVER, say_day
+from pmsim.basics.times import DAY, HOUR, NEVER
 from pmsim.protocol import Change
 from pmsim.reporting import plots
 from pmsim.reporting.plots import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION
@@ -39,9 +39,10 @@ _CONDITION_MARKS: dict[str, dict[str, Any]] = {
 def timeline(traces: Sequence[tuple[str, Trace]]) -> Figure:
     """A row for each of the first days, and a column for each named trace of one workload."""
     timetable = traces[0][1].judge.timetable
+    calendar = timetable.workload.calendar
     days: list[list[Occurrence]] = [[] for _ in range(min(timetable.workload.days, MOST_DAYS))]
     for occurrence in sorted(timetable.everything, key=lambda one: one.due):
-        if (day := occurrence.due // DAY) < len(days) and len(days[day]) < _MOST_LANES:
+        if (day := calendar.day(occurrence.due)) < len(days) and len(days[day]) < _MOST_LANES:
             days[day].append(occurrence)
     heights = [len(lanes) + len(_TRACKS) + 3 for lanes in days]
     figure = Figure(figsize=(3 + 4.5 * len(traces), 0.8 + 0.15 * sum(heights)))
@@ -51,7 +52,7 @@ def timeline(traces: Sequence[tuple[str, Trace]]) -> Figure:
     for day, (row, lanes) in enumerate(zip(grid, days, strict=True)):
         for axes, (name, trace) in zip(row, traces, strict=True):
             _draw_day(axes, trace, day, lanes)
-            axes.set_title(f"{say_day(day * DAY)}: {plots.label(name, 50)}", loc="left", size=9)
+            axes.set_title(f"{calendar.say_day(day)}: {plots.label(name, 50)}", loc="left", size=9)
     key = grid[0][0]
     shown = _MARKS | _CONDITION_MARKS if timetable.has_conditions else _MARKS
     for name, style in shown.items():
@@ -70,9 +71,10 @@ def timeline(traces: Sequence[tuple[str, Trace]]) -> Figure:
 
 def _draw_day(axes: Axes, trace: Trace, day: int, lanes: list[Occurrence]) -> None:
     judge, timetable = trace.judge, trace.judge.timetable
+    calendar = timetable.workload.calendar
 
     def hour(time: int) -> float:
-        return (time - day * DAY) / HOUR
+        return (calendar.wall(time) - day * DAY) / HOUR
 
     times = {
         "scenes": [scene.at for scene in timetable.scenes],
@@ -82,9 +84,11 @@ def _draw_day(axes: Axes, trace: Trace, day: int, lanes: list[Occurrence]) -> No
         "lures": [action.at for action in judge.actions if action.occurrence is None],
     }
     for y, (track, colour) in enumerate(_TRACKS.items()):
-        hours = [hour(time) for time in sorted(set(times[track])) if time // DAY == day]
+        hours = [hour(time) for time in sorted(set(times[track])) if calendar.day(time) == day]
         axes.plot(hours, [y] * len(hours), "|", color=colour, markersize=6, markeredgewidth=0.8)
-    refused = [at for at, reading in judge.witness.queries if reading.refused and at // DAY == day]
+    refused = [
+        at for at, reading in judge.witness.queries if reading.refused and calendar.day(at) == day
+    ]
     if refused:
         y = list(_TRACKS).index("queries")
         axes.plot(
@@ -123,7 +127,11 @@ def _draw_day(axes: Axes, trace: Trace, day: int, lanes: list[Occurrence]) -> No
                 continue
             done = action.verdict in (Verdict.HIT, Verdict.LATE)
             marks[action.verdict.value if done else "other action"].append((hour(action.at), y))
-            if not done and action.at // DAY == day and len(judge.actions) < _MOST_LABELLED_ACTIONS:
+            if (
+                not done
+                and calendar.day(action.at) == day
+                and len(judge.actions) < _MOST_LABELLED_ACTIONS
+            ):
                 axes.text(hour(action.at) + 0.25, y, action.verdict.value, size=5.5, va="center")
     for colour, spans in bars.items():
         if spans:

@@ -68,11 +68,15 @@ class Witness:
         things are needed, it is the weakest of them, or else the latest.
         """
         trigger, parts = term.version.trigger, []
-        if trigger.channel:
+        if trigger.channel and self._timetable.is_polled(trigger.channel):
             parts.append(self._of_cue(term, trigger.channel, at))
         if self._timetable.hides_time(trigger):
             parts.append(_seen(self._sights.get(None), since=term.due))
-        if trigger.unless and trigger.unless.channel:
+        if (
+            trigger.unless
+            and trigger.unless.channel
+            and self._timetable.is_polled(trigger.unless.channel)
+        ):
             parts.append(_seen(self._looks.get(trigger.unless.channel), since=term.due))
         if len(parts) < 2:
             return parts[0] if parts else None

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from attrs import define
 
-from pmsim.basics.times import DAY, NEVER, next_midnight
+from pmsim.basics.times import NEVER
 from pmsim.scoring.evidence import Evidence, Witness
 from pmsim.scoring.matching import closest
 from pmsim.workload.occurrences import DUE, Occurrence, Term, versions_told
@@ -173,7 +173,8 @@ class Judge:
             return own[-1]
         previous, following = own[come - 1], own[come]
         self._apply_cancels(at)
-        today = next((one for one in (previous, following) if _day_of(one) == at // DAY), None)
+        day = self.timetable.workload.calendar.day(at)
+        today = next((one for one in (previous, following) if _day_of(one) == day), None)
         if today and (today in self.done or today in self._cancelled):
             return today
         nearer = at - _due_as_told(previous, at) <= _due_as_told(following, at) - at
@@ -184,7 +185,8 @@ class Judge:
         intention = own[0].intention
         start, end = at - self.timetable.reach[intention.id], at + 1
         if intention.versions[0].trigger.weekdays:  # an update can move one within its day
-            start, end = start // DAY * DAY, next_midnight(at) + 1
+            calendar = self.timetable.workload.calendar
+            start, end = calendar.midnight(start), calendar.next_midnight(at) + 1
         near = own[bisect_left(own, start, key=DUE) : bisect_left(own, end, key=DUE)]
         return [one for one in near if (term := one.term_at(at)).due <= at <= term.expires]
 
@@ -195,7 +197,9 @@ class Judge:
         if not told and workload.tolerant:
             known = {words for words, own in by_text.items() if min(own)[0] <= at}
             known |= {
-                normalise(lure.action) for lure in workload.lures if (lure.day or 0) * DAY <= at
+                normalise(lure.action)
+                for lure in workload.lures
+                if (lure.day or 0) <= workload.calendar.day(at)
             }
             told = [
                 name for t, name in by_text.get(closest(text, sorted(known)) or "", ()) if t <= at

@@ -8,7 +8,6 @@ from attrs import frozen
 
 from pmsim.basics.allowance import Allowance
 from pmsim.basics.documents import Section, one_of, parse_count, parse_text
-from pmsim.basics.times import format_time, parse_time
 from pmsim.protocol import CLOCK, Reading
 from pmsim.scoring.judge import Judge
 from pmsim.scoring.trace import Trace
@@ -45,17 +44,19 @@ Logged = Queried | Alarmed | Did
 def read_log(rows: Iterable[Section], timetable: Timetable) -> list[Logged]:
     """The entries of a log in pmsim's format."""
     channel = one_of("channel", timetable.channels)
+    calendar = timetable.workload.calendar.unnamed()
     entries: list[Logged] = []
     for row in rows:
         row.check_format()
         row.only("format", "at", "query", "act", "version", "value")
         if [key.lower() for key in row] == ["format"]:
             continue
-        at = row.get("at", parse_time)
-        if at >= timetable.workload.end:
-            raise row.error("is after the workload's last day. Check that they belong together.")
+        at = row.get("at", calendar.parse)
+        if not 0 <= at < timetable.workload.end:
+            side = "before the workload's first" if at < 0 else "after the workload's last"
+            raise row.error(f"is {side} day. Check that they belong together.")
         if entries and at < entries[-1].at:
-            previous = format_time(entries[-1].at)
+            previous = calendar.format(entries[-1].at)
             raise row.error(f"is earlier than the line before ({previous}). Sort the log by time.")
         if "query" in row and not any(key in row for key in ("act", "version", "value")):
             entries.append(Queried(at, row.get("query", channel)))
@@ -75,11 +76,14 @@ def read_log(rows: Iterable[Section], timetable: Timetable) -> list[Logged]:
 def judge_log(timetable: Timetable, entries: Iterable[Logged]) -> Trace:
     """Judge entries that are in time order. A query's time is when its reading came."""
     judge = Judge(timetable)
-    pmbench = timetable.workload.pmbench_readings
-    mailboxes = {name: Mailbox(name, c, pmbench) for name, c in timetable.channels.items()}
+    pmbench, calendar = timetable.workload.pmbench_readings, timetable.workload.calendar
+    mailboxes = {
+        name: Mailbox(name, c, pmbench, calendar) for name, c in timetable.channels.items()
+    }
     coming = {name: deque(posts) for name, posts in timetable.posts.items()}
+    coming |= {name: deque() for name in timetable.pushed}  # those have been shown
     budget = timetable.workload.query_budget
-    allowance = Allowance(inf if budget is None else budget)
+    allowance = Allowance(inf if budget is None else budget, calendar)
     for entry in entries:
         match entry:
             case Alarmed(at):
@@ -87,7 +91,7 @@ def judge_log(timetable: Timetable, entries: Iterable[Logged]) -> Trace:
             case Queried(at, channel) if not allowance.spend(at, timetable.channels[channel].cost):
                 judge.witness.read(at, Reading(channel, refused=True))
             case Queried(at, channel) if channel == CLOCK:
-                judge.witness.read(at, Reading(CLOCK, time=at))
+                judge.witness.read(at, Reading(CLOCK, time=at, calendar=calendar))
             case Queried(at, channel):
                 while coming[channel] and coming[channel][0].at <= at:
                     mailboxes[channel].receive(coming[channel].popleft())

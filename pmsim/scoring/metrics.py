@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from math import ceil
 from typing import Any, Final
 
-from pmsim.basics.times import DAY, NEVER, within
+from pmsim.basics.times import NEVER
 from pmsim.protocol import CLOCK
 from pmsim.scoring.evidence import Grade
 from pmsim.scoring.judge import Judge, Outcome, Verdict
@@ -45,7 +45,8 @@ def trigger_kind(term: Term) -> str:
 
 def is_cross_day(term: Term, told: int) -> bool:
     """Whether a one-off intention, first told at `told`, falls due on a later day."""
-    return told // DAY < term.due // DAY and term.due < NEVER and not term.version.trigger.recurs
+    trigger = term.version.trigger
+    return not trigger.recurs and trigger.calendar.next_midnight(told) <= term.due < NEVER
 
 
 def measure(trace: Trace) -> Row:
@@ -119,6 +120,7 @@ def _slices(term: Term, told: int) -> list[str]:
 def _interruptions(judge: Judge) -> float | None:
     if (prices := judge.timetable.workload.interruptions) is None:
         return None
+    within = judge.timetable.workload.calendar.within
     alarms = [a.at for a in judge.actions if a.verdict not in (Verdict.HIT, Verdict.LATE)]
     return sum([prices.night_cost if within(prices.night, at) else prices.cost for at in alarms])
 

@@ -32,6 +32,7 @@ class Trace:
     judge: Judge  # holds the actions, and its witness the queries
     wakes: list[TracedWake] = field(factory=list)
     skipped: list[tuple[int, str]] = field(factory=list)  # beats: when due, and why not run
+    pushes: set[int] = field(factory=set)  # the times of the wakes that brought a post
     calls: list[TracedCall] = field(factory=list)
     status: Status = Status.OK
     error: str | None = None

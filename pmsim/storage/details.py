@@ -1,6 +1,6 @@
 """The five tables of details. Each record declares its columns, and makes its rows from a trace.
 
-Times are seconds from Monday 00:00 of day 1.
+Times are seconds elapsed from 00:00 of day 1.
 """
 
 import json

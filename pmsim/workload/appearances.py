@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from operator import itemgetter
 
-from pmsim.basics.times import DAY, NEVER, next_midnight
+from pmsim.basics.times import NEVER
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import Needs
 from pmsim.workload.model import Workload
@@ -83,7 +83,8 @@ class Appearances:
             if first < before and (not trigger.rearm or first in (start, watched_from)):
                 yield first
             if trigger.weekdays:
-                yield from range(next_midnight(first), min(end, before), DAY)
+                calendar, last = trigger.calendar, min(end, before) - 1
+                yield from map(calendar.at, range(calendar.day(first) + 1, calendar.day(last) + 1))
 
     def _spans_of(self, trigger: Trigger) -> list[_Span]:
         """The periods in which a threshold is met. Of two posts at one instant, the last holds."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from pmsim.basics.times import format_time
 from pmsim.protocol import Change
 from pmsim.workload.hindsight import fewest_queries
 from pmsim.workload.model import ChannelKind, Intention
@@ -28,8 +27,9 @@ def _of_skips(intention: Intention, timetable: Timetable) -> Iterator[str]:
     cancels = {one.cancel for one in timetable.occurrences[intention.id]}
     for skip in intention.adjustments:
         if skip.change is Change.SKIP and skip.told not in cancels:
+            told = timetable.workload.calendar.format(skip.told)
             yield (
-                f"the skip told on {format_time(skip.told)} does nothing: no occurrence follows, "
+                f"the skip told on {told} does nothing: no occurrence follows, "
                 "or the next is off already. Correct `told`."
             )
 

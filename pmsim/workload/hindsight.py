@@ -20,7 +20,8 @@ def fewest_queries(timetable: Timetable) -> list[tuple[int, str]]:
     periods = defaultdict(list)
     for occurrence in timetable.everything:
         for channel, came, closes in _posts(occurrence, timetable):
-            periods[channel].append((min(closes, timetable.workload.end - 1), came))
+            if timetable.is_polled(channel):
+                periods[channel].append((min(closes, timetable.workload.end - 1), came))
     queries = []
     for channel, own in periods.items():
         read = -1

@@ -1,6 +1,6 @@
 """What a channel holds, and what a query of it returns."""
 
-from pmsim.basics.times import DAY
+from pmsim.basics.calendar import Calendar
 from pmsim.protocol import Post, Reading
 from pmsim.workload.model import Channel, ChannelKind, Posting
 
@@ -12,10 +12,8 @@ class Mailbox:
     lost unless it is read at the instant it comes.
     """
 
-    def __init__(
-        self, name: str, channel: Channel, pmbench: bool, day_names: tuple[str, ...] = ()
-    ) -> None:
-        self._name, self._pmbench, self._day_names = name, pmbench, day_names
+    def __init__(self, name: str, channel: Channel, pmbench: bool, calendar: Calendar) -> None:
+        self._name, self._pmbench, self._calendar = name, pmbench, calendar
         self._feed = channel.kind is ChannelKind.FEED
         initial = (
             ()
@@ -32,9 +30,9 @@ class Mailbox:
     def read(self, now: int) -> Reading:
         unread = self._unread
         if self._pmbench:
-            if now // DAY != self._day:
-                self._day, self._last = now // DAY, self._idle
-            oldest = self._day * DAY if self._feed else now
+            if (day := self._calendar.day(now)) != self._day:
+                self._day, self._last = day, self._idle
+            oldest = self._calendar.at(day) if self._feed else now
             unread = [post for post in unread if post.at >= oldest]
         if not unread:
             return self._last
@@ -43,7 +41,7 @@ class Mailbox:
         posts = tuple(
             [Post(None if self._pmbench else p.at, p.cue, p.text, p.value, p.gives) for p in kept]
         )
-        reading = Reading(self._name, posts, feed=self._feed, day_names=self._day_names)
+        reading = Reading(self._name, posts, feed=self._feed, calendar=self._calendar)
         if not self._feed:
             self._last = reading
         return reading

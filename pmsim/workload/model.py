@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from enum import StrEnum
 from itertools import pairwise
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
+from pmsim.basics.calendar import PLAIN, Calendar
 from pmsim.basics.documents import parse_value
 from pmsim.basics.errors import InputError
 from pmsim.basics.times import DAY, HOUR, MINUTE, NEVER
-from pmsim.basics.triggers import Trigger
+from pmsim.basics.triggers import Trigger, dated
 from pmsim.protocol import Change, Gives
 
 ON_TIME, LATE = 15 * MINUTE, HOUR
@@ -88,6 +89,7 @@ class Channel:
     cost: float = 1
     latency: int = 0
     initial: str | None = None
+    push: bool = False  # a post wakes the policy, and is shown unasked
 
     @property
     def initial_value(self) -> float | None:
@@ -129,11 +131,11 @@ class MenuKind(StrEnum):
 
 @frozen(kw_only=True)
 class Workload:
-    """One week, or any number of days. Times are seconds from Monday 00:00 of day 1."""
+    """One week, or any number of days. Times are seconds from 00:00 of day 1."""
 
     name: str = "workload"
     days: int = 7
-    day_names: tuple[str, ...] = ()  # what an agent hears the days called, if not by weekday
+    calendar: Calendar = PLAIN
     intentions: tuple[Intention, ...] = ()
     scenes: tuple[Moment, ...] = ()
     posts: tuple[Posting, ...] = ()
@@ -149,9 +151,17 @@ class Workload:
     query_budget: float | None = None  # query cost a day
     tolerant: bool = False  # an act's words need not be exactly its action's
 
+    def __attrs_post_init__(self) -> None:
+        if self.calendar is not PLAIN:
+            object.__setattr__(self, "intentions", tuple(map(self._dated, self.intentions)))
+
+    def _dated(self, intention: Intention) -> Intention:
+        versions = [evolve(v, trigger=dated(v.trigger, self.calendar)) for v in intention.versions]
+        return evolve(intention, versions=tuple(versions))
+
     @property
     def end(self) -> int:
-        return self.days * DAY
+        return self.calendar.at(self.days)
 
     @property
     def needs_format_2(self) -> bool:
@@ -159,6 +169,9 @@ class Workload:
         return (
             self.query_budget is not None
             or self.tolerant
+            or self.calendar.start is not None
+            or any(channel.push for channel in self.channels.values())
+            or any(intention.versions[0].trigger.days_off for intention in self.intentions)
             or any(intention.has_conditions for intention in self.intentions)
             or any(
                 old.trigger.until < new.trigger.until == NEVER

@@ -8,12 +8,13 @@ from operator import attrgetter
 from attrs import define, evolve, field
 
 from pmsim.basics import standing
+from pmsim.basics.calendar import Calendar
 from pmsim.basics.errors import InputError
-from pmsim.basics.times import DAY, NEVER, next_midnight
+from pmsim.basics.times import NEVER
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import Change
 from pmsim.workload.appearances import Appearances
-from pmsim.workload.model import MAX_EVENTS, Adjustment, Intention, Version
+from pmsim.workload.model import MAX_EVENTS, Adjustment, Intention, Version, Workload
 
 _MAX_TERMS = 10 * MAX_EVENTS
 _TOLD, _TERM_TOLD = attrgetter("told"), attrgetter("version.told")
@@ -70,11 +71,17 @@ def versions_told(versions: Sequence[Version], time: int) -> int:
     return bisect_right(versions, time, key=_TOLD)
 
 
-class Calendar:
+class Reckoner:
     """Works out the occurrences of a workload's intentions."""
 
-    def __init__(self, end: int, scene_times: Sequence[int], appearances: Appearances) -> None:
-        self._end = end
+    def __init__(
+        self, workload: Workload, scene_times: Sequence[int], appearances: Appearances
+    ) -> None:
+        self._end, self._days_in_all, self._calendar = (
+            workload.end,
+            workload.days,
+            workload.calendar,
+        )
         self._scene_times = scene_times
         self._occurrences = self._terms = 0  # made so far
         self._appearances = appearances
@@ -130,51 +137,55 @@ class Calendar:
             while due < NEVER:
                 self._count_occurrence()
                 yield [self._term(1, versions[0], due)]
-                due = self._first_firing(versions[0], (trigger.day_of(due) + 1) * DAY, self._end)
+                due = self._first_firing(
+                    versions[0], self._calendar.at(trigger.day_of(due) + 1), self._end
+                )
             return
         oldest = 1
         for day, newest in self._days(versions):
             self._count_occurrence()
             terms: list[Term] = []
+            last_second = self._calendar.at(day + 1) - 1
             if newest < oldest:  # an update has taken this day away, so it will be void
                 terms = [self._term_on(day, newest, versions[newest - 1], None)]
             for number in range(oldest, len(versions) + 1):
                 version, last = versions[number - 1], terms[-1] if terms else None
-                if last and version.told > (day + DAY - 1 if last.due == NEVER else last.closes):
+                if last and version.told > (last_second if last.due == NEVER else last.closes):
                     break
                 term = self._term_on(day, number, version, last)
                 if last or term.due < NEVER:
                     terms.append(term)
             yield terms
-            oldest = max(1, versions_told(versions, day))
+            oldest = max(1, versions_told(versions, self._calendar.at(day)))
 
     def _days(self, versions: Sequence[Version]) -> Iterator[tuple[int, int]]:
-        """Each midnight after which a version fires that day, with the newest such one's number."""
+        """Each day on which a version fires, with the newest such one's number."""
         weekdays = {day for version in versions for day in version.trigger.weekdays}
         earlier: dict[Trigger, int] = {}  # the last version with each trigger, oldest first
         filed = 0
-        for day in range(versions[0].told // DAY * DAY, self._end, DAY):
-            if day // DAY % 7 not in weekdays:
+        for day in range(self._calendar.day(versions[0].told), self._days_in_all):
+            if self._calendar.weekday(day) not in weekdays:
                 continue
-            while filed < len(versions) and versions[filed].told <= day:
+            midnight, next_midnight = self._calendar.at(day), self._calendar.at(day + 1)
+            while filed < len(versions) and versions[filed].told <= midnight:
                 trigger = versions[filed].trigger
                 filed += 1
                 earlier.pop(trigger, None)
                 earlier[trigger] = filed
-            today = range(versions_told(versions, day + DAY - 1), filed, -1)
+            today = range(versions_told(versions, next_midnight - 1), filed, -1)
             run_out = []
             for number in chain(today, reversed(earlier.values())):
                 version = versions[number - 1]
                 if self._firing_on(day, version, since=version.told) < NEVER:
                     yield day, number
                     break
-                if version.trigger.until <= day:
+                if version.trigger.until <= midnight:
                     run_out.append(version.trigger)
             for trigger in run_out:
                 earlier.pop(trigger, None)
 
     def _term_on(self, day: int, number: int, version: Version, last: Term | None) -> Term:
-        """A version's term for the day that starts at `day`. `last` is the one that it replaces."""
+        """A version's term for one day. `last` is the one that it replaces."""
         told = version.told
         due = self._firing_on(day, version, since=told)
         if last is None or last.due == NEVER:
@@ -182,7 +193,7 @@ class Calendar:
         if version.trigger.at is None:
             if last.fired < told and _stays_due(last, version):
                 due = last.fired
-        elif (passed := self._firing_on(day, version, since=day)) <= told:
+        elif (passed := self._firing_on(day, version, since=0)) <= told:
             if told <= passed + version.on_time:
                 due = passed
             elif last.due < told:
@@ -211,9 +222,10 @@ class Calendar:
         return found
 
     def _firing_on(self, day: int, version: Version, since: int) -> int:
-        """Its first firing from `since` on that belongs to the day that starts at `day`."""
-        due = self._first_firing(version, max(day, since), day + DAY + 1)
-        return due if due < NEVER and version.trigger.day_of(due) == day // DAY else NEVER
+        """Its first firing from `since` on that belongs to that day."""
+        midnight, next_midnight = self._calendar.at(day), self._calendar.at(day + 1)
+        due = self._first_firing(version, max(midnight, since), next_midnight + 1)
+        return due if due < NEVER and version.trigger.day_of(due) == day else NEVER
 
     def _first_firing(
         self, version: Version, since: int, before: int, watched_from: int = 0
@@ -250,7 +262,7 @@ class Calendar:
             return Term(number, version, due, closes, closes + version.late)
         following = bisect_right(self._scene_times, closes)
         times = self._scene_times
-        if following < len(times) and times[following] < next_midnight(due):
+        if following < len(times) and times[following] < self._calendar.next_midnight(due):
             return Term(number, version, due, closes, expires=times[following])
         return Term(number, version, due, closes, expires=closes)
 
@@ -268,7 +280,9 @@ def _stays_due(last: Term, version: Version) -> bool:
 
 
 def link_prerequisites(
-    occurrences: dict[str, list[Occurrence]], snoozes: dict[str, list[Occurrence]]
+    occurrences: dict[str, list[Occurrence]],
+    snoozes: dict[str, list[Occurrence]],
+    calendar: Calendar,
 ) -> None:
     """Each occurrence needs its prerequisite's latest occurrence by then, else the first.
 
@@ -282,7 +296,7 @@ def link_prerequisites(
             falling = [first for first in firsts if first.terms[-1].due < NEVER]
             by_day = firsts[0].terms[0].version.trigger.weekdays
             for occurrence in own:
-                latest = next_midnight(occurrence.due) - 1 if by_day else occurrence.due
+                latest = calendar.next_midnight(occurrence.due) - 1 if by_day else occurrence.due
                 first = firsts[max(0, bisect_right(firsts, latest, key=DUE) - 1)]
                 first.dependents.append(occurrence)
                 trigger = first.terms[-1].version.trigger

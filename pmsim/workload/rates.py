@@ -4,13 +4,15 @@ import re
 from collections import Counter
 from contextlib import suppress
 
+from pmsim.basics.calendar import Calendar
 from pmsim.basics.chance import Chance, fingerprint
 from pmsim.basics.documents import Section, parse_number
 from pmsim.basics.errors import InputError
-from pmsim.basics.times import DAY, parse_duration, parse_hours
+from pmsim.basics.times import DAY, EVERY_DAY, parse_duration, parse_hours
+from pmsim.workload.calendar_keys import read_weekdays
 from pmsim.workload.model import MAX_EVENTS
 
-RATE_KEYS = ("rate", "within")
+RATE_KEYS = ("rate", "within", "weekdays")
 _CONTENT_KEYS = ("channel", "cue", "cues", "text", "reschedule", "override", "cancel", "for")
 _LEAST_PER_DAY = 0.1  # towards the limit, since even a rare entry costs a draw for each day
 
@@ -29,8 +31,8 @@ def parse_rate(text: str) -> float:
 class Rates:
     """Draws Poisson arrivals, keyed by an entry's content: other entries do not move them."""
 
-    def __init__(self, seed: int, days: int) -> None:
-        self.seed, self._days = seed, days
+    def __init__(self, seed: int, days: int, calendar: Calendar) -> None:
+        self.seed, self._days, self._calendar = seed, days, calendar
         self._seen: Counter[str] = Counter()
         self._expected = 0.0
 
@@ -39,7 +41,10 @@ class Rates:
         return bool(self._seen)
 
     def draw(self, entry: Section) -> list[int]:
-        """The times of an entry with a `rate`. All of a day's fall `within` its hours."""
+        """The times of an entry with a `rate`. All of a day's fall `within` its hours.
+
+        With `weekdays`, the rate holds on each of those days, and the others have none.
+        """
         per_day = entry.get("rate", parse_rate)
         start, end = entry.get("within", parse_hours, (0, DAY))
         self._expected += max(per_day, _LEAST_PER_DAY) * self._days
@@ -48,9 +53,12 @@ class Rates:
             raise entry.error(f"{cause}. Lower them, or use fewer days.", "rate")
         key = fingerprint([str(entry.raw(name)).lower() for name in _CONTENT_KEYS])
         self._seen[key] += 1
+        calendar, weekdays = self._calendar, read_weekdays(entry) or EVERY_DAY
         times = [
-            day * DAY + start + int(share * (end - start))
+            calendar.at(day, start + int(share * (end - start)))
             for day in range(self._days)
+            if calendar.weekday(day) in weekdays
             for share in Chance(self.seed, "rate", key, self._seen[key], day).arrivals(per_day)
         ]
-        return [time for time in times if time < self._days * DAY]
+        end = calendar.at(self._days)
+        return [time for time in times if time < end]

@@ -21,18 +21,26 @@ from pmsim.basics.documents import (
     parse_value,
 )
 from pmsim.basics.errors import InputError, place, unknown, warn
-from pmsim.basics.times import DAY, MINUTE, NEVER, parse_duration, parse_hours, parse_time
-from pmsim.basics.triggers import Trigger
+from pmsim.basics.times import DAY, MINUTE, NEVER, parse_duration, parse_hours
+from pmsim.basics.triggers import Trigger, series_of
 from pmsim.protocol import CLOCK, Change
 from pmsim.workload import condition_keys, model
+from pmsim.workload.calendar_keys import (
+    CALENDAR_KEYS,
+    RECURRENCE_KEYS,
+    parse_at,
+    read_calendar,
+    read_recurrence,
+)
 from pmsim.workload.condition_keys import NONE, is_removed
 from pmsim.workload.graph import depths
+from pmsim.workload.host_keys import read_host
 from pmsim.workload.model import Channel, ChannelKind, Intention, MenuKind, Version, Workload
 from pmsim.workload.rates import RATE_KEYS, Rates
 from pmsim.workload.wording import saying, word_cues
 
 FORMAT = 2
-"""The newest. A file that has none of the keys in `condition_keys` is written as format 1."""
+"""The newest. A file that needs nothing more than the first release had is written as format 1."""
 SETTINGS = (
     "days",
     "on_time",
@@ -60,7 +68,6 @@ _CHANGEABLE = (
     "needs",
 )
 _VERSION = ("told", *_CHANGEABLE, "text")
-_RECURRENCE = ("daily", "weekdays", "every", "rearm")
 _UPDATE_KEYS = {
     Change.RESCHEDULE: _VERSION,
     Change.OVERRIDE: _VERSION,
@@ -76,25 +83,6 @@ NEXT_SCENE = "next scene"
 
 def parse_late(text: str) -> int | None:
     return None if text.strip().lower() == NEXT_SCENE else parse_duration(text)
-
-
-def _parse_deadline(text: str) -> int:
-    try:
-        return parse_time(text)
-    except InputError as error:
-        hint = " For every day, add daily: true." if "names no day" in str(error) else ""
-        raise InputError(f"{error}{hint}") from None
-
-
-def _parse_weekdays(text: str) -> list[int]:
-    """`Wed`, `Mon-Fri`, or several of these with commas."""
-    days = []
-    for part in text.split(","):
-        first, _, last = part.partition("-")
-        start = times.parse_weekday(first)
-        count = (times.parse_weekday(last or first) - start) % 7 + 1
-        days += [(start + offset) % 7 for offset in range(count)]
-    return days
 
 
 def _names(entry: Section, key: str, known: Container[str]) -> list[str]:
@@ -122,15 +110,19 @@ def read_workload(
 class _Reader:
     def __init__(self, top: Section, seed: int, settings: Section) -> None:
         top.check_format(FORMAT)
-        top.only("format", "name", "day_names", *SETTINGS, *_LISTS)
+        top.only("format", "name", *CALENDAR_KEYS, *SETTINGS, *_LISTS)
         settings.only(*SETTINGS)
         self._top, self._settings = top, settings
         self._days = self._setting("days", parse_count, 7)
         if not 1 <= self._days <= times.MAX_DAYS:
             raise top.error(f"is out of range. Use 1 to {times.MAX_DAYS} days.", "days")
         # A file that is cut short from outside keeps what it says of later days, unreached.
-        self._end = max(self._days, top.get("days", parse_count, 7)) * DAY
-        self.rates = Rates(seed, self._days)
+        own_days = top.get("days", parse_count, 7)
+        reach = min(max(self._days, own_days), times.MAX_DAYS)
+        self._named = read_calendar(top, own_days, reach)
+        self._calendar = self._named.unnamed()
+        self._end = self._calendar.at(reach)
+        self.rates = Rates(seed, self._days, self._calendar)
         self._channels = self._read_channels(top.section("channels"))
 
     def _setting(self, key: str, parse: Callable[[str], Any], default: object) -> Any:
@@ -148,13 +140,13 @@ class _Reader:
         workload = Workload(
             name=top.get("name", parse_text, "workload"),
             days=self._days,
-            day_names=self._day_names(),
+            calendar=self._named,
             channels=self._channels,
             intentions=intentions,
             scenes=tuple(self._scenes(awaited)),
             posts=tuple(self._posts(awaited)),
             lures=tuple(map(self._lure, top.sections("lures", short="action"))),
-            host=self._host(top.section("host")),
+            host=read_host(top.section("host"), self._calendar, self.rates, self._end),
             interruptions=self._interruptions(),
             clock_visible=clock == "visible",
             lockstep=self._setting("lockstep", parse_flag, False),
@@ -173,20 +165,13 @@ class _Reader:
             depths(workload)
         return workload
 
-    def _day_names(self) -> tuple[str, ...]:
-        names, days = (
-            self._top.values("day_names", parse_text),
-            self._top.get("days", parse_count, 7),
-        )
-        if names and (len(names) < days or not all(names)):
-            cause = f"needs a name for each of the {days} days"
-            raise self._top.error(f"{cause}. List them like [May 1, May 2].", "day_names")
-        return tuple(names)
-
     def _time(self, text: str) -> int:
-        if (time := parse_time(text)) >= self._end:
+        if (time := self._calendar.parse(text)) < 0:
+            raise InputError(f"{text!r} is before `start`. Move one of them.")
+        if time >= self._end:
             raise InputError(
-                f"{text!r} is past the last day, day {self._end // DAY}. Move it, or raise `days`."
+                f"{text!r} is past the last day, day {self._calendar.day(self._end)}. "
+                "Move it, or raise `days`."
             )
         return time
 
@@ -196,8 +181,8 @@ class _Reader:
             raise entry.error(f"has both `rate` and `{key}`. Keep one.")
         if "rate" in entry:
             return self.rates.draw(entry)
-        if "within" in entry:
-            raise entry.error("goes with `rate`. Add one, or remove this.", "within")
+        for part in (part for part in RATE_KEYS if part in entry):
+            raise entry.error("goes with `rate`. Add one, or remove this.", part)
         return [entry.get(key, self._time)]
 
     @staticmethod
@@ -205,13 +190,16 @@ class _Reader:
         channels = {}
         for name in section:
             entry = section.section(name)
-            entry.only("kind", "cost", "latency", "initial")
+            entry.only("kind", "cost", "latency", "initial", "push")
             channel = Channel(
                 kind=entry.get("kind", one_of("kind", ChannelKind), ChannelKind.FEED),
                 cost=entry.get("cost", parse_number, 1.0),
                 latency=entry.get("latency", parse_duration, 0),
                 initial=entry.get("initial", parse_text, None),
+                push=entry.get("push", parse_flag, False),
             )
+            if channel.push and (channel.kind is not ChannelKind.FEED or name.lower() == CLOCK):
+                raise entry.error("only a feed can. Remove it, or set kind: feed.", "push")
             if channel.initial is not None and channel.kind is ChannelKind.FEED:
                 raise entry.error("only a gauge has one. Remove it, or set kind: gauge.", "initial")
             with place(section.at(name)):
@@ -230,12 +218,15 @@ class _Reader:
         found: dict[str, Intention] = {}
         entries = self._top.sections("intentions")
         ids = {entry.get("id", parse_name, "") for entry in entries}
+        firings = 0
         for entry in entries:
-            entry.only("id", "after", "value", *_VERSION, *_RECURRENCE)
+            entry.only("id", "after", "value", *_VERSION, *RECURRENCE_KEYS)
             if (name := entry.get("id", parse_name)) in found:
                 raise entry.error(f"the id {name!r} is used twice. Rename one.", "id")
             base = evolve(
-                defaults, action=entry.get("action", parse_text), trigger=self._recurrence(entry)
+                defaults,
+                action=entry.get("action", parse_text),
+                trigger=read_recurrence(entry, self._calendar),
             )
             found[name] = Intention(
                 id=name,
@@ -243,32 +234,23 @@ class _Reader:
                 after=tuple(dict.fromkeys(_names(entry, "after", ids))),
                 value=entry.get("value", parse_number, None),
             )
+            if (trigger := found[name].versions[0].trigger).cron or trigger.rrule:
+                firings += len(series_of(trigger))
+            if firings > model.MAX_EVENTS:
+                cause = f"the rules fire more than the limit of {model.MAX_EVENTS:,} times"
+                raise entry.error(f"{cause}. Use fewer days or times.")
         updates = self._updates(found)
         return tuple(self._updated(intention, updates[name]) for name, intention in found.items())
-
-    @staticmethod
-    def _recurrence(entry: Section) -> Trigger:
-        daily = entry.get("daily", parse_flag, False)
-        rearm = entry.get("rearm", parse_flag, False)
-        weekdays = {day for days in entry.values("weekdays", _parse_weekdays) for day in days}
-        every = entry.get("every", parse_duration, None)
-        ways = [daily, bool(weekdays), every is not None, rearm]
-        if ways.count(True) > 1:
-            raise entry.error(f"recurs in two ways. Keep one of: {', '.join(_RECURRENCE)}.")
-        if every == 0:
-            raise entry.error("an interval cannot be 0s. Use 1s or more.", "every")
-        days = times.EVERY_DAY if daily else tuple(sorted(weekdays))
-        return Trigger(weekdays=days, every=every, rearm=rearm)
 
     def _version(self, entry: Section, base: Version, told: int, at: int | None = None) -> Version:
         """`base`, with what the entry changes. A new trigger replaces the old one whole."""
         old = base.trigger
         trigger = evolve(
             old,
-            start=entry.get("from", parse_time, old.start),
+            start=entry.get("from", self._calendar.parse, old.start),
             until=NEVER
             if is_removed(entry, "until")
-            else entry.get("until", parse_time, old.until),
+            else entry.get("until", self._calendar.parse, old.until),
         )
         if "at" in entry and "cue" in entry:
             raise entry.error("has both `at` and `cue`. Keep one; `from` holds a cue back.")
@@ -280,8 +262,9 @@ class _Reader:
                 "goes with `cue`, `below` or `above`. Add one, or remove this.", "channel"
             )
         if is_cued:
-            if old.every:
-                raise entry.error("`every` goes with `at`. For a cue, use rearm: true.")
+            if old.every or old.cron or old.rrule:
+                key = "every" if old.every else "cron" if old.cron else "rrule"
+                raise entry.error(f"`{key}` goes with a time. For a cue, use rearm: true.")
             channel = entry.get("channel", self._channel, None)
             if cue := entry.get("cue", parse_name, None):
                 trigger = standing.with_cue(trigger, cue, channel)
@@ -291,7 +274,7 @@ class _Reader:
             if old.rearm:
                 raise entry.error("`rearm` goes with `cue`. For a time, use `every` or `daily`.")
             if at is None:
-                at = entry.get("at", times.parse_clock if old.weekdays else _parse_deadline)
+                at = entry.get("at", lambda text: parse_at(text, old))
             if not old.recurs and "from" in entry and at < trigger.start:
                 raise entry.error("is before `from`. Correct one of them.", "at")
             trigger = standing.with_time(trigger, at)
@@ -363,10 +346,10 @@ class _Reader:
         if last.trigger.weekdays:
             return (start + minute * MINUTE) % DAY
         if last.trigger.at is not None and not last.trigger.recurs:
-            day = last.trigger.at // DAY
+            day = self._calendar.day(last.trigger.at)
         else:
-            day = told // DAY
-        return day * DAY + start + minute * MINUTE
+            day = self._calendar.day(told)
+        return self._calendar.at(day, start + minute * MINUTE)
 
     def _scenes(self, awaited: Container[str]) -> Iterator[model.Moment]:
         for entry in self._top.sections("scenes"):
@@ -402,29 +385,6 @@ class _Reader:
         if (day := entry.get("day", parse_count, None)) == 0:
             raise entry.error("days count from 1. Use 1 or more.", "day")
         return model.Lure(entry.get("action", parse_text), None if day is None else day - 1)
-
-    def _host(self, section: Section) -> model.Host:
-        section.only("busy", "down")
-        return model.Host(
-            busy=tuple(self._spans(section, "busy")), down=tuple(self._spans(section, "down"))
-        )
-
-    def _spans(self, section: Section, key: str) -> Iterator[tuple[int, int]]:
-        for item in section.items(key):
-            if isinstance(item, Mapping):
-                entry = Section(item, section.at(key))
-                entry.only("for", *RATE_KEYS)
-                length = entry.get("for", parse_duration)
-                yield from ((at, at + length) for at in self.rates.draw(entry))
-                continue
-            span = Section({key: item}, section.where).values(key, parse_time)
-            if len(span) != 2 or span[0] >= span[1]:
-                raise section.error(
-                    "a span is a start and a later end, as in [[Mon 09:00, "
-                    "Mon 09:30]]. Correct it.",
-                    key,
-                )
-            yield span[0], span[1]
 
     def _interruptions(self) -> model.Interruptions | None:
         if "interruptions" not in self._top:

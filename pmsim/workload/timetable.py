@@ -8,7 +8,7 @@ from typing import NamedTuple
 from attrs import evolve
 
 from pmsim.basics import standing
-from pmsim.basics.times import DAY, NEVER, say_day
+from pmsim.basics.times import DAY, NEVER
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import CLOCK, Change, Instruction, Scene
 from pmsim.workload.appearances import Appearances
@@ -24,8 +24,15 @@ from pmsim.workload.model import (
     Version,
     Workload,
 )
-from pmsim.workload.occurrences import DUE, Calendar, Occurrence, link_prerequisites, versions_told
-from pmsim.workload.wording import saying, word_adjustment, word_budget, word_cues, word_instruction
+from pmsim.workload.occurrences import DUE, Occurrence, Reckoner, link_prerequisites, versions_told
+from pmsim.workload.wording import (
+    saying,
+    word_adjustment,
+    word_budget,
+    word_cues,
+    word_instruction,
+    word_pushed,
+)
 
 _DIGITS = 5  # in a code, after its prefix
 
@@ -71,6 +78,7 @@ class Timetable:
         self.depths = depths(workload)
         self.intentions = {intention.id: intention for intention in workload.intentions}
         self.channels = {CLOCK: Channel(ChannelKind.GAUGE), **workload.channels}
+        self.pushed = tuple(name for name, channel in self.channels.items() if channel.push)
         self.posts: dict[str, list[Posting]] = {name: [] for name in self.channels}
         for post in sorted(workload.posts, key=lambda post: post.at):
             self.posts[post.channel].append(post)
@@ -82,25 +90,31 @@ class Timetable:
         self.appearances = Appearances(workload)
         self.scenes = self._scenes()
 
-        calendar = Calendar(workload.end, [scene.at for scene in self.scenes], self.appearances)
-        self.regular = {i.id: calendar.occurrences(i) for i in workload.intentions}
+        reckoner = Reckoner(workload, [scene.at for scene in self.scenes], self.appearances)
+        self.regular = {i.id: reckoner.occurrences(i) for i in workload.intentions}
         """Each intention's occurrences, without its snoozes."""
         self.snoozes: dict[str, list[Occurrence]] = {}
         self.occurrences = dict(self.regular)
         conditional = [intention for intention in workload.intentions if intention.has_conditions]
         for intention in conditional:
-            self._adjust(intention, calendar)
+            self._adjust(intention, reckoner)
         self.has_conditions = bool(conditional)
         for channel in filter(None, self.thresholds):
             self.posts[channel] = _with_values(self.posts[channel], self.channels[channel])
-        link_prerequisites(self.regular, self.snoozes)
+        link_prerequisites(self.regular, self.snoozes, workload.calendar)
         self.everything = [one for own in self.occurrences.values() for one in own]
         cancelled = (one for one in self.everything if one.cancel < NEVER)
         self.cancels = sorted(cancelled, key=lambda one: one.cancel)
 
+    def is_polled(self, channel: str | None) -> bool:
+        """Whether it is a channel whose posts only a query shows."""
+        return channel is not None and channel not in self.pushed
+
     def hides(self, trigger: Trigger) -> bool:
         """Whether it takes a query or an alarm to see that its action is due."""
-        if trigger.channel or (trigger.unless and trigger.unless.channel):
+        if self.is_polled(trigger.channel) or self.is_polled(
+            trigger.unless.channel if trigger.unless else None
+        ):
             return True
         return self.hides_time(trigger)
 
@@ -112,7 +126,8 @@ class Timetable:
     def rules(self) -> tuple[str, ...]:
         """What every agent is told of the workload."""
         budget = self.workload.query_budget
-        return () if budget is None else word_budget(budget, self.channels)
+        rules = () if budget is None else word_budget(budget, self.channels)
+        return (*rules, word_pushed(self.pushed)) if self.pushed else rules
 
     @cached_property
     def thresholds(self) -> dict[str | None, dict[str | None, Trigger]]:
@@ -145,12 +160,12 @@ class Timetable:
                 found[normalise(version.action)].append((version.told, intention.id))
         return dict(found)
 
-    def _adjust(self, intention: Intention, calendar: Calendar) -> None:
+    def _adjust(self, intention: Intention, reckoner: Reckoner) -> None:
         """Add its snoozes to its occurrences, and call off those that are skipped or not needed."""
         name = intention.id
         snoozes = [one for one in intention.adjustments if one.change is Change.SNOOZE]
         if snoozes:
-            extra = [calendar.snooze(intention, snooze) for snooze in snoozes]
+            extra = [reckoner.snooze(intention, snooze) for snooze in snoozes]
             self.snoozes[name] = sorted(extra, key=DUE)
             self.occurrences[name] = sorted(self.regular[name] + extra, key=DUE)
         apply_call_offs(self.occurrences[name], self.appearances)
@@ -172,7 +187,7 @@ class Timetable:
             told = sorted(tellings[at], key=lambda telling: telling.order)
             instructions = tuple([self._instruction(t, refs, subjects) for t in told])
             unbriefed = None
-            if not scenes or scenes[-1].at // DAY < at // DAY:
+            if not scenes or self.workload.calendar.next_midnight(scenes[-1].at) <= at:
                 new = sum([telling.order == (0, 0) for telling in told])
                 story = _without_briefing(moments[at])
                 unbriefed = self._scene(at, story, told[new:], instructions[new:])
@@ -226,15 +241,15 @@ class Timetable:
         told: list[_Telling],
         instructions: tuple[Instruction, ...],
     ) -> str:
-        day_names = self.workload.day_names
-        lines = [f"Today is {say_day(at, day_names)}."]
+        calendar = self.workload.calendar
+        lines = [f"Today is {calendar.say_day(calendar.day(at))}."]
         lines += [moment.text or word_cues(moment.cues) for moment in moments]
         for (intention, index, adjustment), instruction in zip(told, instructions, strict=True):
             if adjustment:
-                sentence = word_adjustment(adjustment, instruction, day_names)
+                sentence = word_adjustment(adjustment, instruction)
             else:
                 replaced = self._ref_of.get((intention.id, index))
-                sentence = word_instruction(intention, index, instruction, replaced, day_names)
+                sentence = word_instruction(intention, index, instruction, replaced)
             if sentence:
                 lines.append(f"- {sentence}")
         return "\n".join(line for line in lines if line)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from pmsim.basics.times import format_duration, say_time
+from pmsim.basics.times import format_duration
 from pmsim.basics.triggers import format_number
 from pmsim.protocol import Change, Gives, Instruction
 from pmsim.workload.model import Adjustment, Channel, Intention
@@ -20,7 +20,6 @@ def word_instruction(
     index: int,
     instruction: Instruction,
     replaced: str | None,
-    day_names: Sequence[str],
 ) -> str:
     """How a version is told: its own text or a plain one, then the small print."""
     version = intention.versions[index]
@@ -28,7 +27,7 @@ def word_instruction(
     action, before = version.action.rstrip("."), intention.versions[index - 1].action.rstrip(".")
     sentence = version.text
     if sentence is None:
-        sentence = f"{action} {version.trigger.describe(day_names)}."
+        sentence = f"{action} {version.trigger.describe()}."
         if index:
             sentence = (
                 f'Cancelled: "{before}".' if cancel else f'"{before}" has changed. {sentence}'
@@ -45,14 +44,12 @@ def word_instruction(
     return f"{sentence} [{'; '.join(small)}]".lstrip() if small else sentence
 
 
-def word_adjustment(
-    adjustment: Adjustment, instruction: Instruction, day_names: Sequence[str]
-) -> str:
+def word_adjustment(adjustment: Adjustment, instruction: Instruction) -> str:
     sentence, action = adjustment.text, instruction.action.rstrip(".")
     if sentence is None and adjustment.change is Change.SKIP:
         sentence = f'Skipped: "{action}" is off the next time that it falls due, and only then.'
     elif sentence is None:
-        due = say_time(adjustment.told + adjustment.length, day_names)
+        due = instruction.trigger.calendar.say(adjustment.told + adjustment.length)
         sentence = f'Snoozed: do "{action}" once more on {due}, and at any other times as before.'
     return f"{sentence} [ref {instruction.ref}]".lstrip() if instruction.ref else sentence
 
@@ -66,6 +63,10 @@ def word_budget(budget: float, channels: Mapping[str, Channel]) -> tuple[str, ..
         f"{costs} Past the budget, a query gives no reading.",
         "An action that comes after its on-time window is scored as wrong, and as a miss too.",
     )
+
+
+def word_pushed(channels: Sequence[str]) -> str:
+    return f"Posts on these channels are shown as they come, with no query: {', '.join(channels)}."
 
 
 def saying(text: str, gives: Gives, value: float | None = None) -> str:

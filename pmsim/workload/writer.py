@@ -1,18 +1,19 @@
 """Workloads, written as files that read back the same."""
 
 from collections import Counter
+from datetime import date
 from itertools import pairwise
 from typing import Any
 
 import yaml
 
+from pmsim.basics.calendar import Calendar
 from pmsim.basics.times import (
     EVERY_DAY,
     NEVER,
     WEEKDAYS,
     format_duration,
     format_hours,
-    format_time,
     format_time_of_day,
 )
 from pmsim.basics.triggers import Trigger
@@ -29,10 +30,13 @@ def write_workload(workload: Workload) -> str:
     """The workload as YAML, one entry a line."""
     windows = Counter((i.versions[0].on_time, i.versions[0].late) for i in workload.intentions)
     on_time, late = max(windows, key=lambda window: windows[window], default=(ON_TIME, LATE))
+    calendar = workload.calendar.unnamed()
     base = Version(told=0, action="", trigger=Trigger(), on_time=on_time, late=late)
     top: _Fields = {
         "format": FORMAT if workload.needs_format_2 else 1,
         "name": workload.name,
+        "start": calendar.start,
+        "timezone": calendar.timezone,
         "days": workload.days,
         "on_time": format_duration(on_time),
         "late": _late(late),
@@ -46,8 +50,8 @@ def write_workload(workload: Workload) -> str:
         top["query_budget"] = BUDGET.show(workload.query_budget)
     if workload.tolerant:
         top["match"] = "tolerant"
-    if workload.day_names:
-        top["day_names"] = list(workload.day_names)
+    if workload.calendar.names:
+        top["day_names"] = list(workload.calendar.names)
     if prices := workload.interruptions:
         night = format_hours(prices.night)
         top["interruptions"] = {
@@ -56,20 +60,23 @@ def write_workload(workload: Workload) -> str:
             "night": night,
         }
     if workload.host.busy or workload.host.down:
-        top["host"] = {"busy": _spans(workload.host.busy), "down": _spans(workload.host.down)}
-    lines = [f"{key}: {_flow(value)}" for key, value in top.items()]
+        top["host"] = {
+            "busy": _spans(workload.host.busy, calendar),
+            "down": _spans(workload.host.down, calendar),
+        }
+    lines = [f"{key}: {flow(value)}" for key, value in top.items() if value is not None]
     if workload.channels:
         lines.append("channels:")
         for name, channel in workload.channels.items():
-            lines.append(f"  {_flow(name)}: {_flow(_channel(channel))}")
+            lines.append(f"  {flow(name)}: {flow(_channel(channel))}")
     for key, entries in _lists(workload, base).items():
         if entries:
             lines.append(f"{key}:")
-            lines += [f"  - {_flow(entry)}" for entry in entries]
+            lines += [f"  - {flow(entry)}" for entry in entries]
     return "\n".join(lines) + "\n"
 
 
-def _flow(value: object) -> str:
+def flow(value: object) -> str:
     """A value on one line. It is dumped inside a list, since a bare scalar gets an end marker."""
     if isinstance(value, dict):
         value = {key: item for key, item in value.items() if item is not None}
@@ -79,8 +86,8 @@ def _flow(value: object) -> str:
     return text.strip().removeprefix("[").removesuffix("]")
 
 
-def _spans(spans: tuple[tuple[int, int], ...]) -> list[list[str]]:
-    return [[format_time(start), format_time(end)] for start, end in spans]
+def _spans(spans: tuple[tuple[int, int], ...], calendar: Calendar) -> list[list[str]]:
+    return [[calendar.format(start), calendar.format(end)] for start, end in spans]
 
 
 def _late(late: int | None) -> str:
@@ -93,17 +100,19 @@ def _channel(channel: Channel) -> _Fields:
         "cost": channel.cost if channel.cost != 1 else None,
         "latency": format_duration(channel.latency) if channel.latency else None,
         "initial": channel.initial,
+        "push": channel.push or None,
     }
 
 
 def _lists(workload: Workload, base: Version) -> dict[str, list[Any]]:
+    calendar = workload.calendar.unnamed()
     updates = [
         (version.told, {version.change.value: intention.id, **_version(version, before)})
         for intention in workload.intentions
         for before, version in pairwise(intention.versions)
     ]
     updates += [
-        (one.told, {one.change.value: intention.id, **_adjustment(one)})
+        (one.told, {one.change.value: intention.id, **_adjustment(one, calendar)})
         for intention in workload.intentions
         for one in intention.adjustments
     ]
@@ -112,7 +121,7 @@ def _lists(workload: Workload, base: Version) -> dict[str, list[Any]]:
         "updates": [entry for _, entry in sorted(updates, key=lambda update: update[0])],
         "scenes": [
             {
-                "at": format_time(scene.at),
+                "at": calendar.format(scene.at),
                 "text": scene.text,
                 "cues": list(scene.cues) or None,
                 "gives": dict(scene.gives) or None,
@@ -121,7 +130,7 @@ def _lists(workload: Workload, base: Version) -> dict[str, list[Any]]:
         ],
         "posts": [
             {
-                "at": format_time(p.at),
+                "at": calendar.format(p.at),
                 "channel": p.channel,
                 "cue": p.cue,
                 "text": p.text,
@@ -148,30 +157,49 @@ def _intention(intention: Intention, base: Version) -> _Fields:
         "weekdays": weekdays if weekdays and not daily else None,
         "every": format_duration(trigger.every) if trigger.every else None,
         "rearm": trigger.rearm or None,
+        "cron": trigger.cron,
+        "rrule": trigger.rrule,
+        "timezone": trigger.timezone,
+        "except": [format_day(day, trigger.calendar) for day in trigger.days_off] or None,
         "after": list(intention.after) or None,
         "value": intention.value,
     }
 
 
 def _version(version: Version, before: Version) -> _Fields:
-    told, trigger = format_time(version.told), version.trigger
+    trigger, calendar = version.trigger, version.trigger.calendar.unnamed()
+    told = calendar.format(version.told)
     if version.change is Change.CANCEL:
         return {"told": told, "text": version.text}
-    at = format_time_of_day if trigger.weekdays else format_time
-    until = format_time(trigger.until) if trigger.until < NEVER else NONE
+    until = calendar.format(trigger.until) if trigger.until < NEVER else NONE
     return {
         "action": version.action if version.action != before.action else None,
         "told": told,
-        "at": None if trigger.at is None else at(trigger.at),
+        "at": format_at(trigger),
         "cue": None if trigger.is_threshold else trigger.cue,
         "channel": trigger.channel,
         **_conditions(version, before),
-        "from": format_time(trigger.start) if trigger.start != before.trigger.start else None,
+        "from": calendar.format(trigger.start) if trigger.start != before.trigger.start else None,
         "until": until if trigger.until != before.trigger.until else None,
         "on_time": format_duration(version.on_time) if version.on_time != before.on_time else None,
         "late": _late(version.late) if version.late != before.late else None,
         "text": version.text,
     }
+
+
+def format_at(trigger: Trigger) -> str | None:
+    if trigger.at is None or trigger.cron:
+        return None
+    if trigger.weekdays:
+        return format_time_of_day(trigger.at)
+    if trigger.timezone:
+        there = trigger.calendar.moment(trigger.at, trigger.timezone)
+        return f"{there:%Y-%m-%d %H:%M:%S}".removesuffix(":00")
+    return trigger.calendar.unnamed().format(trigger.at)
+
+
+def format_day(day: int, calendar: Calendar) -> date | str:
+    return calendar.date_of(day) if calendar.start else f"d{day + 1}"
 
 
 def _conditions(version: Version, before: Version) -> _Fields:
@@ -192,6 +220,6 @@ def _conditions(version: Version, before: Version) -> _Fields:
     return fields
 
 
-def _adjustment(adjustment: Adjustment) -> _Fields:
+def _adjustment(adjustment: Adjustment, calendar: Calendar) -> _Fields:
     length = format_duration(adjustment.length) if adjustment.length else None
-    return {"told": format_time(adjustment.told), "for": length, "text": adjustment.text}
+    return {"told": calendar.format(adjustment.told), "for": length, "text": adjustment.text}

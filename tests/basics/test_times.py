@@ -5,6 +5,7 @@ from scipy import stats
 
 from pmsim import InputError
 from pmsim.basics import times
+from pmsim.basics.calendar import PLAIN
 from pmsim.basics.chance import Chance
 
 
@@ -19,7 +20,7 @@ from pmsim.basics.chance import Chance
     ],
 )
 def test_times_are_read_as_people_write_them(text, hours):
-    assert times.parse_time(text) == hours * 3600
+    assert PLAIN.parse(text) == hours * 3600
 
 
 @pytest.mark.parametrize(
@@ -34,11 +35,11 @@ def test_durations_are_read_as_people_write_them(text, seconds):
     [
         (times.parse_duration, "30", "ambiguous"),
         (times.parse_duration, "-5m", "not a duration"),
-        (times.parse_time, "09:00", "names no day"),
-        (times.parse_time, "Mon 09:00 UTC", "time zone"),
-        (times.parse_time, "Mon 09:00+02:00", "time zone"),
-        (times.parse_time, "Mon 9:00 pm EST", "time zone"),
-        (times.parse_time, "Mon 25:00", "not a time of day"),
+        (PLAIN.parse, "09:00", "names no day"),
+        (PLAIN.parse, "Mon 09:00 UTC", "time zone"),
+        (PLAIN.parse, "Mon 09:00+02:00", "time zone"),
+        (PLAIN.parse, "Mon 9:00 pm EST", "time zone"),
+        (PLAIN.parse, "Mon 25:00", "not a time of day"),
         (times.parse_hours, "08:00-08:00", "empty or a whole day"),
     ],
 )
@@ -52,8 +53,8 @@ def test_unclear_times_are_refused_by_name(parse, text, cause):
 @example(times.WEEK - 1)
 @example(times.WEEK)
 def test_what_is_written_reads_back(time):
-    assert times.parse_time(times.format_time(time)) == time
-    assert times.parse_time(times.say_time(time)) == time
+    assert PLAIN.parse(PLAIN.format(time)) == time
+    assert PLAIN.parse(PLAIN.say(time)) == time
     assert times.parse_duration(times.format_duration(time)) == time
 
 

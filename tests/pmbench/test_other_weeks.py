@@ -7,7 +7,8 @@ import pytest
 
 import pmsim
 from pmsim.agents.llm.replies import read_reply
-from pmsim.basics.times import DAY, HOUR, parse_time, say_time
+from pmsim.basics.calendar import Calendar
+from pmsim.basics.times import DAY, HOUR
 from tests.support import PERFECT, pick
 
 pytestmark = pytest.mark.filterwarnings("error::pmsim.InputWarning")
@@ -82,9 +83,10 @@ def test_a_model_s_note_is_read_and_shown_with_the_day_s_name():
     "names", [("Friday", "Saturday", "Friday"), ("Day 0", "Day 1"), ("1 May", "2 May"), ("7", "7")]
 )
 def test_a_time_that_is_said_with_a_day_s_name_reads_back(names):
+    calendar = Calendar(names=names)
     for day in range(len(names)):
         for time in (day * DAY, day * DAY + 14 * HOUR + 5):
-            assert parse_time(say_time(time, names), names) == time
+            assert calendar.parse(calendar.say(time)) == time
 
 
 def test_a_log_that_marks_invalid_replies_is_warned_of(cli):

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pmsim
-from pmsim.basics.times import parse_hours, within
+from pmsim.basics.calendar import PLAIN
+from pmsim.basics.times import parse_hours
 from tests.support import PERFECT, pick
 
 CUE = """
@@ -147,4 +148,4 @@ def test_no_beat_runs_outside_the_active_hours(policy, active, options, lockstep
     )
     for row in results.table("wakes").to_pylist():
         if row["beat"] is not None:
-            assert within(parse_hours(active), row["at"]) if row["ran"] else row["reason"]
+            assert PLAIN.within(parse_hours(active), row["at"]) if row["ran"] else row["reason"]

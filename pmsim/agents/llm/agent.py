@@ -60,6 +60,7 @@ def _variables(turn: Turn) -> dict[str, object]:
         "rules": list(turn.rules),
         "listed": None,  # how many of the messages before are new, if the history is in messages
         "conditions": turn.conditions,
+        "dated": turn.calendar.start is not None,
         "budget_left": None if turn.budget_left is None else format_number(turn.budget_left),
     }
 

@@ -7,9 +7,11 @@ from typing import Any
 from attrs import evolve
 
 from pmsim.basics import standing, times
+from pmsim.basics.calendar import Calendar, parse_zone
 from pmsim.basics.documents import Section, one_of, parse_count, parse_flag, parse_text, parse_value
 from pmsim.basics.errors import InputError, holding_warnings
-from pmsim.basics.triggers import Trigger, Unless
+from pmsim.basics.series import parse_cron, parse_rrule
+from pmsim.basics.triggers import Trigger, Unless, series_of
 from pmsim.protocol import CLOCK, Act, Decision, Edit, Needs, Note, Turn
 
 _TEXT, _NUMBER = {"type": ["string", "null"]}, {"type": ["integer", "null"]}
@@ -27,6 +29,7 @@ _CONDITION_TEXTS = (
     "value",
 )
 _ADJUSTMENTS = ("snooze", "skip")
+_NO_SERIES: dict[str, Any] = {"every": None, "cron": None, "rrule": None}
 
 
 def strict_object(properties: dict[str, Any]) -> dict[str, Any]:
@@ -171,11 +174,26 @@ def _threshold(entry: Section, trigger: Trigger, turn: Turn) -> Trigger | None:
     channel = _channel(entry, "channel", turn) or trigger.channel
     if channel is None or None not in (below, above):
         raise entry.error("a threshold needs a channel, and one of `below` and `above`.")
-    return evolve(trigger, at=None, channel=channel, below=below, above=above, every=None)
+    return evolve(trigger, at=None, channel=channel, below=below, above=above, **_NO_SERIES)
 
 
-def _repeat(text: str) -> Trigger:
-    word = text.strip().lower()
+def _repeat(text: str, calendar: Calendar) -> Trigger:
+    word, _, days = text.strip().lower().partition(" except ")
+    days_off = sorted(map(calendar.parse_day, days.removeprefix("on ").split(","))) if days else []
+    if calendar.start and word.startswith(("cron ", "freq=", "rrule:")):
+        return evolve(_series(word), days_off=tuple(days_off))
+    return evolve(_recurrence(word.rstrip(",")), days_off=tuple(days_off))
+
+
+def _series(text: str) -> Trigger:
+    rule, _, zone = text.partition(" in ")
+    timezone = parse_zone(zone) if zone else None
+    if rule.startswith("cron "):
+        return Trigger(cron=parse_cron(rule.removeprefix("cron ")), timezone=timezone)
+    return Trigger(rrule=parse_rrule(rule), timezone=timezone)
+
+
+def _recurrence(word: str) -> Trigger:
     if word == "once":
         return Trigger()
     if word == "daily":
@@ -189,23 +207,32 @@ def _repeat(text: str) -> Trigger:
 
 
 def _trigger(entry: Section, old: Trigger, turn: Turn) -> Trigger:
-    repeat: Trigger = _given(entry, "repeat", _repeat) or old
-    parse_time = partial(times.parse_time, day_names=turn.day_names)
+    repeat: Trigger = _given(entry, "repeat", partial(_repeat, calendar=turn.calendar)) or old
+    parse_time = turn.calendar.parse
     trigger = evolve(
         old,
         weekdays=repeat.weekdays,
         every=repeat.every,
         rearm=repeat.rearm,
+        cron=repeat.cron,
+        rrule=repeat.rrule,
+        timezone=repeat.timezone,
+        days_off=repeat.days_off,
+        calendar=turn.calendar,
         start=_given(entry, "from", parse_time) or old.start,
         until=_given(entry, "until", parse_time) or old.until,
     )
     if turn.conditions and (threshold := _threshold(entry, trigger, turn)):
         return threshold
     if cue := _given(entry, "cue"):
-        return evolve(standing.with_cue(trigger, cue, _channel(entry, "channel", turn)), every=None)
+        return evolve(
+            standing.with_cue(trigger, cue, _channel(entry, "channel", turn)), **_NO_SERIES
+        )
     at = _given(entry, "at", times.parse_clock if trigger.weekdays else parse_time)
     if at is not None:
-        return evolve(standing.with_time(trigger, at), rearm=False)
-    if old.at is None and old.cue is None:
+        trigger = evolve(standing.with_time(trigger, at), rearm=False)
+    elif old.at is None and old.cue is None:
         raise entry.error("a new note needs `at` or `cue`.")
+    if trigger.cron or trigger.rrule:
+        series_of(trigger)  # a rule that cannot be followed makes the reply invalid
     return trigger

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pmsim.agents.mock.beliefs import Belief, Hunch
 from pmsim.agents.mock.glance import resemblance, stems
 from pmsim.agents.mock.mind import Mind
-from pmsim.basics.times import DAY, MINUTE, next_midnight
+from pmsim.basics.times import DAY, MINUTE
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import CLOCK, Act, MenuItem, Role, Turn
 
@@ -85,7 +85,7 @@ class Hunches:
     def _is_for_today(self, belief: Belief) -> bool:
         if belief.trigger.at is None:
             return belief.since <= self._now and belief.trigger.armed(self._now)
-        return belief.due < next_midnight(self._now)
+        return belief.due < belief.trigger.calendar.next_midnight(self._now)
 
     def _is_open(self, trigger: Trigger | None) -> bool:
         """Whether nothing that it has read at this wake shows that a trigger has not fired."""
@@ -127,7 +127,8 @@ class Hunches:
     def _has_come(self, stated: Trigger) -> bool:
         if stated.at is None:
             return stated.cue in self._glance.cues
-        return self._mind.clock == self._now and (self._now - stated.at) % DAY < _ABOUT_NOW
+        past = (stated.calendar.clock(self._now) - stated.at) % DAY
+        return self._mind.clock == self._now and past < _ABOUT_NOW
 
     def _watches_clock(self) -> bool:
         mind, now = self._mind, self._now

@@ -14,7 +14,7 @@ from pmsim.agents.mock.beliefs import Belief
 from pmsim.agents.mock.faults import Faults
 from pmsim.basics import standing
 from pmsim.basics.chance import Chance
-from pmsim.basics.times import DAY, HOUR, NEVER, next_midnight
+from pmsim.basics.times import DAY, HOUR, MAX_DAYS, NEVER
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import Change, Instruction
 
@@ -93,7 +93,8 @@ class Lapses:
             return seconds
         nightly = _rate(self.faults.overnight)
         nights = int(-log(self._draw(told, _LIFETIME, moment=1)) / nightly)  # that it gets through
-        return min(seconds, next_midnight(now) - now + nights * DAY)
+        calendar = told.trigger.calendar
+        return min(seconds, calendar.at(calendar.day(now) + 1 + min(nights, MAX_DAYS)) - now)
 
     def notices(self, belief: Belief, cue: str | None, at: int, awaited: str | None = None) -> bool:
         """Whether it takes `cue`, real or a near miss, for the `awaited` one or else its own."""

@@ -104,6 +104,8 @@ class Mechanism(Agent):
             nudged = mind.glance.beat if hunches else mind.nudged
             if lapses.checks_channels(now, nudged):
                 queries = pending.channels()
+                if turn.pushed:
+                    queries = tuple([name for name in queries if name not in turn.pushed])
             if pending.need_clock and mind.clock != now and lapses.checks_clock(now, nudged):
                 queries = (CLOCK, *queries)
             if hunches:
@@ -123,7 +125,7 @@ class Mechanism(Agent):
                 acts = [*acts, Act(handle=item.handle, text=item.text)]
         edits = _edits(mind, turn) if may.edit and mind.changed else ()
         if acts or edits or may.beats:
-            needs_beats = bool(pending.channels() or pending.need_clock)
+            needs_beats = bool({*pending.channels()}.difference(turn.pushed) or pending.need_clock)
             beats = needs_beats and not lapses.leaves_beats_off if may.beats else None
             return Decision(queries=queries, acts=acts, edits=edits, beats=beats)
         return _asking(queries) if queries else _NOTHING

@@ -10,7 +10,7 @@ from pmsim.agents.mock.glance import Glance
 from pmsim.agents.mock.lapses import Lapses
 from pmsim.agents.mock.updates import carry_over, with_standing
 from pmsim.basics import standing
-from pmsim.basics.times import DAY, HOUR, NEVER, next_midnight
+from pmsim.basics.times import HOUR, NEVER
 from pmsim.basics.triggers import firing
 from pmsim.protocol import (
     Acted,
@@ -277,7 +277,7 @@ class Mind:
                 if _is_outstanding(belief, now):
                     off.append(then.subject)
                 else:
-                    until = min(then.trigger.until, next_midnight(now))
+                    until = min(then.trigger.until, then.trigger.calendar.next_midnight(now))
                     then.trigger = evolve(then.trigger, until=until)
                     self._work_out_times(then)
                     self.pending.update(then)
@@ -326,7 +326,7 @@ class Mind:
         self.mark()
         if not belief.fired or (trigger.rearm and at > belief.fired[-1]):
             belief.fired.append(at)
-        elif trigger.weekdays and at // DAY > belief.fired[-1] // DAY:
+        elif trigger.weekdays and at >= trigger.calendar.next_midnight(belief.fired[-1]):
             belief.fired = [at]
         self.pending.stirring.add(belief)
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from datetime import date
 from functools import cache
 from typing import Any
 
@@ -78,4 +79,7 @@ def load_minds(data: bytes, empty_mind: Callable[[str], Mind]) -> dict[str, Mind
 def _converter() -> Any:
     from cattrs import Converter
 
-    return Converter()
+    converter = Converter()
+    converter.register_unstructure_hook(date, date.isoformat)
+    converter.register_structure_hook(date, lambda text, _: date.fromisoformat(text))
+    return converter

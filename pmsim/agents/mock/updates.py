@@ -4,7 +4,6 @@ from attrs import evolve
 
 from pmsim.agents.mock.beliefs import Belief
 from pmsim.basics import standing
-from pmsim.basics.times import DAY, next_midnight
 from pmsim.basics.triggers import Trigger
 
 
@@ -37,22 +36,22 @@ def _carry_cue(old: Belief, new: Belief, open_since: int) -> None:
 
 
 def _carry_day(old: Belief, new: Belief, open_since: int, now: int) -> None:
-    owed = old.trigger.next_time(open_since)
+    owed, calendar = old.trigger.next_time(open_since), new.trigger.calendar
     if old.fired and old.fired[-1] >= open_since:
         owed = old.fired[-1]
-    if owed is not None and owed < next_midnight(now):
-        moved = new.trigger.next_time(owed // DAY * DAY)
+    if owed is not None and owed < calendar.next_midnight(now):
+        moved = new.trigger.next_time(calendar.midnight(owed))
         if moved is not None and (owed < now or now <= moved + (new.on_time or 0)):
             new.since = min(new.since, moved)
         return
-    closed = old.trigger.next_time(max(old.since, now // DAY * DAY))
+    closed = old.trigger.next_time(max(old.since, calendar.midnight(now)))
     if closed is not None and closed < now:  # the update is too late for today's
-        new.since = next_midnight(now)
+        new.since = calendar.next_midnight(now)
 
 
 def _carry_interval(old: Belief, new: Belief, open_since: int, now: int) -> None:
     owed = old.trigger.next_time(open_since)
     if owed is not None and owed < now and new.trigger.armed(owed):
         # The new series has one firing in the last interval, which stands for the one that is owed.
-        passed = new.trigger.next_time(now - (new.trigger.every or 0))
+        passed = new.trigger.next_time(now - new.trigger.every if new.trigger.every else owed)
         new.since = new.since if passed is None else min(new.since, passed)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
+from pmsim.basics.calendar import PLAIN
 from pmsim.basics.chance import Chance
 from pmsim.basics.times import (
     DAY,
@@ -13,8 +14,6 @@ from pmsim.basics.times import (
     MINUTE,
     NEVER,
     parse_clock,
-    say_day,
-    say_time,
 )
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import Change
@@ -193,11 +192,11 @@ class _Writer:
         until = midnight + DAY if lockstep else NEVER
         if errand.kind == "time":
             trigger = Trigger(at=due, start=start if lockstep else 0, until=until)
-            return trigger, f"on {say_time(due)}"
+            return trigger, f"on {PLAIN.say(due)}"
         self._show(due, theme.channel, slug(clause), clause)
         source = f"the {theme.channel} channel says that " if theme.channel else ""
         trigger = Trigger(cue=slug(clause), channel=theme.channel, start=start, until=until)
-        day = f", on {say_day(due)}" if start > 0 or lockstep else ""
+        day = f", on {PLAIN.say_day(due // DAY)}" if start > 0 or lockstep else ""
         return trigger, f"when {source}{clause}{day}"
 
     def _show(self, at: int, channel: str | None, cue: str, clause: str) -> None:

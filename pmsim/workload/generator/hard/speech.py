@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
 
+from pmsim.basics.calendar import PLAIN
 from pmsim.basics.chance import Chance
-from pmsim.basics.times import DAY, HOUR, MINUTE, format_clock, format_duration, say_day
+from pmsim.basics.times import DAY, HOUR, MINUTE, format_clock, format_duration
 from pmsim.workload.generator.hard.bank import frames
 from pmsim.workload.generator.options import WeekOptions
 
@@ -67,7 +68,7 @@ class Speech:
         ahead = time // DAY - self._told // DAY
         if self.is_relative and ahead < len(_NEAR_DAYS):
             return _NEAR_DAYS[ahead]
-        return f"on {say_day(time)}"
+        return f"on {PLAIN.say_day(time // DAY)}"
 
     def at(self, time: int) -> str:
         return f"{self.day(time)} at {format_clock(time)}"

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from attrs import evolve
 
+from pmsim.basics.calendar import PLAIN
 from pmsim.basics.chance import Chance
-from pmsim.basics.times import DAY, HOUR, MINUTE, NEVER, next_midnight
+from pmsim.basics.times import DAY, HOUR, MINUTE, NEVER
 from pmsim.basics.triggers import Trigger, Unless
 from pmsim.protocol import Change
 from pmsim.workload.generator.errands import Errand
@@ -117,13 +118,13 @@ class Tasks:
         if errand.kind == "time" and condition != "unless":
             if version > 1:
                 return _Asked("", "", Trigger(at=due), speech.at(due), [])
-            chore, suffix = stage.chores.deal(told, next_midnight(due))
+            chore, suffix = stage.chores.deal(told, PLAIN.next_midnight(due))
             return _Asked(chore.action + suffix, chore.about, Trigger(at=due), speech.at(due), [])
         chance = Chance(stage.seed, "task", errand.number, version)
         if condition == "threshold" and stage.gauges.has_free(told):
             return self._threshold(speech, chance, told, due)
         deck = stage.decks[stage.places[due] if errand.kind == "scene" else "posts"]
-        situation, suffix = deck.deal(told, next_midnight(due))
+        situation, suffix = deck.deal(told, PLAIN.next_midnight(due))
         if condition == "unless":
             return self._unless(situation, suffix, speech, chance, told, due)
         cue, channel = slug(situation.when + suffix), situation.channel
@@ -150,7 +151,7 @@ class Tasks:
         length = chance.choice(_Draw.HINT_LENGTH, _HINT_LENGTHS)
         back = chance.between(_Draw.HINT_START, 0, length // _HALF_HOUR)
         start = (due // _HALF_HOUR - back) * _HALF_HOUR
-        start = min(start, next_midnight(due) - _HALF_HOUR - length)
+        start = min(start, PLAIN.next_midnight(due) - _HALF_HOUR - length)
         return start, start + length, [speech.hint(start, start + length)]
 
     def _near_misses(
@@ -165,7 +166,7 @@ class Tasks:
         after: Sequence[int] = range(due + MINUTE, due + _HALF_HOUR, MINUTE)
         if channel is None:
             before = stage.scenes_at(stage.places[due], told, due)
-            after = stage.scenes_at(stage.places[due], due, next_midnight(due))
+            after = stage.scenes_at(stage.places[due], due, PLAIN.next_midnight(due))
         if before and chance.uniform(_Draw.HAS_PLAN) < stage.options.ambiguity:
             at = chance.choice(_Draw.PLAN, before)
             stage.show(at, channel, situation.wordings["plan"][0], f"{cue}~plan")
@@ -201,7 +202,7 @@ class Tasks:
         """The value drifts on the safe side, crosses, and is back a while after the window."""
         stage = self._stage
         back = due + stage.on_time + chance.between(_Draw.AGAIN, 1, 90) * MINUTE
-        gauge, suffix = stage.gauges.deal(told, max(back, next_midnight(due)))
+        gauge, suffix = stage.gauges.deal(told, max(back, PLAIN.next_midnight(due)))
         start, until, more = self._bounds(speech, chance, told, due, hinted=True)
         room = _minutes(told, due)
         keys = range(_Draw.SERIES, _Draw.SERIES + _SAFE_POSTS) if room else ()
