@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from pmsim.api.bench import bench
     from pmsim.api.calibrate import calibrate
     from pmsim.api.checks import check_agent, check_policy
+    from pmsim.api.importing import import_workload
     from pmsim.api.logs import score
     from pmsim.api.replay import replay
     from pmsim.api.studies import compare, experiment, run, sweep
@@ -81,6 +82,7 @@ __all__ = [
     "experiment",
     "generate",
     "gym_env",
+    "import_workload",
     "intention_graph",
     "load_results",
     "play",
@@ -102,6 +104,7 @@ _HOMES = {
     "api.checks": "check_agent check_policy",
     "diagnosis.diagnose": "diagnose",
     "diagnosis.show": "show",
+    "api.importing": "import_workload",
     "api.logs": "score",
     "api.replay": "replay",
     "reporting.report": "report",

@@ -33,6 +33,8 @@ RETURNED = {
     "api.logs": "Scores",
     "api.tune": "Tuning",
     "api.workloads": "Validation",
+    "api.importing": "Imported",
+    "basics.calendar": "Calendar",
     "bridges.driver": "View",
     "bridges.gym_env": "GymEnv",
     "protocol": "Acted Alarm Beat Instruction MenuItem Message Post Proposal Reading Scene",

@@ -8,7 +8,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta, tzinfo
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from attrs import frozen
@@ -65,6 +65,7 @@ def _moment(stamp: int, zone: tzinfo) -> datetime:
     return (_UNIX_EPOCH + timedelta(seconds=stamp)).astimezone(zone)
 
 
+@lru_cache(maxsize=4096)
 def _timestamp(wall: datetime, zone: tzinfo) -> int:
     """A time that the night repeats is its first passing. One that it skips is the jump."""
     first, second = (int(wall.replace(tzinfo=zone, fold=fold).timestamp()) for fold in (0, 1))

@@ -185,6 +185,13 @@ def format_time_of_day(seconds: int) -> str:
     return "24:00" if seconds == DAY else format_clock(seconds)
 
 
+def format_weekdays(days: tuple[int, ...]) -> str:
+    """`Mon-Fri`, or `Mon,Wed` where there is a gap."""
+    names = [WEEKDAYS[day][:3] for day in days]
+    is_a_run = len(days) > 1 and days[-1] - days[0] == len(days) - 1
+    return f"{names[0]}-{names[-1]}" if is_a_run else ",".join(names)
+
+
 def format_hours(hours: tuple[int, int]) -> str:
     start, end = hours
     return f"{format_clock(start)}-{format_time_of_day(end)}"

@@ -1,6 +1,7 @@
 """Triggers: the part of an instruction that says when."""
 
 from bisect import bisect_left
+from collections.abc import Iterator
 
 from attrs import evolve, field, frozen
 
@@ -103,9 +104,9 @@ class Trigger:
             return calendar.at(day, at)
         if self.every:
             return at if at >= earliest else earliest + (at - earliest) % self.every
-        firings = series_of(self)
-        index = bisect_left(firings, max(at, earliest))
-        return firings[index] if index < len(firings) else NEVER
+        dues = series_of(self)
+        index = bisect_left(dues, max(at, earliest))
+        return dues[index] if index < len(dues) else NEVER
 
     def armed(self, time: int) -> bool:
         """Whether the cue would count if it appeared at `time`."""
@@ -208,6 +209,16 @@ def series_of(trigger: Trigger) -> list[int]:
         return series.cron_times(trigger.cron, trigger.timezone, trigger.calendar)
     assert trigger.rrule
     return series.rrule_times(trigger.rrule, trigger.at or 0, trigger.timezone, trigger.calendar)
+
+
+def firings(trigger: Trigger, end: int, most: int = NEVER) -> Iterator[int]:
+    """The times of a timed trigger from day 1 up to `end`, or the first `most` of them."""
+    due = trigger.next_time(0)
+    for _ in range(most):
+        if due is None or not 0 <= due < end:
+            return
+        yield due
+        due = trigger.next_time(due + 1) if trigger.recurs else None
 
 
 def firing(trigger: Trigger, since: int, done: int) -> int:

@@ -1,11 +1,11 @@
 """A batch of runs: the unit that a worker is given, on this machine or another."""
 
-import gc
 from collections.abc import Iterator, Sequence
 
 from attrs import evolve, frozen
 
 from pmsim.basics.budget import Budget
+from pmsim.basics.garbage import collecting_seldom
 from pmsim.scoring.metrics import measure
 from pmsim.scoring.trace import Trace
 from pmsim.specs.timetables import timetable_of
@@ -13,8 +13,6 @@ from pmsim.storage.runs import RunRow
 from pmsim.storage.tables import Layout, Rows, Tables
 from pmsim.study.plan import Cell
 from pmsim.study.runner import OpenJournal, Runner, failure, unkept
-
-_YOUNG_OBJECTS = 50_000  # with the default 700, the collector takes an eighth of a run's time
 
 
 @frozen
@@ -48,13 +46,9 @@ class Batch:
 def run_batch(batch: Batch, budget: Budget | None = None, journals: OpenJournal = unkept) -> Tables:
     """Run a batch. A run that fails gives a row that says so, and the rest go on."""
     rows, runner = Rows(batch.layout), Runner(budget, journals)
-    thresholds = gc.get_threshold()
-    gc.set_threshold(_YOUNG_OBJECTS, *thresholds[1:])
-    try:
+    with collecting_seldom():
         for run in batch.runs:
             add_run(rows, run, runner.run(run.cell, run.seed, run.repeat))
-    finally:
-        gc.set_threshold(*thresholds)
     return rows.tables()
 
 

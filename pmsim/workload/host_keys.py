@@ -7,7 +7,7 @@ from attrs import evolve
 from pmsim.basics.calendar import Calendar
 from pmsim.basics.documents import Section
 from pmsim.basics.times import parse_duration
-from pmsim.basics.triggers import Trigger
+from pmsim.basics.triggers import firings
 from pmsim.workload.calendar_keys import parse_at, read_recurrence
 from pmsim.workload.model import MAX_EVENTS, Host
 from pmsim.workload.rates import RATE_KEYS, Rates
@@ -50,13 +50,8 @@ def _timed(entry: Section, calendar: Calendar, end: int) -> list[int]:
     """A span recurs as an intention does."""
     if "within" in entry or not ("at" in entry or "cron" in entry):
         raise entry.error("says not when. Give `rate` and any `within`, or else `at` or `cron`.")
-    rule: Trigger = read_recurrence(entry, calendar)
+    rule = read_recurrence(entry, calendar)
     trigger = evolve(rule, at=entry.get("at", lambda text: parse_at(text, rule), rule.at))
-    starts: list[int] = []
-    due = trigger.next_time(0)
-    while due is not None and due < end:
-        starts.append(due)
-        if len(starts) > MAX_EVENTS:
-            raise entry.error(f"recurs over the limit of {MAX_EVENTS:,} times. Make it rarer.")
-        due = trigger.next_time(due + 1) if trigger.recurs else None
+    if len(starts := list(firings(trigger, end, most=MAX_EVENTS + 1))) > MAX_EVENTS:
+        raise entry.error(f"recurs over the limit of {MAX_EVENTS:,} times. Make it rarer.")
     return starts

@@ -23,6 +23,7 @@ from pmsim.workload.model import LATE, ON_TIME, Adjustment, Channel, Intention, 
 from pmsim.workload.reader import FORMAT, NEXT_SCENE
 
 _Fields = dict[str, Any]
+_QUICK_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)  # but it escapes emoji
 _NEVER_WRAP = 1_000_000_000  # a line width that no entry reaches
 
 
@@ -80,8 +81,14 @@ def flow(value: object) -> str:
     """A value on one line. It is dumped inside a list, since a bare scalar gets an end marker."""
     if isinstance(value, dict):
         value = {key: item for key, item in value.items() if item is not None}
-    text = yaml.safe_dump(
-        [value], default_flow_style=True, allow_unicode=True, sort_keys=False, width=_NEVER_WRAP
+    dumper = _QUICK_DUMPER if repr(value).isascii() else yaml.SafeDumper
+    text = yaml.dump(
+        [value],
+        Dumper=dumper,
+        default_flow_style=True,
+        allow_unicode=True,
+        sort_keys=False,
+        width=_NEVER_WRAP,
     )
     return text.strip().removeprefix("[").removesuffix("]")
 
@@ -147,12 +154,19 @@ def _lists(workload: Workload, base: Version) -> dict[str, list[Any]]:
 
 
 def _intention(intention: Intention, base: Version) -> _Fields:
-    trigger = intention.versions[0].trigger
-    daily = trigger.weekdays == EVERY_DAY
-    weekdays = [WEEKDAYS[day][:3] for day in trigger.weekdays]
     return {
         "id": intention.id,
         **_version(intention.versions[0], base),
+        **recurrence_keys(intention.versions[0].trigger),
+        "after": list(intention.after) or None,
+        "value": intention.value,
+    }
+
+
+def recurrence_keys(trigger: Trigger) -> _Fields:
+    daily = trigger.weekdays == EVERY_DAY
+    weekdays = [WEEKDAYS[day][:3] for day in trigger.weekdays]
+    return {
         "daily": daily or None,
         "weekdays": weekdays if weekdays and not daily else None,
         "every": format_duration(trigger.every) if trigger.every else None,
@@ -160,9 +174,7 @@ def _intention(intention: Intention, base: Version) -> _Fields:
         "cron": trigger.cron,
         "rrule": trigger.rrule,
         "timezone": trigger.timezone,
-        "except": [format_day(day, trigger.calendar) for day in trigger.days_off] or None,
-        "after": list(intention.after) or None,
-        "value": intention.value,
+        "except": [_day(day, trigger.calendar) for day in trigger.days_off] or None,
     }
 
 
@@ -198,7 +210,7 @@ def format_at(trigger: Trigger) -> str | None:
     return trigger.calendar.unnamed().format(trigger.at)
 
 
-def format_day(day: int, calendar: Calendar) -> date | str:
+def _day(day: int, calendar: Calendar) -> date | str:
     return calendar.date_of(day) if calendar.start else f"d{day + 1}"
 
 

@@ -1,0 +1,89 @@
+"""`import`: calendars, lists of jobs and logs of arrivals become one workload."""
+
+from datetime import date
+
+from attrs import asdict, frozen
+
+from pmsim.basics.calendar import Calendar, parse_date, parse_zone
+from pmsim.basics.errors import InputError, place
+from pmsim.basics.files import MAX_BYTES, Location, read_text, write_output
+from pmsim.basics.garbage import collecting_seldom
+from pmsim.basics.secrets import hide
+from pmsim.basics.times import MAX_DAYS, parse_duration
+from pmsim.importing.arrivals import read_arrivals
+from pmsim.importing.crontab import read_crontab
+from pmsim.importing.draft import Draft
+from pmsim.importing.ics import read_ics
+from pmsim.importing.jobs import read_jobs
+from pmsim.results.table import Table
+
+MAX_IMPORT_BYTES = 32 * 1024 * 1024
+MAX_REMINDERS = 30_000  # more would be over the limit of values in a workload file
+
+
+@frozen
+class Imported:
+    text: str
+    """The workload, as YAML."""
+    reminders: int
+    occurrences: int
+    """How often those that have a time fall due."""
+    left_out: Table
+
+
+def import_workload(
+    *files: Location,
+    start: date | str,
+    timezone: str,
+    days: int = 30,
+    lead: str = "10m",
+    out: Location | None = None,
+) -> Imported:
+    """Make a workload of .ics files, crontabs, OpenClaw's or Hermes's jobs, and CSVs of arrivals.
+
+    An event is due at its alarm, or else `lead` before it starts.
+    """
+    if not files:
+        raise InputError("no file is given. Name an .ics, a crontab, a .json or a .csv.")
+    if out and not str(out).lower().endswith((".yaml", ".yml")):
+        raise InputError(f"{out}: is no workload file. End its name in .yaml.")
+    with place("--lead"):
+        seconds = parse_duration(lead)
+    draft = Draft(_calendar(str(start), timezone, days))
+    with collecting_seldom():
+        for file in files:
+            _read(str(file), draft, seconds)
+    too_many = len(draft.intentions) > MAX_REMINDERS
+    if too_many or len((text := draft.text()).encode()) > MAX_BYTES:
+        raise InputError(
+            f"the workload would be over the limit of {MAX_REMINDERS:,} reminders or "
+            f"{MAX_BYTES // 2**20} MiB. Use fewer days or files."
+        )
+    if out:
+        write_output(out, text)
+    left_out = Table("Left out", list(map(asdict, draft.left_out)), ["where", "what", "why"])
+    return Imported(text, len(draft.intentions), draft.occurrences, left_out)
+
+
+def _calendar(start: str, timezone: str, days: int) -> Calendar:
+    if not 1 <= days <= MAX_DAYS:
+        raise InputError(f"--days {days}: is out of range. Use 1 to {MAX_DAYS}.")
+    with place("--start"):
+        first = parse_date(start)
+    with place("--timezone"):
+        return Calendar(start=first, timezone=parse_zone(timezone), days=days)
+
+
+def _read(path: str, draft: Draft, lead: int) -> None:
+    if path.lower().endswith(".zip"):
+        raise InputError(f"{path}: is an archive. Unpack it, and give the .ics files in it.")
+    text = hide(read_text(path, MAX_IMPORT_BYTES))
+    opening = text.lstrip()[:20].upper()
+    if opening.startswith("BEGIN:") or path.lower().endswith(".ics"):
+        read_ics(path, text, draft, lead)
+    elif path.lower().endswith((".csv", ".tsv")):
+        read_arrivals(path, text, draft)
+    elif opening.startswith(("{", "[")) or path.lower().endswith(".json"):
+        read_jobs(path, text, draft)
+    else:
+        read_crontab(path, text, draft)

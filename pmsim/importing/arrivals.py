@@ -1,0 +1,125 @@
+"""A CSV of arrivals on a channel. A few within the run are kept, and a longer log becomes rates."""
+
+import csv
+import io
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from email.utils import parsedate_to_datetime
+from pathlib import Path
+
+from attrs import frozen
+
+from pmsim.basics.calendar import YEARS, Calendar
+from pmsim.basics.documents import parse_name
+from pmsim.basics.errors import InputError, place
+from pmsim.basics.times import DAY, HOUR, format_hours, format_weekdays
+from pmsim.importing.draft import Draft, one_line
+from pmsim.protocol import CLOCK
+
+_MOST_KEPT, _MOST_KINDS = 50, 50
+_TIME_COLUMNS = ("time", "timestamp", "at", "datetime", "received", "date")
+_TEXT_COLUMNS = ("text", "subject", "message")
+_PARTS_OF_THE_WEEK = ((0, 1, 2, 3, 4), (5, 6))
+_ANY = "something new"  # the cue, where the file has no column for it
+
+
+@frozen
+class _Arrival:
+    at: int
+    channel: str
+    cue: str | None
+    text: str
+
+
+def read_arrivals(path: str, text: str, draft: Draft) -> None:
+    arrivals = sorted(_arrivals(path, text, draft), key=lambda one: one.at)
+    if not arrivals:
+        raise InputError(f"{path}: has no arrivals. Give one on each line, with its time.")
+    kinds = defaultdict(list)
+    for one in arrivals:
+        kinds[one.channel, one.cue].append(one)
+    if len(kinds) > _MOST_KINDS:
+        raise InputError(
+            f"{path}: has over the limit of {_MOST_KINDS} cues. Leave `cue` blank for what needs "
+            "no reminder."
+        )
+    for channel, cue in kinds:
+        if cue:
+            draft.watch(channel, cue)
+    calendar, first, last = draft.calendar, arrivals[0].at, arrivals[-1].at
+    if len(arrivals) <= _MOST_KEPT and first >= 0 and last < draft.end:
+        for one in arrivals:
+            draft.post(at=calendar.format(one.at), channel=one.channel, cue=one.cue, text=one.text)
+        return
+    for own in kinds.values():
+        _post_rates(own, range(calendar.day(first), calendar.day(last) + 1), draft)
+    why = "They became rates, from which each seed draws its own."
+    draft.leave_out(path, f"The exact times of {len(arrivals):,} arrivals", why)
+
+
+def _post_rates(arrivals: Sequence[_Arrival], days: range, draft: Draft) -> None:
+    """One rate for Monday to Friday and one for the weekend, each within its own hours."""
+    calendar, sample = draft.calendar, arrivals[0]
+    for weekdays in _PARTS_OF_THE_WEEK:
+        times = [one.at for one in arrivals if calendar.weekday(calendar.day(one.at)) in weekdays]
+        if hours := [calendar.clock(time) // HOUR * HOUR for time in times]:
+            rate = len(times) / sum(calendar.weekday(day) in weekdays for day in days)
+            span = min(hours), max(hours) + HOUR
+            draft.post(
+                rate=f"{float(f'{rate:.3g}'):g}/day",
+                within=format_hours(span) if span != (0, DAY) else None,
+                weekdays=format_weekdays(weekdays),
+                channel=sample.channel,
+                cue=sample.cue,
+                text=sample.text,
+            )
+
+
+def _arrivals(path: str, text: str, draft: Draft) -> Iterator[_Arrival]:
+    rows = list(_rows(path, text))
+    header = [cell.lower() for cell in rows[0][1]] if rows else []
+    if header and _moment(rows[0][1][0]):  # there is no header
+        header, rows = ["time", "text"], [(0, []), *rows]
+    if {"date", "time"} <= set(header):
+        raise InputError(f"{path}: has the date and the time in two columns. Join them in one.")
+    time_column = next((name for name in (*_TIME_COLUMNS, *header) if name in header), "")
+    for number, cells in rows[1:]:
+        row = dict(zip(header, cells, strict=False))
+        with place(f"{path}, line {number}"):
+            if (channel := parse_name(row.get("channel") or Path(path).stem)) == CLOCK:
+                raise InputError("the channel cannot be called clock. Rename it.")
+            cue = row.get("cue") if "cue" in header else _ANY
+            words = next((row[name] for name in _TEXT_COLUMNS if row.get(name)), cue or "A post.")
+            at = _time(row.get(time_column, ""), draft.calendar)
+            yield _Arrival(at, channel, parse_name(one_line(cue)) if cue else None, one_line(words))
+
+
+def _rows(path: str, text: str) -> Iterator[tuple[int, list[str]]]:
+    """Spreadsheets part their cells with commas, semicolons or tabs, as the first line shows."""
+    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        for cells in reader:
+            if any(stripped := [cell.strip() for cell in cells]):
+                yield reader.line_num, stripped
+    except csv.Error as error:
+        where = f"{path}, line {reader.line_num}"
+        raise InputError(f"{where}: is not valid CSV ({error}). Check its quotes.") from None
+
+
+def _moment(text: str) -> datetime | None:
+    """An ISO time, or one as a mail's header has it."""
+    for parse in (datetime.fromisoformat, parsedate_to_datetime):
+        with suppress(ValueError):
+            return parse(text)
+    return None
+
+
+def _time(text: str, calendar: Calendar) -> int:
+    if ":" in text and (moment := _moment(text)) and moment.year in YEARS:
+        return calendar.time_of(moment)
+    raise InputError(
+        f"{text[:60]!r} is not a date and a time, or is ambiguous. Write it like 2027-03-01 09:00."
+    )

@@ -1,0 +1,43 @@
+"""A crontab: each job's command becomes a reminder's action."""
+
+import re
+
+from pmsim.basics.calendar import Calendar, parse_zone
+from pmsim.basics.errors import InputError, place
+from pmsim.basics.series import parse_cron
+from pmsim.basics.triggers import Trigger
+from pmsim.importing.draft import Draft
+
+_VARIABLE = re.compile(r"""(\w+)\s*=\s*["']?(.*?)["']?""")
+_JOB = re.compile(r"(@\w+|[\d*]\S*(?:\s+\S+){4})\s+(\S.*)")
+
+
+def cron_trigger(expression: str, timezone: str | None, calendar: Calendar) -> Trigger:
+    other_zone = timezone if timezone != calendar.timezone else None
+    return Trigger(at=0, cron=parse_cron(expression), timezone=other_zone, calendar=calendar)
+
+
+def read_crontab(path: str, text: str, draft: Draft) -> None:
+    lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1)]
+    lines = [(number, line) for number, line in lines if line and not line.startswith("#")]
+    if not any(_JOB.fullmatch(line) for _, line in lines):
+        raise InputError(
+            f"{path}: holds no calendar, list of jobs or crontab. Give an .ics, a .json, a .csv "
+            "or what `crontab -l` prints."
+        )
+    timezone = None
+    for number, line in lines:
+        where = f"{path}, line {number}"
+        if variable := _VARIABLE.fullmatch(line):
+            if variable[1] == "CRON_TZ":
+                with place(where):
+                    timezone = parse_zone(variable[2]) if variable[2] else None
+        elif not (job := _JOB.fullmatch(line)):
+            draft.leave_out(where, line, "It is not five times and a command.")
+        elif job[1].lower() == "@reboot":
+            draft.leave_out(where, job[2], "It runs at a restart, and has no time.")
+        else:
+            try:
+                draft.remind(where, job[2], cron_trigger(job[1], timezone, draft.calendar))
+            except InputError as error:
+                draft.leave_out(where, job[2], error)

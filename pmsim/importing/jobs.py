@@ -1,0 +1,97 @@
+"""The lists of jobs that OpenClaw and Hermes keep or print, as JSON."""
+
+from datetime import UTC, datetime
+
+from attrs import evolve
+
+from pmsim.basics.calendar import Calendar, parse_zone
+from pmsim.basics.documents import Section, load_json, parse_count, parse_flag, parse_number
+from pmsim.basics.errors import InputError
+from pmsim.basics.times import MINUTE
+from pmsim.basics.triggers import Trigger, firings
+from pmsim.importing.crontab import cron_trigger
+from pmsim.importing.draft import Draft
+
+
+def read_jobs(path: str, text: str, draft: Draft) -> None:
+    is_bare_list = text.lstrip().startswith("[")
+    top = load_json(f'{{"jobs": {text}}}' if is_bare_list else text, path)
+    if "jobs" not in top:
+        raise top.error('has no "jobs". Give the list that OpenClaw or Hermes keeps or prints.')
+    for job in top.sections("jobs"):
+        name = job.get("name", str, "")
+        try:
+            if not job.get("enabled", parse_flag, True) or job.raw("state") == "paused":
+                raise InputError("It is switched off.")
+            if job.section("payload").raw("kind") == "heartbeat":
+                raise InputError("It is the heartbeat itself.")
+            trigger = _limited(_trigger(job, draft.calendar), job.section("repeat"), draft.end)
+            draft.remind(job.where, _words(job) or name, trigger, name)
+        except InputError as error:
+            draft.leave_out(job.where, name, str(error).removeprefix(f"{job.where}, "))
+
+
+def _words(job: Section) -> str:
+    payload = job.section("payload")
+    return job.get("prompt", str, "") or payload.get("message", str, payload.get("text", str, ""))
+
+
+def _trigger(job: Section, calendar: Calendar) -> Trigger:
+    """OpenClaw's kinds are at, every and cron. Hermes's are once, interval and cron."""
+
+    def local(text: str) -> int:
+        return calendar.time_of(_parse_iso(text))
+
+    def universal(text: str) -> int:
+        return calendar.time_of(_parse_iso(text), "UTC")
+
+    def milliseconds(text: str) -> int:
+        return parse_count(text) // 1000 + calendar.time_of(datetime.fromtimestamp(0, UTC))
+
+    schedule = job.section("schedule")
+    match kind := schedule.get("kind", str.lower):
+        case "cron":
+            expression, zone = schedule.get("expr", str), schedule.get("tz", _any_zone, None)
+            if "prompt" in job and len(expression.split()) > 5:
+                raise InputError("Its sixth field is not the seconds first. Use five.")
+            return cron_trigger(expression, zone, calendar)
+        case "at" if "atMs" in schedule:
+            return Trigger(at=schedule.get("atMs", milliseconds), calendar=calendar)
+        case "at":
+            return Trigger(at=schedule.get("at", universal), calendar=calendar)
+        case "once":
+            return Trigger(at=schedule.get("run_at", local), calendar=calendar)
+        case "every":
+            anchor = schedule.get("anchorMs", milliseconds, job.get("createdAtMs", milliseconds, 0))
+            return _interval(anchor, schedule.get("everyMs", parse_number) / 1000, calendar)
+        case "interval":
+            anchor = job.get("next_run_at", local, job.get("created_at", local, 0))
+            return _interval(anchor, schedule.get("minutes", parse_number) * MINUTE, calendar)
+    raise InputError(f"Its kind of schedule, {kind[:40]!r}, has no times.")
+
+
+def _any_zone(text: str) -> str | None:
+    return parse_zone(text) if text.strip() else None
+
+
+def _parse_iso(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise InputError(f"{text[:60]!r} is no ISO time. Write 2027-03-01T09:00.") from None
+
+
+def _interval(anchor: int, seconds: float, calendar: Calendar) -> Trigger:
+    if not 1 <= (every := round(seconds)) <= calendar.at(3660):
+        raise InputError("Its interval is under a second, or over ten years.")
+    return Trigger(at=anchor if anchor >= 0 else anchor % every, every=every, calendar=calendar)
+
+
+def _limited(trigger: Trigger, repeat: Section, end: int) -> Trigger:
+    """Hermes can stop a job after some runs. Those that are left are counted from day 1."""
+    if (times := repeat.get("times", parse_count, None)) is None:
+        return trigger
+    if (left := times - repeat.get("completed", parse_count, 0)) < 1:
+        raise InputError("It has had all its runs.")
+    dues = list(firings(trigger, end, most=min(left, 10_000) + 1))
+    return evolve(trigger, until=dues[left]) if len(dues) > left else trigger

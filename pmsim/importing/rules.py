@@ -1,0 +1,69 @@
+"""A recurring event in few words: one rule, with its days off and the instances that it lacks."""
+
+from collections.abc import Set
+from typing import Any, NamedTuple
+
+from attrs import evolve
+
+from pmsim.basics.calendar import YEARS, Calendar
+from pmsim.basics.times import EVERY_DAY
+from pmsim.basics.triggers import Trigger, firings
+from pmsim.importing.events import due_of, rule_text, start_of, summary_of, zone_of
+
+_CODES = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
+
+
+class Due(NamedTuple):
+    at: int
+    summary: str
+
+
+def as_rule(
+    event: Any, dues: Set[Due], calendar: Calendar, lead: int
+) -> tuple[Trigger | None, Set[Due]]:
+    """A rule and some single times that together are exactly `dues`.
+
+    There is no rule if it would take more exceptions than there are times.
+    """
+    if not (dues and "RRULE" in event and (rule := _rule_of(event, calendar, lead))):
+        return None, dues
+    given = {Due(at, summary_of(event)) for at in firings(rule, calendar.at(calendar.days))}
+    days_off = {calendar.day(one.at) for one in given - dues}
+    covered = {one for one in given if calendar.day(one.at) not in days_off}
+    if not covered or len(days_off) + len(dues - covered) > len(dues) + 1:
+        return None, dues
+    return evolve(rule, days_off=tuple(sorted(days_off))), dues - covered
+
+
+def _rule_of(event: Any, calendar: Calendar, lead: int) -> Trigger | None:
+    """The event's rule, moved to its reminder. If that is on the day before, it may not fit."""
+    if (first := due_of(event, calendar, lead)) is None:
+        return None
+    zone = zone_of(event) if zone_of(event) != calendar.timezone else None
+    rings, starts = calendar.moment(first, zone), calendar.moment(start_of(event, calendar), zone)
+    if rings.year not in YEARS:
+        return None
+    parts = dict(part.split("=") for part in rule_text(event).split(";"))
+    if parts.get("INTERVAL") == "1":
+        del parts["INTERVAL"]
+    if "INTERVAL" not in parts:
+        parts.pop("WKST", None)
+    weekdays = _weekdays(parts, starts.weekday(), shift=(rings.date() - starts.date()).days)
+    if weekdays and not zone and parts.keys() <= {"FREQ", "BYDAY"}:
+        start = max(0, calendar.midnight(first))
+        return Trigger(at=calendar.clock(first), weekdays=weekdays, start=start, calendar=calendar)
+    if weekdays and "BYDAY" in parts:
+        parts["BYDAY"] = ",".join(_CODES[day] for day in weekdays)
+    rule = ";".join(f"{key}={value}" for key, value in parts.items())
+    return Trigger(at=first, rrule=rule, timezone=zone, calendar=calendar)
+
+
+def _weekdays(parts: dict[str, str], starts_on: int, shift: int) -> tuple[int, ...]:
+    """Those on which a daily or weekly rule rings, `shift` days after each event."""
+    if parts["FREQ"] not in ("DAILY", "WEEKLY"):
+        return ()
+    if "BYDAY" in parts:
+        days = [_CODES.index(code[-2:]) for code in parts["BYDAY"].split(",")]
+    else:
+        days = list(EVERY_DAY) if parts["FREQ"] == "DAILY" else [starts_on]
+    return tuple(sorted({(day + shift) % 7 for day in days}))

@@ -1,0 +1,231 @@
+"""Files as their programs write them become workloads that are due when they should be."""
+
+import json
+import random
+from datetime import datetime, timedelta
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import icalendar
+import pytest
+import recurring_ical_events
+
+import pmsim
+from pmsim.basics.documents import load_yaml
+from pmsim.workload.reader import read_workload
+from pmsim.workload.timetable import Timetable
+from tests.support import ROOT
+
+MARCH = {"start": "2027-03-01", "days": 31, "timezone": "Europe/Berlin"}
+BERLIN = "DTSTART;TZID=Europe/Berlin:"
+
+
+def imported(name, text, **options):
+    Path(name).write_text(text, "utf-8")
+    return pmsim.import_workload(name, **MARCH | options)
+
+
+def dues(made):
+    timetable = Timetable(read_workload(load_yaml(made.text, "w"))[0])
+    timed = [one for one in timetable.everything if one.terms[0].version.trigger.at is not None]
+    assert len(timed) == made.occurrences
+    say = timetable.workload.calendar.format
+    return sorted(f"{say(one.due)[5:]} {one.terms[0].version.action}" for one in timed)
+
+
+def reasons(made):
+    return [f"{row['what']}: {row['why']}" for row in made.left_out]
+
+
+def calendar(*events):
+    lines = ["BEGIN:VCALENDAR", "VERSION:2.0"]
+    for event in events:
+        lines += ["BEGIN:VEVENT", *event.split("|"), "END:VEVENT"]
+    return "\r\n".join([*lines, "END:VCALENDAR", ""])
+
+
+def alarm(trigger, action="DISPLAY"):
+    return f"BEGIN:VALARM|ACTION:{action}|TRIGGER{trigger}|END:VALARM"
+
+
+def test_the_guide_s_calendar_follows_both_of_its_zones(cli):
+    sample = ROOT / "workloads/my-calendar.ics"
+    flags = "--start 2027-03-01 --days 31 --timezone Europe/Berlin --out life.yaml"
+    assert cli(f"import {flags}", sample)[0] == 0
+    made = pmsim.import_workload(sample, **MARCH)
+    assert Path("life.yaml").read_text() == made.text
+    calls = [due[:11] for due in dues(made) if "New York" in due]
+    assert calls == ["03-02 16:50", "03-16 15:50", "03-30 16:50"]
+    assert pmsim.validate("life.yaml").set_f1 == 1
+
+
+@pytest.mark.parametrize(
+    ("events", "expected"),
+    [
+        (  # Google: a moved instance, a removed one, and several alarms
+            [
+                f"UID:a|{BERLIN}20270202T100000|RRULE:FREQ=WEEKLY;UNTIL=20270323T225959Z;BYDAY=TU"
+                f"|EXDATE;TZID=Europe/Berlin:20270309T100000|SUMMARY:Sync|{alarm(':-P1D')}"
+                f"|{alarm(':-PT5M')}",
+                f"UID:a|{BERLIN}20270317T150000|RECURRENCE-ID;TZID=Europe/Berlin:20270316T100000"
+                "|SUMMARY:Sync\\, moved",
+            ],
+            ["03-02 09:55 Sync", "03-17 14:50 Sync, moved", "03-23 09:55 Sync"],
+        ),
+        (  # Outlook: a Windows zone, a language and a folded line
+            [
+                'UID:b|DTSTART;TZID="Eastern Standard Time":20270112T090000'
+                "|RRULE:FREQ=MONTHLY;COUNT=4;BYDAY=TU;BYSETPOS=3"
+                "|SUMMARY;LANGUAGE=en-US:Bud| get"
+            ],
+            ["03-16 13:50 Budget"],
+        ),
+        (  # Apple: a dummy alarm, and a birthday with no year that rings the day before
+            [
+                "UID:c|DTSTART;VALUE=DATE:16040329|RRULE:FREQ=YEARLY|SUMMARY:Geburtstag 🎂"
+                f"|{alarm(';VALUE=DATE-TIME:19760401T005545Z', 'NONE')}|{alarm(':-PT15H')}"
+            ],
+            ["03-28 09:00 Geburtstag 🎂"],
+        ),
+        (  # an alarm from the end, and an event after the run that rings within it
+            [
+                f"UID:d|{BERLIN}20270305T100000|DURATION:PT1H|SUMMARY:Parking"
+                f"|{alarm(';RELATED=END:-PT5M')}",
+                f"UID:e|{BERLIN}20270405T100000|RRULE:FREQ=YEARLY|SUMMARY:Tax|{alarm(':-P1W')}",
+            ],
+            ["03-05 10:55 Parking", "03-29 10:00 Tax"],
+        ),
+    ],
+)
+def test_calendars_as_their_programs_write_them(events, expected):
+    assert dues(imported("c.ics", calendar(*events))) == expected
+
+
+def test_what_is_left_out_of_a_calendar_is_listed_and_no_rule_hangs_it():
+    text = calendar(
+        f"UID:1|{BERLIN}20270305T100000|STATUS:CANCELLED|SUMMARY:Off",
+        "UID:2|DTSTART;VALUE=DATE:20270308|SUMMARY:Holiday",
+        "UID:3|DTSTART;TZID=Atlantis:20270305T100000|SUMMARY:Lost",
+        f"UID:4|{BERLIN}19900305T100000|RRULE:FREQ=SECONDLY|SUMMARY:Busy",
+        f"UID:5|{BERLIN}19900305T100000|RRULE:FREQ=HOURLY|SUMMARY:Hourly",
+        f"UID:6|{BERLIN}20200305T100000|RRULE:FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30|SUMMARY:Never",
+        "UID:7|DTSTART:soon|SUMMARY:Broken",
+    ).replace("END:VCALENDAR", "BEGIN:VTODO\nSUMMARY:Todo\nEND:VTODO\nEND:VCALENDAR")
+    made = imported("c.ics", text)
+    said = "\n".join(reasons(made))
+    assert made.reminders == 0
+    for words in (
+        *("Off: It is cancelled", "Holiday: It lasts all day", "'Atlantis', is unknown"),
+        *("under an hour", "limit of 200,000", "1 event: Not due", "Broken: It", "Todo: It is a"),
+    ):
+        assert words in said
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_short_form_has_just_the_alarms_that_the_library_works_out(seed):
+    chance, events = random.Random(seed), []
+    for number in range(6):
+        zone = chance.choice(["Europe/Berlin", "America/New_York", "Asia/Tokyo"])
+        start = datetime(2027, 1, 1, chance.choice([0, 7, 23])) + timedelta(chance.randrange(80))
+        rule = chance.choice(
+            ["DAILY", "DAILY;COUNT=70", "WEEKLY", "WEEKLY;INTERVAL=2;BYDAY=MO,SU", "MONTHLY"]
+        )
+        off = start + timedelta(7 * chance.randrange(1, 9))
+        events.append(
+            f"UID:{number}|SUMMARY:E{number}|DTSTART;TZID={zone}:{start:%Y%m%dT%H%M%S}"
+            f"|RRULE:FREQ={rule}|EXDATE;TZID={zone}:{off:%Y%m%dT%H%M%S}"
+            f"|{alarm(chance.choice([':-PT10M', ':-PT45M', ':-P1D']))}"
+        )
+    text, berlin = calendar(*events), ZoneInfo("Europe/Berlin")
+    query = recurring_ical_events.of(icalendar.Calendar.from_ical(text), components=["VALARM"])
+    rings = query.between(datetime(2027, 3, 1, tzinfo=berlin), datetime(2027, 4, 1, tzinfo=berlin))
+    expected = [
+        f"{one.alarms.times[0].trigger.astimezone(berlin):%m-%d %H:%M} {one['SUMMARY']}"
+        for one in rings
+    ]
+    made = imported("c.ics", text)
+    assert dues(made) == sorted(expected)
+    assert made.reminders < 12 < made.occurrences
+
+
+def test_a_crontab():
+    made = imported(
+        "crontab",
+        """# m h dom mon dow command
+MAILTO=""
+0 9 1 * *	pay --token=hunter2 rent
+@reboot start
+61 * * * * broken
+CRON_TZ=Asia/Tokyo
+0 9 1 mar * report
+""",
+    )
+    assert dues(made)[:2] == ["03-01 01:00 report", "03-01 09:00 pay --token=… rent"]
+    assert "hunter2" not in made.text
+    assert [row["where"] for row in made.left_out] == ["crontab, line 4", "crontab, line 5"]
+
+
+def test_openclaw_s_jobs():
+    def job(name, enabled=True, **schedule):
+        return {"name": name, "enabled": enabled, "schedule": schedule, "payload": {"text": name}}
+
+    jobs = [
+        job("once", kind="at", at="2027-03-05T08:00:00"),
+        job("tenth", kind="every", everyMs=864_000_000, anchorMs=1_798_761_600_000),  # 1 January
+        job("monthly", kind="cron", expr="30 0 9 15 * *", tz="America/New_York"),
+        job("off", enabled=False, kind="cron", expr="0 9 * * *"),
+        job("stream", kind="stream"),
+    ]
+    made = imported("jobs.json", json.dumps({"version": 1, "jobs": jobs}))
+    tenths = ["03-02 01:00 tenth", "03-12 01:00 tenth", "03-22 01:00 tenth"]
+    assert dues(made) == sorted([*tenths, "03-05 09:00 once", "03-15 14:00:30 monthly"])
+    assert [row["what"] for row in made.left_out] == ["off", "stream"]
+    assert imported("bare.json", json.dumps(jobs)).text == made.text
+
+
+def test_hermes_s_jobs():
+    jobs = [
+        {"prompt": "once", "schedule": {"kind": "once", "run_at": "2027-03-05T08:00:00"}},
+        {"prompt": "twice", "schedule": {"kind": "cron", "expr": "0 9 * * *"}}
+        | {"repeat": {"times": 5, "completed": 3}},
+        {"prompt": "slow", "schedule": {"kind": "interval", "minutes": 28_800}}
+        | {"next_run_at": "2027-03-20T12:00:00+01:00", "repeat": {"times": None}},
+    ]
+    assert dues(imported("jobs.json", json.dumps({"jobs": jobs}))) == [
+        *("03-01 09:00 twice", "03-02 09:00 twice", "03-05 08:00 once", "03-20 12:00 slow"),
+    ]
+
+
+def test_a_few_arrivals_within_the_run_are_kept_as_they_are():
+    text = "Time;Subject;Cue\n2027-03-02T08:00:00Z;Hello;boss\n2027-03-03 10:00;Sale;\n"
+    workload = read_workload(load_yaml(imported("mail.csv", text).text, "w"))[0]
+    posts = [(workload.calendar.format(p.at), p.channel, p.cue, p.text) for p in workload.posts]
+    assert posts == [
+        ("2027-03-02 09:00", "mail", "boss", "Hello"),
+        ("2027-03-03 10:00", "mail", None, "Sale"),
+    ]
+    assert [one.id for one in workload.intentions] == ["mail-boss"]
+
+
+def test_a_log_of_arrivals_becomes_rates():
+    days = [datetime(2026, 6, 1) + timedelta(day) for day in range(26)]  # Monday to a Friday
+    lines = [f"{day:%Y-%m-%d} {h}:30" for day in days if day.weekday() < 5 for h in (10, 11, 16)]
+    made = imported("mail.csv", "\n".join(lines))
+    assert "{rate: 3/day, within: '10:00-17:00', weekdays: Mon-Fri, channel: mail" in made.text
+    assert "60 arrivals" in reasons(made)[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.csv", "time\n2027-03-01 09:00\n03/04/2027 09:00", "a.csv, line 3: .* ambiguous"),
+        ("a.csv", "time\n", "has no arrivals"),
+        ("a.ics", calendar(f"UID:1|{BERLIN}20270305T100000")[:-30], "Export it again"),
+        ("a.json", '{"tasks": []}', 'has no "jobs"'),
+        ("a.txt", "Buy milk", "holds no calendar"),
+    ],
+)
+def test_a_file_that_cannot_be_read_is_refused_and_nothing_is_written(name, text, message):
+    with pytest.raises(pmsim.InputError, match=message):
+        imported(name, text, out="life.yaml")
+    assert not Path("life.yaml").exists()
