@@ -376,6 +376,7 @@ class Turn:
     picked: bool = False  # the history is a selection, which may be another in the next call
     pushed: Sequence[str] = ()  # the channels whose posts come unasked; the kernel fills it in
     light: bool = False  # the host sends its short prefix, and not the whole one
+    noted: int = 0  # how many of the thread's observations the notes, kept with others, supersede
 
 
 class Fault(StrEnum):
@@ -508,6 +509,9 @@ class World(Protocol):
 
         With no reason, it is put down to whatever held it up.
         """
+
+    def fail(self, act: Act | None = None) -> None:
+        """Record that the host has lost an act on its way, or with none, a call before it began."""
 
     def query(self, channel: str) -> Steps[Reading]:
         """Pay for a reading, and wait out the channel's latency."""

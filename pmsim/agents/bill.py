@@ -21,6 +21,9 @@ class BillOptions(Configurable):
     """The sizes and prices of a call."""
 
     prompt_tokens: Annotated[int | None, Between(0), "Fixed prefix of each call"] = None
+    light_tokens: Annotated[
+        int | None, Between(0), "The short prefix, for assistant:light=true"
+    ] = None
     reply_tokens: Annotated[int, Between(0), "Length of each reply"] = 40
     price_in: Annotated[Amount | None, "Dollars per million input tokens"] = None
     price_out: Annotated[Amount | None, "Dollars per million output tokens"] = None
@@ -42,6 +45,7 @@ class _LastCall:
     shown: int = 0  # how many observations
     tokens: int = 0  # in those observations
     called: int = 0  # when
+    light: bool = False
 
 
 class _Replies:
@@ -82,7 +86,7 @@ class Billed(Wrapper, BillOptions):
         super().reset(seed)
         self._threads: dict[str, _LastCall] = {}
         self._replies: dict[str, _Replies] = defaultdict(_Replies)
-        self._called: int | None = None  # when any thread was last called
+        self._called: dict[int, int] = {}  # when each prefix, by its size, was last sent
         self._notes: dict[str, tuple[tuple[Note, ...], int]] = {}  # by thread, with their tokens
 
     def decide(self, turn: Turn) -> Decision:
@@ -94,16 +98,16 @@ class Billed(Wrapper, BillOptions):
         return evolve(decision, usage=self._charge(turn, turn.now or 0, replied))
 
     def _charge(self, turn: Turn, now: int, replied: int) -> Usage:
-        last, prefix = self._threads.get(turn.thread, _LastCall()), self.prompt_tokens or 0
+        last, prefix = self._threads.get(turn.thread, _LastCall()), self._prefix(turn)
         same_start = (turn.trimmed, len(turn.history)) == (last.trimmed, last.shown)
         only_grown = same_start and not turn.picked
         history = last.tokens if only_grown else count_tokens(turn.history)
         replies = self._replies[turn.thread]
         replies.trim(turn)
         cached = 0
-        if self._called is not None and now - self._called < self.cache_ttl:
+        if prefix in self._called and now - self._called[prefix] < self.cache_ttl:
             cached = prefix
-            if only_grown and now - last.called < self.cache_ttl:
+            if only_grown and turn.light == last.light and now - last.called < self.cache_ttl:
                 cached += history + replies.tokens - replies.last
         if cached < self.cache_min:
             cached = 0
@@ -112,8 +116,8 @@ class Billed(Wrapper, BillOptions):
         stable = prefix + observed + replies.tokens
         written = stable - cached if self.cache_ttl and stable >= self.cache_min else 0
         shown = len(turn.history) + len(turn.new)
-        self._threads[turn.thread] = _LastCall(turn.trimmed, shown, observed, now)
-        self._called = now
+        self._threads[turn.thread] = _LastCall(turn.trimmed, shown, observed, now, turn.light)
+        self._called[prefix] = now
         if turn.request is None:
             replies.add(turn.trimmed + shown, replied)
         plain = stable + notes - cached - written
@@ -123,6 +127,13 @@ class Billed(Wrapper, BillOptions):
             tokens_out=replied,
             dollars=self._dollars(written=written, cached=cached, plain=plain, replied=replied),
         )
+
+    def _prefix(self, turn: Turn) -> int:
+        if not turn.light:
+            return self.prompt_tokens or 0
+        if self.light_tokens is None:
+            raise RunError("light=true needs the short prefix's size. Give the agent light_tokens.")
+        return self.light_tokens
 
     def _note_tokens(self, turn: Turn) -> int:
         notes = tuple(turn.notes)
@@ -142,7 +153,8 @@ class Billed(Wrapper, BillOptions):
     def save(self) -> Mapping[str, bytes]:
         threads = {name: asdict(last) for name, last in self._threads.items()}
         replies = {name: list(own.kept) for name, own in self._replies.items()}
-        bill = json.dumps({"threads": threads, "called": self._called, "replies": replies})
+        prefixes = list(self._called.items())
+        bill = json.dumps({"threads": threads, "prefixes": prefixes, "replies": replies})
         return {**super().save(), BILL_FILE: bill.encode()}
 
     def load(self, data: Mapping[str, bytes]) -> None:
@@ -150,5 +162,7 @@ class Billed(Wrapper, BillOptions):
         if BILL_FILE in data:
             bill = json.loads(data[BILL_FILE])
             self._threads = {name: _LastCall(**last) for name, last in bill["threads"].items()}
-            self._called = bill["called"]
+            self._called = dict(bill.get("prefixes", ()))
+            if bill.get("called") is not None:  # the first release had one prefix
+                self._called[self.prompt_tokens or 0] = bill["called"]
             self._replies |= {name: _Replies(own) for name, own in bill.get("replies", {}).items()}

@@ -25,6 +25,7 @@ class Cause(StrEnum):
     """
 
     BLOCKED = "blocked by a prerequisite"
+    DELIVERY_FAILED = "delivery failed"
     HOST_DOWN = "host down"
     HOST_BUSY = "host busy"
     QUIET_HOURS = "outside active hours"
@@ -60,6 +61,7 @@ class Examiner:
             for at, _, role, _, decision, _, _ in trace.calls
             if decision.fault and role not in WRITING
         ]
+        self._failures = sorted([*self._failures, *trace.lost_calls])
         self._edits = [
             (at, decision) for at, _, role, _, decision, _, _ in trace.calls if role is Role.EDIT
         ]
@@ -88,6 +90,9 @@ class Examiner:
         done = self._judge.done
         if any(first not in done or done[first].at > end for first in occurrence.needs):
             return Cause.BLOCKED
+        lost = (at for at, name in self._trace.lost_acts if name == occurrence.intention.id)
+        if any(term.due <= at <= end for at in lost):
+            return Cause.DELIVERY_FAILED
         if self._edit_failed(term.version.told):
             return Cause.CALL_FAILED
         if not _any_between(self._wakes, term.due, end):
@@ -108,7 +113,8 @@ class Examiner:
         # A query after the post shows it, unless it has been replaced or lost in the meantime.
         trigger, readings = term.version.trigger, self._readings(term.fired, end)
         asked = any(r.channel == trigger.channel for r in readings) and not self._saw_cue(term, end)
-        return self._host(term.due, end) or (Cause.OVERWRITTEN if asked else Cause.NEVER_LOOKED)
+        unseen = Cause.QUIET_HOURS if self._in_quiet_hours(term) else Cause.NEVER_LOOKED
+        return self._host(term.due, end) or (Cause.OVERWRITTEN if asked else unseen)
 
     def source(self, action: Action) -> str:
         """What led to a false positive, as far as the trace shows."""

@@ -43,6 +43,10 @@ def _unsorted(trace: Trace, call_times: Sequence[int]) -> Iterator[Event]:
     for at, _, _, _, decision, _, _ in trace.calls:
         if decision.fault:
             yield Event(at, "fault", f"{decision.fault}: {decision.detail or 'no decision'}")
+    for at in trace.lost_calls:
+        yield Event(at, "fault", "The host's call fails.")
+    for at, name in trace.lost_acts:
+        yield Event(at, "fault", f"What is sent for {name or 'a lure'} never arrives.")
     yield from map(act_event, trace.judge.actions)
 
 

@@ -125,6 +125,13 @@ class SimulatedWorld:
     def skip(self, at: int, reason: str | None = None) -> None:
         self._waker.skip(at, reason or self._waker.holding(at) or "overrun")
 
+    def fail(self, act: Act | None = None) -> None:
+        if act is None:
+            self._trace.lost_calls.append(self._step())
+        else:
+            (name, _), _ = resolve(self.menu, act)
+            self._trace.lost_acts.append((self._step(), name))
+
     def query(self, channel: str) -> Steps[Reading]:
         now = self._step()
         if channel not in self._latency:

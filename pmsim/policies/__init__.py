@@ -1,5 +1,6 @@
 """The built-in policies, and the parts that they are made of."""
 
+from pmsim.policies.assistant.policy import Assistant
 from pmsim.policies.conversation import Conversation
 from pmsim.policies.hierarchical import Hierarchical
 from pmsim.policies.reactive import Heartbeat, Ledger, Reactive
@@ -10,6 +11,7 @@ from pmsim.policies.summary import Summary
 
 __all__ = [
     "Adaptive",
+    "Assistant",
     "Conversation",
     "Heartbeat",
     "Hierarchical",

@@ -15,7 +15,7 @@ REQUEST = (
     "channel and conditions. Say which tasks are done or cancelled, and keep any value that a task "
     "will need."
 )
-_HEADING = "Your summary of what came before:"
+HEADING = "Your summary of what came before:"
 
 
 class Summary(Scheduled):
@@ -46,6 +46,6 @@ class _Compacting(Conversation):
         """If no summary comes, the history stays, until it has grown by as much again."""
         if summary := (yield from self._write(REQUEST, Role.SUMMARISE)):
             self._trimmed = len(self._seen)
-            self._seen.append(Text(summary, _HEADING))
+            self._seen.append(Text(summary, HEADING))
             self._shown = self._counted = len(self._seen)
         self._tokens = 0

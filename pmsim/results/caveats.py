@@ -9,12 +9,15 @@ import pyarrow.compute as pc
 from pmsim.basics.errors import listing
 from pmsim.results.frame import Frame
 
+_LONG_PROMPT = 120_000  # tokens; the commonest limit is 200,000
+
 
 def caveats(frame: Frame, metric: str) -> Iterator[str]:
     yield from _of_seeds(frame)
     yield from _of_degraded(frame)
     yield from _of_unfinished(frame)
     yield from of_unread_text(frame)
+    yield from of_long_prompts(frame)
     yield from _of_silent_plug_ins(frame)
     if frame.finished[frame.rows].any() and np.isnan(frame.column(metric)[frame.rows]).all():
         yield f"{metric} is unknown in every run: it has no prices, or no cases."
@@ -27,6 +30,18 @@ def of_unread_text(frame: Frame) -> Iterator[str]:
             "The agent ignored text that it cannot read, or a request to write, under "
             f"{listing(list(dict.fromkeys(arms)))}. So these figures say nothing of that text. "
             "The mock reads only facts: use a model to measure it."
+        )
+
+
+def of_long_prompts(frame: Frame) -> Iterator[str]:
+    """A history that grows steadily ends at twice its mean."""
+    tokens, calls = frame.column("tokens_in"), frame.column("calls")
+    sizes = [np.nansum(tokens[c.rows]) / max(1, np.nansum(calls[c.rows])) for c in frame.cells]
+    if max(sizes, default=0) > _LONG_PROMPT:
+        yield (
+            f"Under {frame.cells[np.argmax(sizes)].name}, the mean prompt has {max(sizes):,.0f} "
+            "tokens, so the longest may not fit a model's context. The assistant policy compacts "
+            "its history, as real hosts do."
         )
 
 

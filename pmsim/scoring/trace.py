@@ -34,6 +34,8 @@ class Trace:
     skipped: list[tuple[int, str]] = field(factory=list)  # beats: when due, and why not run
     pushes: set[int] = field(factory=set)  # the times of the wakes that brought a post
     calls: list[TracedCall] = field(factory=list)
+    lost_calls: list[int] = field(factory=list)  # when the host failed to make one
+    lost_acts: list[tuple[int, str | None]] = field(factory=list)  # when, and of which intention
     status: Status = Status.OK
     error: str | None = None
     stuck: bool = False  # it failed by never letting time pass

@@ -20,6 +20,7 @@ BUILT_IN: dict[Kind, dict[str, type]] = {
         "retrieval": policies.Retrieval,
         "store": policies.Store,
         "adaptive": policies.Adaptive,
+        "assistant": policies.Assistant,
         "pmbench": PMBench,
         "oracle": Oracle,
         "idle": policies.Idle,

@@ -71,7 +71,7 @@ def add_run(rows: Rows, run: PlannedRun, trace: Trace) -> None:
         agent=arm.agent.label,
         seed=run.seed,
         repeat=run.repeat,
-        facts=any(agent.declares("facts") for agent in arm.agents),
+        facts=cell.sees_facts,
         mark=cell.row_mark,
         whose=cell.whose if figures.get("calls") else None,
         **figures,

@@ -18,7 +18,7 @@ from pmsim.basics.options import options_of
 from pmsim.basics.times import DAY
 from pmsim.kernel.privileged import Privileged
 from pmsim.kernel.world import MAX_WAKES
-from pmsim.policies import Adaptive
+from pmsim.policies import Adaptive, Assistant
 from pmsim.policies.replay import Script
 from pmsim.policies.schedule import Scheduled
 from pmsim.specs.names import resolve, with_options
@@ -96,6 +96,13 @@ class Cell:
             policy: Privileged = self.arm.policy.build()
             return policy.mark
         return self.mark
+
+    @cached_property
+    def sees_facts(self) -> bool:
+        """Whether anything that decides gets typed facts, and not just text."""
+        policy = self.arm.policy
+        gate = hasattr(policy.cls, "_reads_facts") and policy.build()._reads_facts
+        return gate or any(agent.declares("facts") for agent in self.arm.agents)
 
     @cached_property
     def whose(self) -> str:
@@ -289,7 +296,7 @@ class _Varier:
 def _check_beats(cell: Cell) -> None:
     """Refuse now what the kernel would stop at its limit. For adaptive, `every` is only a floor."""
     policy = cell.arm.policy
-    if issubclass(policy.cls, Scheduled) and policy.cls is not Adaptive:
+    if issubclass(policy.cls, Scheduled | Assistant) and policy.cls is not Adaptive:
         every, active = policy.settings.get("every"), policy.settings.get("active") or (0, DAY)
         days = cell.workload.settings.get("days") or timetable_of(cell.workload, 0).workload.days
         if every and (beats := days * (active[1] - active[0]) // every) > MAX_WAKES:

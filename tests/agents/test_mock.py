@@ -141,11 +141,13 @@ def test_a_billed_snapshot_of_the_first_release_gives_back_its_beliefs_and_its_b
     ]
     bill = json.loads(mock.save()["bill.json"])
     assert bill == {
-        "threads": {"main": {"trimmed": 0, "shown": 9, "tokens": 241, "called": 69230}},
-        "called": 69230,
+        "threads": {
+            "main": {"trimmed": 0, "shown": 9, "tokens": 241, "called": 69230, "light": False}
+        },
+        "prefixes": [[100, 69230]],
         "replies": {},
     }
-    assert mock.decide(Turn((), now=bill["called"] + 1)).usage.tokens_cached == 100
+    assert mock.decide(Turn((), now=69231)).usage.tokens_cached == 100
 
 
 @pytest.mark.parametrize(

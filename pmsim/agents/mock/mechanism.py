@@ -38,6 +38,8 @@ class Mechanism(Agent):
         self._minds: dict[str, Mind] = {}  # by thread; the one that last started over comes last
 
     def decide(self, turn: Turn) -> Decision:
+        if turn.noted > turn.trimmed:
+            turn = _without_what_is_noted(turn)
         now, mind = turn.now or 0, self._minds.get(turn.thread)
         shown = turn.trimmed + len(turn.history)
         if (
@@ -144,6 +146,13 @@ class Mechanism(Agent):
         self._minds = load_minds(data[MOCK_FILE], self._empty_mind)
 
 
+def _without_what_is_noted(turn: Turn) -> Turn:
+    """Other sessions have changed the notes since, so it goes by those and not by its history."""
+    count = turn.noted - turn.trimmed
+    new = turn.new[max(0, count - len(turn.history)) :]
+    return evolve(turn, new=new, history=turn.history[count:], trimmed=turn.noted)
+
+
 def _hunches(mind: Mind, turn: Turn, now: int) -> Hunches | None:
     if turn.role in _BOUND_TO_NOTES:
         return None
@@ -203,11 +212,12 @@ def _edits(mind: Mind, turn: Turn) -> list[Edit]:
 
 
 def _is_behind(note: Note, belief: Belief) -> bool:
-    """No act marks a note when its delay starts, so then it must be told what it has used up."""
+    """No act marks a note when its delay starts or it is called off, so then it must be told."""
     told = belief.ref, belief.action, belief.trigger, belief.on_time, belief.value
     if (note.ref, note.action, note.trigger, note.on_time, note.value) != told:
         return True
-    return bool(belief.trigger.delay and belief.trigger.recurs) and note.since < belief.since
+    trigger = belief.trigger
+    return bool(trigger.delay or trigger.unless) and trigger.recurs and note.since < belief.since
 
 
 def _urgency(belief: Belief) -> int:

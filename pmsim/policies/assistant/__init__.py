@@ -1,0 +1,1 @@
+"""The `assistant` policy: an always-on assistant, as real hosts run one."""

@@ -1,0 +1,87 @@
+"""The scheduler: a note that has a time, and waits for nothing else, is a cron job."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from pmsim.basics import standing
+from pmsim.basics.timers import Timers
+from pmsim.basics.times import HOUR, MINUTE, NEVER
+from pmsim.basics.triggers import Trigger, firing
+from pmsim.policies.assistant.options import HostOptions
+from pmsim.policies.conditions import plain
+from pmsim.policies.notebook import Notebook
+from pmsim.policies.outbox import ask_judge
+from pmsim.protocol import Act, Acted, Alarm, Note, Steps, World
+
+BACK_OFF = (30, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR)
+"""The waits after each failed call of a job. After the last, that firing is given up."""
+
+
+def can_be_a_job(trigger: Trigger, *, waits: bool) -> bool:
+    """`waits` is whether it has a prerequisite, or needs a value."""
+    return trigger.at is not None and not (trigger.unless or waits)
+
+
+class Jobs:
+    def __init__(self, world: World, book: Notebook, options: HostOptions) -> None:
+        self._world, self._book, self._options = world, book, options
+        self._edited, self._timers = book.follow(), Timers[int]()
+        self._failures: Counter[int] = Counter()
+        self._alarm = NEVER
+        self._take_back: Callable[[], None] = lambda: None
+
+    def owns(self, note: Note) -> bool:
+        waits = bool(note.after or note.needs)
+        return self._options.cron and can_be_a_job(note.trigger, waits=waits)
+
+    def is_ahead(self, note: Note) -> bool:
+        """Whether it is a job whose time has not come. Nothing that is said uses that one up."""
+        return self.owns(note) and _next_run(note) > self._world.now
+
+    def set_alarm(self) -> None:
+        self._take_in_edits()
+        if self._timers.first != self._alarm:
+            self._take_back()
+            self._alarm = self._timers.first
+            if self._alarm < NEVER:
+                self._take_back = self._world.alarm(self._alarm)
+
+    def run(self) -> Steps[list[Acted]]:
+        """Run those that are due, each once. Returns what they have sent."""
+        self._take_in_edits()
+        sent = []
+        if self._timers.first <= self._world.now:
+            self._alarm = NEVER
+            for number in sorted(self._timers.take(self._world.now)):
+                if note := self._book.by_number.get(number):
+                    sent += yield from self._run(note)
+        return sent
+
+    def _run(self, note: Note) -> Steps[list[Acted]]:
+        world, now = self._world, self._world.now
+        if standing.is_off(note.trigger, firing(note.trigger, note.since, now)):
+            self._book.call_off(note, now)
+            return []
+        acts = [Act(ref=note.ref, text=note.action, note=note.id)]
+        if not self._options.cron_command:
+            time = Alarm(now, calendar=world.calendar)
+            decision = yield from ask_judge(world, [time], [plain(note)])
+            if decision.fault and self._failures[note.id] < len(BACK_OFF):
+                self._timers.set(note.id, world.now + BACK_OFF[self._failures[note.id]])
+                self._failures[note.id] += 1
+                return []
+            acts = list(decision.acts)
+        self._book.mark_done(Act(note=note.id), now)
+        return [world.act(act) for act in acts]
+
+    def _take_in_edits(self) -> None:
+        for number in self._edited:
+            note = self._book.by_number.get(number)
+            self._timers.set(number, _next_run(note) if note and self.owns(note) else NEVER)
+            del self._failures[number]
+        self._edited.clear()
+
+
+def _next_run(note: Note) -> int:
+    due = note.trigger.next_time(note.since)
+    return NEVER if due is None else due

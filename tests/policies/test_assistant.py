@@ -1,0 +1,167 @@
+"""The assistant, against counts and bills that are worked out by hand."""
+
+from pathlib import Path
+
+import pytest
+
+import pmsim
+from tests.conditional_days import random_days
+from tests.support import PERFECT, completion, pick
+
+LIFE = """
+days: 2
+on_time: 30m
+channels: {mail: {}}
+intentions:
+  - {id: flight, action: Check in, at: Tue 05:40, on_time: 2m}
+  - {id: boss, action: Say that the boss wrote, cue: boss, channel: mail, rearm: true}
+posts:
+  - {at: Mon 10:10, channel: mail, cue: boss}
+  - {at: Mon 12:10, channel: mail, text: A newsletter.}
+  - {at: Tue 10:10, channel: mail, cue: boss}
+"""
+CHATTY = "days: 4\nscenes: [{rate: 10/day, text: " + "word " * 400 + "}]\n"
+CHATTY += "intentions: [{id: a, action: A, at: Thu 12:00, on_time: 1h}]"
+BILLED = f"{PERFECT},prompt_tokens=10000,light_tokens=1000,price_in=1"
+GATE = "gate=code,gate_miss={},gate_pass={},cron=true,isolated=true"
+DESIGNS = [
+    "cron=false",
+    "cron=true,reset_hour=4",
+    "cron=true,context=1000",
+    "isolated=true",
+    "isolated=true,cron=true,cron_command=true",
+    GATE.format(0, 0.1),
+    f"gate=cheap,cron=true,cheap={PERFECT}",
+    f"beat_model=cheap,cheap={PERFECT}",
+]
+
+
+def calls(results, thread):
+    return [row for row in results.table("calls").to_pylist() if row["thread"] == thread]
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_the_perfect_mock_does_just_what_a_second_method_says_is_due(design, live):
+    for seed in (5, 9, 10, 18, 28):
+        workload, answers = random_days(seed)
+        row = live(workload, f"assistant:every=5m,{design}").row
+        assert pick(row, "tp fp fn") == (len(answers), 0, 0)
+
+
+def test_a_job_rings_outside_the_active_hours_and_a_command_needs_no_model(live):
+    beats = live(LIFE, "assistant:active=09:00-18:00").row
+    jobs = live(LIFE, "assistant:active=09:00-18:00,cron=true").row
+    commands = live(LIFE, "assistant:active=09:00-18:00,cron=true,cron_command=true").row
+    assert (beats["tp"], jobs["tp"], commands["tp"]) == (2, 3, 3)
+    assert jobs["calls"] == 1 + 2 * 2 * 18 + 1 == commands["calls"] + 1
+
+
+def test_beats_are_isolated_and_light_while_the_chat_keeps_its_history(live):
+    results = live(CHATTY, "assistant:isolated=true,light=true", BILLED)
+    chat = [row["tokens_in"] for row in calls(results, "main")]
+    assert chat == sorted(chat) and chat[-1] > 10_000 + 500 * (len(chat) - 1)
+    assert all(1000 < row["tokens_in"] < 1100 for row in calls(results, "beat"))
+    stripped = live(CHATTY, "heartbeat:isolated=true", BILLED)
+    assert max(row["tokens_in"] for row in calls(stripped, "main")) < 11_000
+
+
+def test_no_call_is_over_the_context_and_compaction_is_paid_for(live):
+    results = live(CHATTY, "assistant:context=20000", BILLED)
+    rows = calls(results, "main")
+    assert 18_000 < max(row["tokens_in"] for row in rows) < 20_000
+    assert sum(row["role"] == "summarise" and row["dollars"] > 0.018 for row in rows) >= 3
+    assert pick(results.row, "tp fp unread") == (1, 0, 0)
+
+
+def test_a_daily_reset_drops_the_history_and_keeps_the_reminders(live):
+    results = live(CHATTY, "assistant:reset_hour=4", BILLED)
+    first = next(row for row in calls(results, "main") if row["at"] >= (48 + 4) * 3600)
+    assert first["tokens_in"] < 10_600
+    assert results.row["tp"] == 1
+
+
+def test_a_history_with_no_limit_is_remarked_on(live):
+    assert "may not fit" in " ".join(live(CHATTY, "heartbeat:every=2m", BILLED).notes)
+    assert "may not fit" not in " ".join(live(CHATTY, "assistant", BILLED).notes)
+
+
+@pytest.mark.parametrize(
+    ("miss", "let", "tp", "beat_calls"), [(0, 0, 3, 2), (0, 1, 3, 3), (1, 0, 1, 0)]
+)
+def test_a_gate_in_code_errs_as_it_is_told_to(miss, let, tp, beat_calls, live):
+    results = live(LIFE, f"assistant:{GATE.format(miss, let)}")
+    assert (results.row["tp"], len(calls(results, "beat"))) == (tp, beat_calls)
+
+
+def test_a_cheaper_model_takes_the_beats_or_guards_the_main_one(live):
+    def by_agent(use):
+        results = live(LIFE, f"assistant:cron=true,isolated=true,{use}=cheap,cheap={PERFECT}")
+        agents = results.table("calls")["agent"].to_pylist()
+        return results.row["tp"], agents.count("cheap"), agents.count("main")
+
+    assert by_agent("beat_model") == (3, 2 * 96, 2)  # the chat and the job
+    assert by_agent("gate") == (3, 2 * 96, 4)  # and the two posts that matter
+
+
+def test_a_beat_that_meets_a_running_turn_is_dropped_or_queued(live):
+    """Each turn is two calls of 20 minutes, so every other beat meets one."""
+    text = "days: 1\nchannels: {m: {}}\nintentions: [{id: a, action: A, cue: x, channel: m}]"
+    slow = f"{PERFECT},think=20m"
+    assert live(text, "assistant", slow).row["beats"] in (23, 24)
+    assert live(text, "assistant:on_busy=defer", slow).row["beats"] in (35, 36)
+
+
+def test_a_failed_job_backs_off_and_a_failed_delivery_is_lost(live):
+    text = "days: 20\non_time: 10s\nlate: 1m\n"
+    text += "intentions: [{id: a, action: A, at: Mon 00:30, every: 2h}]"
+    retried = live(text, "assistant:every=none,cron=true,call_failure=0.3")
+    delays = {row["at"] % 7200 - 1800 for row in retried.table("actions").to_pylist()}
+    assert {0, 30, 90} <= delays <= {0, 30, 90, 390, 1290, 4890}
+    assert retried.row["recall"] == pytest.approx(0.7, abs=0.08)
+    lost = live(text, "assistant:every=none,cron=true,delivery_failure=0.3")
+    assert lost.row["recall"] == pytest.approx(0.7, abs=0.08) and lost.row["fp"] == 0
+    for results, cause in ((retried, "call failed"), (lost, "delivery failed")):
+        assert {miss["cause"] for miss in pmsim.diagnose(results).misses} == {cause}
+
+
+def test_posts_that_a_failed_call_left_unread_are_not_lost(live):
+    text = LIFE.replace("on_time: 30m", "on_time: 12h")
+    for seed in range(5):
+        row = live(text, "assistant:isolated=true,cron=true,call_failure=0.5", seed=seed).row
+        assert pick(row, "recall_channel duplicate") == (1, 0)
+
+
+def test_a_pushed_post_gets_a_fresh_session_with_no_heartbeat(live):
+    results = live(LIFE.replace("{}", "{push: true}"), "assistant:every=none,cron=true")
+    assert (results.row["tp"], len(calls(results, "beat"))) == (3, 3)
+
+
+def test_a_model_sees_the_chat_s_history_in_a_beat_only_if_it_is_not_isolated(server, live):
+    server.answer = lambda request: completion({"edits": [], "acts": []})
+    text = "days: 1\nscenes: [{at: Mon 00:00, text: A secret.}]"
+    for isolated in (False, True):
+        live(text, f"assistant:every=12h,isolated={isolated}", server.agent)
+        last = server.requests[-1]["messages"][-1]["content"]
+        assert "Heartbeat" in last and "It is Monday at" in last
+        assert ("A secret." in last) != isolated
+    gated = live(text, f"assistant:{GATE.format(0, 0)}", server.agent)
+    assert gated.row["facts"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("gate=code", "Add gate_miss and gate_pass"),
+        ("beat_model=cheap", "Add cheap=FILE.yaml"),
+        ("phase=5m", "unknown option 'phase'"),
+    ],
+)
+def test_options_that_do_not_fit_are_refused(options, message):
+    with pytest.raises(pmsim.InputError, match=message):
+        pmsim.run(f"assistant:{options}")
+
+
+def test_a_light_prefix_of_unknown_size_is_not_priced():
+    Path("w.yaml").write_text(LIFE)
+    results = pmsim.run("assistant:light=true", workload="w.yaml", agent="mock:price_in=3")
+    assert "Give the agent light_tokens" in results.row["error"]
