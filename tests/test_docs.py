@@ -235,7 +235,7 @@ def test_each_policy_file_runs(path):
     assert pmsim.run(parts[0], agent=parts[1], workload="week:days=2").row["tp"] > 0
 
 
-@pytest.mark.parametrize("path", names(sorted(ROOT.glob("workloads/*"))))
+@pytest.mark.parametrize("path", names(sorted(ROOT.glob("workloads/*.yaml"))))
 def test_each_workload_file_can_be_solved(path):
     found = pmsim.validate(path)
     assert (found.set_f1, found.problems) == (1, ())

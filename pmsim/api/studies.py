@@ -23,6 +23,7 @@ from pmsim.specs.names import Name, resolve
 from pmsim.specs.spec import Spec
 from pmsim.storage.files import MANIFEST
 from pmsim.storage.folder import Folder
+from pmsim.storage.storage import Storage
 from pmsim.study.execute import execute
 from pmsim.study.experiment import grid, read_experiment
 from pmsim.study.options import RunOptions
@@ -174,8 +175,8 @@ def carry_out(study: Study, running: RunOptions) -> Results:
     return results
 
 
-def results_of(study: Study, running: RunOptions) -> Results:
-    storage, own = execute(study, running)
+def results_of(study: Study, running: RunOptions, storage: Storage | None = None) -> Results:
+    storage, own = execute(study, running, storage)
     results = Results(storage, [outline(own)])
     for note in of_unread_text(frame_of(results)):
         warn(note)

@@ -178,7 +178,9 @@ def experiment(
 
 @app.command(sort_key=5)
 def tune(
-    policy: flags.Policy,
+    policy: Annotated[
+        str, Parameter(help="With assistant and no --vary, its designs are searched.")
+    ] = "assistant",
     /,
     *others: Annotated[str, Parameter(help="More policies to search.")],
     vary: flags.Vary = None,
@@ -196,12 +198,21 @@ def tune(
             help="panel, or a mock, which is perfect unless it is fitted or given a profile."
         ),
     ] = "mock",
-    seeds: flags.Seeds = None,
+    seeds: Annotated[
+        str | None,
+        Parameter(help="200 is 0 to 199. The default is 6 to 20 for designs, and otherwise 100."),
+    ] = None,
+    host: Annotated[
+        str | None,
+        Parameter(name="--for", help="openclaw, hermes or crontab: write the settings to paste."),
+    ] = None,
     running: RunFlags = USUAL,
     export: flags.Export = None,
     json: flags.Json = False,
 ) -> int:
     """Find the cheapest setting that meets the requirements."""
+    from pmsim.api.tune import tables_of
+
     check_export(export)
     if running.shard or running.dry_run:
         raise InputError("tune takes neither --shard nor --dry-run. Leave them out.")
@@ -213,18 +224,20 @@ def tune(
         workload=workload,
         agent=agent,
         seeds=seeds,
+        host=host,
         **running.arguments(),
     )
-    tables = {"front": found.front, "confirmation": found.confirmation, "profiles": found.profiles}
-    tables |= {"spending": found.spending, "losses": found.losses}
+    tables = tables_of(found)
     if export:
         found.front.save(export)
     if json:
         answer = {"choice": found.choice, "setting": found.setting, "verdict": found.verdict}
-        rows = {name: list(table) for name, table in tables.items()}
-        print_json({**answer, "notes": found.notes, **rows})
+        rows = {name: list(table) for name, table in (tables | {"front": found.front}).items()}
+        print_json({**answer, "notes": found.notes, "commands": found.commands, **rows})
     else:
         for table in tables.values():
             print_table(table)
         say("\n".join([found.verdict, *found.notes]))
+        if found.commands:
+            say(f"\n{found.commands.rstrip()}")
     return int(not found.complete)

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from attrs import evolve, frozen
 from jinja2 import Environment
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
 from pmsim.basics.files import printable
@@ -38,7 +38,18 @@ class Picture:
         return cls(b64encode(plots.render(wide, "svg")), b64encode(plots.render(narrow, "svg")))
 
 
-Part = Table | Chart | Picture | str | None
+@frozen
+class Code:
+    """Text to paste, which is never cut short."""
+
+    text: str
+
+    @property
+    def html(self) -> Markup:
+        return escape(printable(self.text))
+
+
+Part = Table | Chart | Picture | Code | str | None
 
 
 @frozen(kw_only=True)

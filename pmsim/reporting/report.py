@@ -15,8 +15,9 @@ from pmsim.diagnosis.recorded import Recorded, Run
 from pmsim.reporting import charts, plots
 from pmsim.reporting.explorer import Explorer
 from pmsim.reporting.headline import headline
-from pmsim.reporting.page import MAX_BYTES, Page, Part, Picture
+from pmsim.reporting.page import MAX_BYTES, Code, Page, Part, Picture
 from pmsim.reporting.timeline import timeline
+from pmsim.results.answer import Answer, load_answer
 from pmsim.results.labels import Labels
 from pmsim.results.results import Results, load_results, main_study
 from pmsim.scoring.metrics import SLICES
@@ -65,12 +66,16 @@ def report(
         "causes-of-misses": cause_plot,
         "timeline": _drawn(recorded, examined, {name(run): run for run in opening}),
     }
+    answer, tuned = short(headline(results, compared, means, panel)), load_answer(Path(path))
+    if tuned and tuned.studies == len(manifest.studies):
+        answer = tuned.verdict
     page = Page(
         title=main_study(manifest.studies).name or Path(path).resolve().name,
-        answer=short(headline(results, compared, means, panel)),
+        answer=answer,
         source=means.source,
         notes=[short(note) for note in results.notes if note not in means.source],
         sections={
+            **(_sections_of(tuned, is_headline=answer == tuned.verdict) if tuned else {}),
             "The panel": [charts.panel(panel), panel],
             "Paired differences": [charts.differences(compared), compared],
             "Policies by agents": [results.grid(pooled=pooled)],
@@ -99,6 +104,13 @@ def report(
     if notes:
         notes.append("`pmsim show` tells the story of any run, and prints any prompt.")
     return write_output(file, page.html(explorer.data, notes), replace=True)
+
+
+def _sections_of(tuned: Answer, *, is_headline: bool) -> dict[str, list[Part]]:
+    return {
+        "What tune found": [None if is_headline else tuned.verdict, *tuned.tables, *tuned.notes],
+        "Settings to paste": [Code(tuned.commands) if tuned.commands else None],
+    }
 
 
 def _remembering() -> Examine:

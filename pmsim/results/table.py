@@ -171,6 +171,9 @@ class Table:
         write_output(path, writers[Path(path).suffix.lower()](), replace=True)
 
 
+NO_TABLE = Table("", (), ())
+
+
 def labels_of(table: Table) -> Labels:
     return Labels(row[key] for row in table for key in _NAMES if row.get(key))
 

@@ -74,7 +74,7 @@ class Storage(ABC):
 
 
 class Memory(Storage):
-    """The rows of one study, for as long as its results are held."""
+    """Rows for as long as their results are held. Its manifest is that of the last study alone."""
 
     def __init__(self) -> None:
         self._batches: list[Tables] = []

@@ -44,8 +44,13 @@ def check_jobs(jobs: int | None) -> None:
         raise InputError(f"--jobs {jobs}: is out of range. Use 1 to {MAX_JOBS}.")
 
 
-def execute(study: Study, running: RunOptions) -> tuple[Storage, Study]:
-    """Do the runs that are missing. Returns the storage, and this shard's part of the study."""
+def execute(
+    study: Study, running: RunOptions, storage: Storage | None = None
+) -> tuple[Storage, Study]:
+    """Do the runs that are missing. Returns the storage, and this shard's part of the study.
+
+    A `storage` stands in for `out`.
+    """
     if stray := running.keys() - RunOptions.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(stray)!r}")
     check_jobs(running.get("jobs"))
@@ -54,7 +59,7 @@ def execute(study: Study, running: RunOptions) -> tuple[Storage, Study]:
         raise InputError(f"--detail {detail}: is unknown. Use {', '.join(KEPT)}.")
     own, shards = _shard(study, running.get("shard"))
     cap = caps_of(study, running)
-    storage = storage_at(running.get("out"))
+    storage = storage or storage_at(running.get("out"))
     storage.begin(registration(study, detail))
     _warn_of_old_rules(study, storage)
     if not study.paid:
@@ -122,7 +127,8 @@ def _free_batches(
     study: Study, storage: Storage, running: RunOptions, total: int
 ) -> Generator[Tables, None, None]:
     """Runs that only compute go to processes, in batches of whole seeds on one workload."""
-    workers = running.get("jobs") or (cpu_count() if total > _WORTH_A_POOL else 1)
+    is_worth_a_pool = total > _WORTH_A_POOL or processes.are_kept()
+    workers = running.get("jobs") or (cpu_count() if is_worth_a_pool else 1)
     size = max(1, min(BATCH_SIZE[storage.manifest.detail], total // workers // _BATCHES_A_WORKER))
     layout, by_workload = storage.manifest.layout, groupby(_in_order(study), _workload_of)
     batches = (

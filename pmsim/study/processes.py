@@ -6,6 +6,8 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
 from threading import Thread
 from typing import Any
@@ -17,6 +19,7 @@ from pmsim.study.batch import Batch, failed_batch, run_batch
 
 _IDLE_SECONDS = 10  # after which a worker whose parent was killed ends itself, even on Windows
 _WATCH_SECONDS = 0.25
+_kept: ContextVar[dict[int, Any] | None] = ContextVar("kept", default=None)  # pools, by size
 
 
 def _end_with(parent: int) -> None:
@@ -40,11 +43,30 @@ def pool_of(workers: int) -> Any:
     )
 
 
+@contextmanager
+def keeping_workers() -> Iterator[None]:
+    """The studies in here share their workers, so that many small ones are worth a pool."""
+    kept: dict[int, Any] = {}
+    token = _kept.set(kept)
+    try:
+        yield
+    finally:
+        _kept.reset(token)
+        for pool in kept.values():
+            pool.shutdown()
+
+
+def are_kept() -> bool:
+    return _kept.get() is not None
+
+
 def on_processes(batches: Iterable[Batch], workers: int) -> Iterator[Tables]:
     """If a worker dies, what was in flight is tried again alone, in halves, down to one run."""
     waiting, suspects = iter(batches), list[Batch]()
+    kept = _kept.get()
     while True:
-        pool = pool_of(workers)
+        pool = (kept or {}).pop(workers, None) or pool_of(workers)
+        is_sound = False
         flying: dict[Future[Tables], Batch] = {}
         sent: list[Batch] = []
         alone = False
@@ -57,6 +79,7 @@ def on_processes(batches: Iterable[Batch], workers: int) -> Iterator[Tables]:
                     flying[pool.submit(run_batch, sent[0])] = sent[0]
                     del sent[0]
                 if not flying:
+                    is_sound = True
                     return
                 for future in wait(flying, return_when=FIRST_COMPLETED).done:
                     yield future.result()
@@ -70,4 +93,7 @@ def on_processes(batches: Iterable[Batch], workers: int) -> Iterator[Tables]:
             else:
                 suspects += lost[0].halves() if alone else lost
         finally:
-            pool.shutdown(kill_workers=bool(flying))
+            if is_sound and kept is not None:
+                kept[workers] = pool
+            else:
+                pool.shutdown(kill_workers=bool(flying))

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def progress(total: int, wanted: bool | None) -> Iterator[Callable[[int], None]]:
+def progress(total: int | None, wanted: bool | None) -> Iterator[Callable[[int], None]]:
     """Gives a function to call with each number of runs. By default only a notebook has a bar."""
     ipython = sys.modules.get("IPython")
     in_notebook = ipython is not None and hasattr(ipython.get_ipython(), "kernel")
@@ -26,7 +26,7 @@ def progress(total: int, wanted: bool | None) -> Iterator[Callable[[int], None]]
         yield lambda count: bar.advance(task, count)
 
 
-def _notebook_bar(total: int) -> Callable[[int], None]:
+def _notebook_bar(total: int | None) -> Callable[[int], None]:
     from IPython.display import HTML, display
 
     done, shown = 0, display(HTML(""), display_id=True)
@@ -35,9 +35,8 @@ def _notebook_bar(total: int) -> Callable[[int], None]:
         nonlocal done
         done += count
         if shown:
-            shown.update(
-                HTML(f'<progress value="{done}" max="{total}"></progress> {done}/{total} runs')
-            )
+            bar = f'<progress value="{done}" max="{total}"></progress> {done}/{total}'
+            shown.update(HTML(f"{bar if total else done} runs"))
 
     advance(0)
     return advance

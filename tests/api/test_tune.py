@@ -1,4 +1,5 @@
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 
@@ -151,3 +152,11 @@ def test_a_reminder_that_never_falls_due_is_named():
 def test_the_answer_names_a_varied_option_of_the_agent():
     found = tune("recall>=0.1", vary={"agent.profile": "perfect"}, seeds=8)
     assert found.verdict.startswith("Use heartbeat with agent.profile=perfect.")
+
+
+def test_it_says_what_the_panel_loses_on_top():
+    found = tune("recall>=0.95", every="20m", seeds=2)
+    alone = pmsim.sweep(found.choice, vary={}, workload="w.yaml", agent="panel", seeds="2-3")
+    assert len(found.panel) == 10 and "10 real models lose a further" in found.verdict
+    lost = [row["recall_lost"] for row in found.panel]
+    assert fmean(lost) == pytest.approx(1 - alone.summary().rows[0]["recall"])

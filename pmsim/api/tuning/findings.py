@@ -5,36 +5,27 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from pmsim.api.tuning.remedies import remedy
+from pmsim.api.tuning.rounds import Trial
 from pmsim.basics.errors import InputError
 from pmsim.diagnosis.causes import Cause
 from pmsim.diagnosis.probing import examine, trace_of
 from pmsim.diagnosis.recorded import Recorded, Run
+from pmsim.protocol import Role
 from pmsim.results.results import Results
 from pmsim.results.sources import sources
 from pmsim.results.table import Row, Table
 from pmsim.scoring.judge import Outcome
 from pmsim.scoring.trace import Trace
+from pmsim.specs.timetables import timetable_of
 
 _MOST_REMINDERS = 5
 _RUNS_EXAMINED = 3  # for each reminder, and for the dollars
-_AGENTS_FAULT = "Try a stronger model, or the store policy."
-_REMEDIES = {
-    Cause.BLOCKED: "Mend its prerequisite first.",
-    Cause.HOST_DOWN: "Keep the host up at that time.",
-    Cause.HOST_BUSY: "Beat more often, or use alarms, as adaptive does.",
-    Cause.QUIET_HOURS: "Widen the active hours, or use alarms, as adaptive does.",
-    Cause.ASLEEP: "Beat within its on-time window, or use alarms, as adaptive does.",
-    Cause.CALL_FAILED: "See why the calls failed, with pmsim show.",
-    Cause.BUDGET_SPENT: "Raise the query budget, or poll less often.",
-    Cause.OVERWRITTEN: "Read its channel more often.",
-    Cause.NEVER_LOOKED: "Let code do the looking, as store does.",
-    Cause.DID_NOT_ACT: "If it ran out of time, beat more often. If not, try a stronger model.",
-    Cause.FORGOTTEN: "Keep more history, or keep notes, as store does.",
-}
 
 
-def losses(results: Results) -> Table:
-    """Over the runs of one setting, the reminders with the lowest recall."""
+def losses(trial: Trial, *, is_pick: bool) -> Table:
+    """The reminders with the lowest recall. The trial was alone in its round."""
+    results, cell = trial.results, trial.setting.cell
     due, lost = Counter[str](), Counter[str]()
     losing: dict[str, dict[str, None]] = defaultdict(dict)  # the ids of the runs that lost each
     table = results.table("intentions").select(["run_id", "intention", "outcome"])
@@ -55,16 +46,19 @@ def losses(results: Results) -> Table:
         row |= {"recall": 1 - lost[name] / due[name], "cause": None, "remedy": None}
         if causes:
             cause = max(causes, key=causes.__getitem__)
-            row |= {"cause": cause.value, "remedy": _REMEDIES.get(cause, _AGENTS_FAULT)}
+            intention = timetable_of(cell.workload, trial.seeds[0]).intentions.get(name)
+            row |= {"cause": cause.value, "remedy": remedy(cause, intention, cell.arm.policy)}
         rows.append(row)
     method = (
-        f"The worst {len(rows)} of the {len(lost)} that were ever late or missed on the fresh "
-        f"seeds. The cause is the commonest in up to {_RUNS_EXAMINED} runs that lost it."
+        f"The worst {len(rows)} of the {len(lost)} that were ever late or missed on seeds "
+        f"{trial.row['seeds']}. The cause is the commonest in up to {_RUNS_EXAMINED} runs that "
+        "lost it."
     )
     if any(row["cause"] is None for row in rows):
         method += " A class that is in no file cannot be run again, so it gives no causes."
     columns = ["reminder", "due", "lost", "recall", "cause", "remedy"]
-    return Table("What the pick loses", rows, columns, method, " ".join(sources(recorded.frame)))
+    title = "What the pick loses" if is_pick else f"What {trial.setting.name} loses"
+    return Table(title, rows, columns, method, " ".join(sources(recorded.frame)))
 
 
 def _causes(recorded: Recorded, run_id: str) -> list[tuple[str, Cause]]:
@@ -103,13 +97,17 @@ def _costs(trace: Trace) -> Iterator[tuple[str, float]]:
     """Each call, with the last wake before it."""
     times = [at for at, *_ in trace.wakes]
     acted = {bisect_right(times, action.at) for action in trace.judge.actions}
-    for at, _, _, _, decision, _, _ in trace.calls:
+    for at, _, role, _, decision, _, _ in trace.calls:
         count = bisect_right(times, at)
-        _, scenes, beat, alarm, _ = trace.wakes[count - 1] if count else (0, 0, None, False, None)
-        if scenes or alarm:
-            kind = "a scene" if scenes else "an alarm"
-        elif beat is None:
-            kind = "a start or a restart"
-        else:
+        woke, scenes, beat, alarm, _ = trace.wakes[count - 1] if count else (0, 0, None, False, "")
+        if role is Role.SUMMARISE:
+            kind = "a full history"
+        elif scenes:
+            kind = "a scene"
+        elif alarm:
+            kind = "an alarm or a job"
+        elif beat is not None:
             kind = "a beat with an act" if count in acted else "a beat with no act"
+        else:
+            kind = "a pushed post" if woke in trace.pushes else "a start or a restart"
         yield kind, (decision.usage and decision.usage.dollars) or 0

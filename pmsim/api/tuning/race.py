@@ -1,0 +1,88 @@
+"""The search of designs: the cheapest that has hope gets more seeds, until one qualifies."""
+
+from collections.abc import Callable, Iterator, Sequence
+from math import inf
+
+from pmsim.api.tuning.designs import Designs, Options
+from pmsim.api.tuning.rounds import Rounds, Setting, Trial
+
+_DOSES = (1, 3)  # the numbers of seeds after which a design may be dropped
+_RISE_WITH_BEATS = ("dollars", "calls", "tokens_in", "tokens_out", "queries", "query_cost", "wakes")
+
+
+class Race:
+    """Designs are ranked by their cost on the first seed, which they all share."""
+
+    def __init__(self, designs: Designs, rounds: Rounds, advance: Callable[[int], None]) -> None:
+        self._designs, self._rounds, self._advance = designs, rounds, advance
+        self._first: dict[str, Trial] = {}
+        self.lines: list[list[Setting]] = []
+        self.trials: dict[str, Trial] = {}
+        """Each design that was tried, on all the seeds that it got."""
+
+    def qualifiers(self) -> Iterator[Trial]:
+        """Those that qualify on all the seeds, cheapest first. It runs no more than it must."""
+        rounds, everything = self._rounds, len(self._rounds.study.seeds)
+        self.lines = [line for one in self._best_variants() for line in self._designs.lines(one)]
+        settled: set[str] = set()
+        while not rounds.problems:
+            hopeful = [n for n, t in self.trials.items() if not t.is_hopeless and n not in settled]
+            leader = min(hopeful, key=lambda name: rounds.rank(self._first[name]), default=None)
+            to_beat = self._first[leader].figure(rounds.cost) if leader else inf
+            if challengers := [one for line in self.lines if (one := self._next_on(line, to_beat))]:
+                self._run(challengers, 1)
+            elif leader is None:
+                yield from self._last_resort()
+                return
+            elif (had := len((trial := self.trials[leader]).seeds)) < everything:
+                self._run([trial.setting], next((n for n in _DOSES if n > had), everything))
+            else:
+                rounds.check_answerable([trial])
+                settled.add(leader)
+                if trial.qualifies:
+                    yield trial
+
+    def _last_resort(self) -> Iterator[Trial]:
+        """The nearest of the hopeless ones gets all the seeds, in case it had a bad start."""
+        nearest, seeds = self._rounds.nearest(list(self.trials.values())), self._rounds.study.seeds
+        if len(nearest.seeds) < len(seeds):
+            self._run([nearest.setting], len(seeds))
+            if (trial := self.trials[nearest.setting.name]).qualifies:
+                yield trial
+
+    def _best_variants(self) -> list[Options]:
+        """A variant is dropped if, at one timing, another is as cheap and as good."""
+        variants = self._designs.variants()
+        self._run([design for _, design in variants], 1)
+        kept: list[tuple[Options, Trial]] = []
+        for variant, design in sorted(
+            variants, key=lambda v: self._rounds.rank(self._first[v[1].name])
+        ):
+            trial = self._first[design.name]
+            if not any(self._rounds.is_as_good(other, trial) for _, other in kept):
+                kept.append((variant, trial))
+        return [variant for variant, _ in kept]
+
+    def _next_on(self, line: Sequence[Setting], to_beat: float) -> Setting | None:
+        """The slowest that is untried, if it may still be cheaper than the leader."""
+        for design in line:
+            if design.name not in self._first:
+                return design
+            if self._least_cost_after(self._first[design.name]) >= to_beat:
+                break
+        return None
+
+    def _least_cost_after(self, trial: Trial) -> float:
+        """No design that beats more often costs less than this."""
+        if self._rounds.cost in _RISE_WITH_BEATS:
+            return trial.row[self._rounds.cost] or 0
+        return (trial.row["dollars"] or 0) if self._rounds.cost == "total_cost" else -inf
+
+    def _run(self, designs: Sequence[Setting], count: int) -> None:
+        distinct = list({design.name: design for design in designs}.values())
+        for trial in self._rounds.measure(distinct, self._rounds.study.seeds[:count], stored=False):
+            name = trial.setting.name
+            had = len(self.trials[name].seeds) if name in self.trials else 0
+            self._advance((len(trial.seeds) - had) * len(trial.setting.cells))
+            self._first.setdefault(name, trial)
+            self.trials[name] = trial

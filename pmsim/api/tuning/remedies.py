@@ -1,0 +1,32 @@
+"""What an owner can do about each cause of a lost reminder."""
+
+from pmsim.diagnosis.causes import Cause
+from pmsim.hosts.duties import is_timed
+from pmsim.specs.spec import Spec
+from pmsim.workload.model import Intention
+
+_AGENTS_FAULT = "Try a stronger model, or the store policy."
+_REMEDIES = {
+    Cause.BLOCKED: "Mend its prerequisite first.",
+    Cause.DELIVERY_FAILED: "No host sends it again. Use a surer way to deliver.",
+    Cause.HOST_DOWN: "Keep the host up at that time.",
+    Cause.HOST_BUSY: "Beat more often.",
+    Cause.QUIET_HOURS: "Widen the active hours.",
+    Cause.ASLEEP: "Beat within its on-time window.",
+    Cause.CALL_FAILED: "Use a surer provider, or beat more often.",
+    Cause.BUDGET_SPENT: "Raise the query budget, or poll less often.",
+    Cause.OVERWRITTEN: "Read its channel more often.",
+    Cause.NEVER_LOOKED: "Beat more often, or let its channel push.",
+    Cause.DID_NOT_ACT: "If it ran out of time, beat more often. If not, try a stronger model.",
+    Cause.FORGOTTEN: "Keep more history, or keep notes, as store does.",
+}
+_MENDED_BY_A_JOB = (Cause.HOST_BUSY, Cause.QUIET_HOURS, Cause.ASLEEP, Cause.NEVER_LOOKED)
+
+
+def remedy(cause: Cause, intention: Intention | None, policy: Spec) -> str:
+    if intention and is_timed(intention):
+        if not policy.settings.get("cron") and cause in _MENDED_BY_A_JOB:
+            return "Give it a cron job, as assistant:cron=true does."
+    elif policy.settings.get("gate", "off") != "off" and cause is Cause.DID_NOT_ACT:
+        return "The gate may have dropped its post. Make it let more through."
+    return _REMEDIES.get(cause, _AGENTS_FAULT)
