@@ -12,6 +12,7 @@ import sys
 import tempfile
 import threading
 import time
+from datetime import datetime, timedelta
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from operator import attrgetter
@@ -230,6 +231,46 @@ def memory():
         shutil.rmtree(folder)
 
 
+def busy_calendar(years):
+    """Each year has 1,500 single events with an alarm. There are also 40 series with no end."""
+    events = []
+    for number in range(1500 * years + 40):
+        is_series = number < 40
+        start = datetime(2027, 1, 1, 8 + number % 10) + timedelta(number * 365 // 1500)
+        rules = (
+            "WEEKLY",
+            "WEEKLY;BYDAY=MO,WE,FR",
+            "MONTHLY;BYDAY=2TU",
+            "WEEKLY;INTERVAL=2",
+            "DAILY",
+        )
+        events += [
+            f"BEGIN:VEVENT\nUID:{number}\nSUMMARY:Meeting {number}",
+            f"DTSTART;TZID=Europe/Berlin:{start:%Y%m%dT%H%M%S}",
+            f"DTEND;TZID=Europe/Berlin:{start + timedelta(hours=1):%Y%m%dT%H%M%S}",
+            f"DESCRIPTION:{'The agenda. ' * 15}",
+            *([f"RRULE:FREQ={rules[number % len(rules)]}"] if is_series else []),
+            "BEGIN:VALARM\nACTION:DISPLAY\nTRIGGER:-PT15M\nEND:VALARM\nEND:VEVENT",
+        ]
+    return "\n".join(["BEGIN:VCALENDAR", *events, "END:VCALENDAR"])
+
+
+def importing():
+    years = 1 if QUICK else 10
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "busy.ics")
+        path.write_text(busy_calendar(years))
+        for days in (31,) if QUICK else (31, 3653):
+            flags = f"--start 2027-01-01 --days {days} --timezone Europe/Berlin --out"
+            command = [sys.executable, "-m", "pmsim", "import", path, *flags.split()]
+            started = time.perf_counter()
+            said = subprocess.check_output([*command, Path(folder, f"{days}.yaml")], text=True)
+            seconds = time.perf_counter() - started
+            print(
+                f"{days} days of {years} years: {seconds:.1f} s;{said.rpartition(':')[2].rstrip()}"
+            )
+
+
 class SlowModel(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     wbufsize = -1
@@ -260,7 +301,7 @@ def concurrency():
     server.shutdown()
 
 
-PARTS = [run_cost, workers, scaling, growth, driver, start_up, concurrency, memory]
+PARTS = [run_cost, workers, scaling, growth, driver, start_up, concurrency, memory, importing]
 
 if __name__ == "__main__":
     chosen = set(sys.argv[1:]) - {"--quick"}

@@ -108,6 +108,13 @@ def test_a_card_of_format_1_is_read():
     assert row["overall_low"] < row["overall"] < row["overall_high"]
 
 
+def test_an_answer_of_tune_of_format_1_is_in_the_report():
+    shutil.copytree(SAMPLES / "results-1", "out")
+    shutil.copy(SAMPLES / "tuning-1.json", "out/tuning.json")
+    page = pmsim.report("out").read_text()
+    assert all(part in page for part in ("Use assistant:", "What the pick loses", "hermes cron"))
+
+
 def test_an_experiment_of_format_1_runs():
     assert pmsim.experiment(SAMPLES / "experiment-1.yaml").runs.num_rows == 4 * 4 * 2
 

@@ -9,12 +9,14 @@ from typing import NamedTuple
 from attrs import evolve, frozen
 
 from pmsim.basics.calendar import Calendar
+from pmsim.basics.series import cron_times
 from pmsim.basics.times import DAY, EVERY_DAY, HOUR, MINUTE, NEVER, WEEKDAYS, format_clock
 from pmsim.basics.triggers import Trigger, firings
 
 MOST_SINGLE_TIMES = 100  # for one reminder
 _MOST_EXPRESSIONS = 3  # for one interval
 _WEEK = 7 * DAY
+_CODES = ("SU", "MO", "TU", "WE", "TH", "FR", "SA")  # as cron numbers them
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 _NUMBERS = {name[:3].lower(): (day + 1) % 7 for day, name in enumerate(WEEKDAYS)}
 _NUMBERS |= {name: month for month, name in enumerate(_MONTHS.split(), start=1)}
@@ -76,7 +78,7 @@ def translate(trigger: Trigger, end: int, *, has_intervals: bool, has_zones: boo
         if are_all or not rule:
             return _single_times(times[:MOST_SINGLE_TIMES], trigger.calendar, are_all=are_all)
     if rule:
-        return Translation(rule, _of_bounds(trigger))
+        return Translation(rule, _of_bounds(trigger, rule[0]))
     return _undated(trigger, has_intervals=has_intervals)
 
 
@@ -84,7 +86,7 @@ def _single_times(times: Sequence[int], calendar: Calendar, *, are_all: bool) ->
     schedules = [_once(time, calendar) for time in times]
     if are_all or not schedules:
         return Translation(schedules)
-    remark = f"cron cannot say its rule, so it has single jobs, the last on {schedules[-1].day}."
+    remark = f"single jobs stand in for its rule, and the last is on {schedules[-1].day}."
     return Translation(schedules, remark)
 
 
@@ -118,6 +120,8 @@ def _as_cron(trigger: Trigger) -> list[Cron]:
         )
         plain = _PLAIN_CRON.fullmatch(numeric)
         return [Cron(plain[1], trigger.timezone)] if plain else []
+    if trigger.rrule:
+        return _rule_as_cron(trigger)
     if trigger.weekdays:
         days_on = 1 if at == DAY else 0
         clock = calendar.clock(at) if at > DAY else at % DAY
@@ -128,6 +132,30 @@ def _as_cron(trigger: Trigger) -> list[Cron]:
         first = calendar.clock(at)
         return _daily(range(first, first + DAY, trigger.every))
     return []
+
+
+def _rule_as_cron(trigger: Trigger) -> list[Cron]:
+    """A rule with no end that comes each day, week, month or year, on plainly named days."""
+    first = trigger.calendar.moment(_on_the_minute(trigger.at or 0), trigger.timezone)
+    parts = dict(part.split("=") for part in (trigger.rrule or "").split(";"))
+    if parts.get("INTERVAL") == "1":
+        del parts["INTERVAL"]
+    match parts.pop("FREQ"), *parts.items():
+        case ("DAILY",):
+            days = "* * *"
+        case ("WEEKLY",):
+            days = f"* * {first.isoweekday() % 7}"
+        case "DAILY" | "WEEKLY", ("BYDAY", codes) if set(codes.split(",")) <= set(_CODES):
+            days = f"* * {_field(set(map(_CODES.index, codes.split(','))), 7, steps=False)}"
+        case ("MONTHLY",):
+            days = f"{first.day} * *"
+        case "MONTHLY", ("BYMONTHDAY", numbers) if numbers.replace(",", "").isdigit():
+            days = f"{numbers} * *"
+        case ("YEARLY",):
+            days = f"{first.day} {first.month} *"
+        case _:
+            return []
+    return [Cron(f"{first.minute} {first.hour} {days}", trigger.timezone)]
 
 
 def _daily(clocks: Iterable[int], weekdays: Iterable[int] = EVERY_DAY) -> list[Cron]:
@@ -154,7 +182,7 @@ def _field(values: set[int], size: int, *, steps: bool = True) -> str:
     return ",".join(map(str, ordered))
 
 
-def _of_bounds(trigger: Trigger) -> str | None:
+def _of_bounds(trigger: Trigger, rule: Cron) -> str | None:
     """Where a cron expression fires and the trigger does not."""
     calendar = trigger.calendar
 
@@ -164,9 +192,10 @@ def _of_bounds(trigger: Trigger) -> str | None:
     first = trigger.next_time(0) or 0
     if trigger.every:
         earliest = first % trigger.every
+    elif trigger.weekdays:
+        earliest = evolve(trigger, start=0).next_time(0) or 0
     else:
-        at = 0 if trigger.cron else trigger.at
-        earliest = evolve(trigger, at=at, start=0).next_time(0) or 0
+        earliest = min(cron_times(rule.expression, rule.timezone, calendar), default=first)
     pauses = [f"before {day(calendar.day(first))}"] if earliest < first else []
     pauses += [f"on {day(number)}" for number in trigger.days_off]
     if trigger.until < NEVER:

@@ -47,6 +47,13 @@ def rings(schedule, zone=None):
         ({"cron": "0 5 9 * * sun,wed-fri"}, 1),
         ({"cron": "0 9 L * *"}, 1),
         ({"at": "2027-03-09 19:00", "rrule": "FREQ=WEEKLY;INTERVAL=2"}, 3),
+        *(
+            ({"at": "2026-03-08 19:00", "rrule": f"FREQ={rule}"}, 1)
+            for rule in ("DAILY", "WEEKLY", "WEEKLY;BYDAY=SU,TU", "YEARLY;INTERVAL=1")
+        ),
+        ({"at": "2027-01-31 19:00", "rrule": "FREQ=MONTHLY"}, 1),
+        ({"at": "2027-01-31 19:00", "rrule": "FREQ=MONTHLY;BYMONTHDAY=1,15"}, 1),
+        ({"at": "2027-01-31 19:00", "rrule": "FREQ=MONTHLY;BYDAY=1MO"}, 2),
     ],
 )
 def test_the_jobs_ring_just_when_the_reminder_is_due(when, jobs):
