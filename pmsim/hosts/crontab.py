@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from attrs import evolve
 
 from pmsim.basics.times import HOUR, MINUTE
-from pmsim.hosts.duties import Duties, Job, prompt_for, with_remark
+from pmsim.hosts.duties import GATE_RULE, Duties, Job, prompt_for, with_remark
 from pmsim.hosts.program import Program
 from pmsim.hosts.schedules import Cron, Once
 from pmsim.policies.assistant.options import CHEAP, HostOptions
@@ -18,7 +18,7 @@ _LONGEST_LINE = 998  # bytes; Vixie cron refuses a longer command
 _COMMANDS = {
     "ASK": "gives its argument to your assistant, and sends you the reply",
     "ASK_CHEAP": "does the same with the cheaper model",
-    "GATE": "succeeds only if there is news",
+    "GATE": f"succeeds only {GATE_RULE}",
     "SEND": "sends you its argument",
 }
 

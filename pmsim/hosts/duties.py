@@ -16,6 +16,7 @@ from pmsim.policies.assistant.jobs import can_be_a_job
 from pmsim.policies.assistant.options import HostOptions
 from pmsim.workload.model import Intention, Workload
 
+GATE_RULE = "if there is news, or if a time on its list has come"
 _LONGEST_NAME = 50
 
 
@@ -39,7 +40,8 @@ class Duties:
 
 
 def prompt_for(reminder: Job) -> str:
-    return f"Remind me now: {reminder.text}"
+    says_so = reminder.text.lower().startswith("remind me")
+    return reminder.text if says_so else f"Remind me now: {reminder.text}"
 
 
 def with_remark(job: Job, commands: Sequence[str]) -> Iterator[str]:
@@ -71,6 +73,8 @@ def duties_of(
         schedules, remark, is_ready = translate(
             told.trigger, workload.end, has_intervals=has_intervals, has_zones=has_zones
         )
+        if not schedules:
+            remarks.append(f"{_safe(intention.id)} gets no job, since it is not due in these days.")
         for number, schedule in enumerate(schedules):
             name, text = names.issue(intention.id), _one_line(told.action)
             reminders.append(Job(name, text, schedule, None if number else remark, is_ready))
@@ -95,6 +99,8 @@ def is_timed(intention: Intention) -> bool:
 
 
 def _remarks(options: HostOptions, workload: Workload | None) -> Iterator[str]:
+    if options.context != HostOptions.context:
+        yield f"The figures are for a model whose context is {options.context or 'endless'}."
     if workload is None:
         yield "The workload is generated, so its reminders are left out. Tune on a file of yours."
         return

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from pmsim.hosts.duties import Duties, Job, prompt_for, with_remark
+from pmsim.hosts.duties import GATE_RULE, Duties, Job, prompt_for, with_remark
 from pmsim.hosts.program import Program
 from pmsim.hosts.schedules import Cron, Every, Once
 from pmsim.policies.assistant.options import HostOptions
@@ -27,7 +27,7 @@ def _lines(options: HostOptions, duties: Duties) -> Iterator[str]:
         payload = [f"{' '.join(job.text.split())} {_SILENCE}"]
         if options.gate == "code":
             payload += ["--script", "GATE.py"]
-            remark = "fill in your script, which must set wakeAgent to false if there is no news."
+            remark = f"fill in your script. It must set wakeAgent only {GATE_RULE}."
             job = evolve(job, remark=remark, is_ready=False)
         yield from with_remark(job, [_create(job, payload)])
     if options.cron_command and duties.reminders:

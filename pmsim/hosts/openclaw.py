@@ -8,7 +8,7 @@ from typing import Any
 from attrs import evolve
 
 from pmsim.basics.times import DAY, MINUTE, format_hours
-from pmsim.hosts.duties import Duties, Job, prompt_for, with_remark
+from pmsim.hosts.duties import GATE_RULE, Duties, Job, prompt_for, with_remark
 from pmsim.hosts.program import Program
 from pmsim.hosts.schedules import Cron, Every, Once
 from pmsim.policies.assistant.options import CHEAP, HostOptions
@@ -20,6 +20,7 @@ _MODEL = "PROVIDER/MODEL"
 def _lines(options: HostOptions, duties: Duties) -> Iterator[str]:
     yield "# Settings for OpenClaw. Paste them into a shell while its gateway runs."
     yield "# Alerts go to the owner, so commands.ownerAllowFrom must name your chat."
+    yield "# Jobs answer in your last chat, unless you give them --channel and --to."
     yield from (f"# {remark}" for remark in duties.remarks)
     yield "openclaw config patch --stdin <<'END'"
     yield json.dumps(_config(options, duties), indent=2, ensure_ascii=False)
@@ -53,6 +54,8 @@ def _config(options: HostOptions, duties: Duties) -> dict[str, Any]:
             # In its config, OpenClaw would take ${NAME} for a variable of the environment.
             "prompt": f"{duties.checklist}\n{_SILENCE}".replace("${", "$${"),
         }
+        if options.beat_model != CHEAP:
+            heartbeat["model"] = None  # which removes any
     config: dict[str, Any] = {"agents": {"defaults": {"heartbeat": heartbeat}}}
     if options.reset_hour is not None:
         config["session"] = {"reset": {"mode": "daily", "atHour": options.reset_hour}}
@@ -65,7 +68,7 @@ def _gated_beat(job: Job, options: HostOptions, timezone: str | None) -> Iterato
     payload += ["--trigger-script", "GATE.js"]
     payload += ["--light-context"] if options.light else []
     payload += ["--model", _MODEL] if options.beat_model == CHEAP else []
-    remark = "fill in what is in capitals. The script must fire only if there is news."
+    remark = f"fill in what is in capitals. The script must fire {GATE_RULE}."
     yield from _add(evolve(job, remark=remark, is_ready=False), timezone, payload)
 
 

@@ -9,6 +9,7 @@ from pmsim.basics.times import MINUTE
 from pmsim.hosts.duties import Duties, duties_of
 from pmsim.hosts.schedules import beat_schedules
 from pmsim.policies.assistant.options import CHEAP, HostOptions
+from pmsim.policies.schedule import seconds_a_day
 from pmsim.workload.model import Workload
 
 
@@ -36,6 +37,8 @@ class Program:
             return f"{self.name} cannot put a model before another. Use beat_model=cheap."
         if (options.every or 0) % MINUTE:
             return f"{self.name} beats on whole minutes. Round `every` to one."
+        if options.active and (options.every or 0) > seconds_a_day(options.active):
+            return f"{self.name} might never beat in hours shorter than `every`. Widen them."
         if not options.every or not self._beats_are_a_job(options):
             return None
         if not options.isolated:

@@ -119,7 +119,7 @@ def _as_cron(trigger: Trigger) -> list[Cron]:
             r"[a-z]{3}", lambda name: str(_NUMBERS.get(name[0], name[0])), trigger.cron.lower()
         )
         plain = _PLAIN_CRON.fullmatch(numeric)
-        return [Cron(plain[1], trigger.timezone)] if plain else []
+        return [Cron(plain[1], trigger.timezone)] if plain and _is_unambiguous(plain[1]) else []
     if trigger.rrule:
         return _rule_as_cron(trigger)
     if trigger.weekdays:
@@ -132,6 +132,14 @@ def _as_cron(trigger: Trigger) -> list[Cron]:
         first = calendar.clock(at)
         return _daily(range(first, first + DAY, trigger.every))
     return []
+
+
+def _is_unambiguous(expression: str) -> bool:
+    """Schedulers differ on `5/20`, and on a day and a weekday of which one starts with a star."""
+    _, _, day, _, weekday = expression.split()
+    has_both = "*" not in (day, weekday)
+    has_bare_step = re.search(r"(^|[ ,])\d+/", expression)
+    return not (has_bare_step or (has_both and "*" in (day[0], weekday[0])))
 
 
 def _rule_as_cron(trigger: Trigger) -> list[Cron]:

@@ -83,10 +83,28 @@ def test_it_tries_only_what_it_has_figures_for_and_says_what_to_give():
     assert tune("assistant:gate_miss=0,gate_pass=0", life=sparse).setting["gate"] == "code"
 
 
-def test_a_cheaper_model_that_errs_is_not_picked():
-    Path("cheap.yaml").write_text(f"{CHEAP}profile: weak")
-    found = tune("assistant:cheap=cheap.yaml,isolated=true,reset_hour=4,cron=true")
+def test_a_cheaper_model_that_is_lucky_on_the_first_seed_does_not_oust_the_main_one():
+    Path("cheap.yaml").write_text(f"{CHEAP}profile: perfect\noverlook: 0.05")
+    policy = "assistant:cheap=cheap.yaml,isolated=true,reset_hour=4,cron=true"
+    found = tune(policy, life=LIFE.replace("12/day", "3/day"), seeds=8, host="openclaw")
+    assert any("cheap" in row["setting"] and row["n"] > 1 for row in found.front)
     assert found.setting == {"every": "40m", "active": "09:00-18:00"}
+
+
+def test_a_gate_is_tried_as_a_host_can_run_it():
+    found = tune("assistant:gate_miss=0,gate_pass=0", agent="mock", host="openclaw")
+    assert {"gate": "code", "cron": "true", "isolated": "true"}.items() <= found.setting.items()
+
+
+def test_the_window_of_a_named_reminder_is_tried():
+    others = "".join(
+        f"  - {{id: o{m}, action: O{m}, cue: boss, channel: mail, rearm: true, on_time: {m}m}}\n"
+        for m in (1, 50, 60)
+    )
+    page = "  - {id: page, action: Page, cue: boss, channel: mail, on_time: 2m}\n"
+    life = LIFE.replace("posts:", f"{others}{page}posts:")
+    found = tune("assistant:active=09:00-18:00,cron=true", "recall.page>=1", life)
+    assert found.setting["every"] == "2m"
 
 
 def test_a_host_gets_only_what_it_can_run():

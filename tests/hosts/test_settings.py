@@ -46,6 +46,8 @@ def rings(schedule, zone=None):
         ({"cron": "0 9 1,15 MAR-apr *"}, 1),
         ({"cron": "0 5 9 * * sun,wed-fri"}, 1),
         ({"cron": "0 9 L * *"}, 1),
+        ({"cron": "0 9 */2 * 1"}, 4),
+        ({"cron": "5/20 9 1 3 *"}, 3),
         ({"at": "2027-03-09 19:00", "rrule": "FREQ=WEEKLY;INTERVAL=2"}, 3),
         *(
             ({"at": "2026-03-08 19:00", "rrule": f"FREQ={rule}"}, 1)
@@ -126,6 +128,7 @@ def test_the_config_has_the_design_and_a_checklist_of_what_is_no_job():
         "isolatedSession": True,
         "lightContext": True,
         "target": "owner",
+        "model": None,
     }
     assert config["session"] == {"reset": {"mode": "daily", "atHour": 3}}
     assert " $${HOME} " in prompt and "Check in" not in prompt
@@ -153,11 +156,18 @@ def test_what_a_job_cannot_say_is_remarked_on(host):
     assert not re.search(r"""['"`();&|<>]""", "".join(remarks))
 
 
+def test_a_reminder_that_gets_no_job_and_a_context_that_is_no_setting_are_remarked_on():
+    rare = {"id": "a", "action": "A", "at": "2027-01-09 09:00", "rrule": "FREQ=MONTHLY;INTERVAL=6"}
+    text = settings("openclaw", f"{JOBS},context=20000", LIFE | {"intentions": [rare]})
+    assert "# a gets no job" in text and "whose context is 20000" in text
+
+
 @pytest.mark.parametrize(
     ("host", "design", "message"),
     [
         ("openclaw", "on_busy=defer", "no setting for on_busy"),
         ("openclaw", "gate=cheap,cheap=mock", "Use beat_model=cheap"),
+        ("openclaw", "every=8h,active=09:00-13:00", "might never beat"),
         ("openclaw", "every=90s", "whole minutes"),
         ("openclaw", "gate=code,gate_miss=0,gate_pass=0", "Add isolated=true"),
         ("hermes", "isolated=false", "Add isolated=true"),

@@ -88,11 +88,12 @@ def with_the_panel(rounds: Rounds, pick: Trial) -> Table:
     return Table("What the panel loses on top", rows, columns, method, " ".join(panel.sources))
 
 
-def of_the_panel(panel: Table) -> str:
+def of_the_panel(panel: Table, pick: Trial) -> str:
     lost = [row["recall_lost"] for row in panel]
     alarms = median(row["false_alarms_per_day"] for row in panel)
+    mocks = "As the main model, mocks" if pick.setting.cell.arm.policy.agents else "Mocks"
     return (
-        f"Mocks fitted to {len(lost)} real models lose a further {fmean(lost):z.2f} of recall on "
-        f"average, from {min(lost):z.2f} to {max(lost):z.2f}, with a median of {alarms:.1f} false "
-        "alarms a day."
+        f"{mocks} fitted to {len(lost)} real models lose a further {fmean(lost):z.2f} of recall "
+        f"on average, from {min(lost):z.2f} to {max(lost):z.2f}, with a median of {alarms:.1f} "
+        "false alarms a day."
     )

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import product
+from itertools import pairwise, product
 
 from attrs import evolve
 
@@ -28,7 +28,9 @@ _INSIDE_THE_CACHE = 0.92  # of its life, which leaves room for a beat that is a 
 _MOST_WINDOWS = 3
 _WAKING_HOURS = "07:00-23:00"
 _RESET_HOUR = "4"
-_REFERENCE = {"cron": "true", "every": "30m"}
+_JOBS = {"cron": "true"}
+_GATED = {**_JOBS, "gate": "code", "isolated": "true"}  # on a host, it is a job that looks for news
+_REFERENCE = {**_JOBS, "every": "30m"}
 _OF_BEATS = ("active", "isolated")
 _OF_BEATS_AND_PUSHES = ("light", "beat_model", "gate")
 
@@ -43,6 +45,7 @@ class Designs:
         self._cells, self._program = study.cells, program
         self._policy, self._agent = study.cells[0].arm.policy, study.cells[0].arm.agent.settings
         self._limits = [int(need.limit) for need in needs if need.metric.startswith("latency")]
+        self._named = {need.reminder for need in needs}
         timetables = [timetable_of(study.cells[0].workload, seed) for seed in study.seeds[:20]]
         self._workload = timetables[0].workload
         self._due = [one for own in timetables for one in own.everything if one.due < NEVER]
@@ -74,15 +77,13 @@ class Designs:
         their own.
         """
         cache = self._agent.get("cache_ttl") or 0
-        gates: list[Options] = [{}, {"gate": "code"}] if self._has_gate else [{}]
-        for cron, gate in product((True, False), gates):
-            watched = self._watched(has_jobs=self._given("cron", cron))
+        for way in [_JOBS, {}, *([_GATED] if self._has_gate else [])]:
+            watched = self._watched(has_jobs=self._given("cron", "cron" in way))
             intervals = sorted(self._intervals(watched), reverse=True)
             slow = ["none", *(format_duration(every) for every in intervals if every >= cache)]
             fast = [format_duration(every) for every in intervals if every < cache]
             for active, speeds in product(self._hours(watched), (slow, fast)):
-                timing = {**gate, **active, **({"cron": "true"} if cron else {})}
-                designs = (self._design({**variant, **timing, "every": one}) for one in speeds)
+                designs = (self._design({**variant, **way, **active, "every": e}) for e in speeds)
                 yield [design for design in designs if design]
 
     def untried(self) -> Iterator[str]:
@@ -138,9 +139,11 @@ class Designs:
         return list(filter(needs_a_beat, self._due))
 
     def _intervals(self, watched: Sequence[Occurrence]) -> set[int]:
-        """The usual ones, the commonest on-time windows, any latency asked for, and the cache's."""
+        """The usual ones, the windows that matter most, any latency asked for, and the cache's."""
         windows = Counter(one.terms[-1].version.on_time for one in watched)
         wanted = [window for window, _ in windows.most_common(_MOST_WINDOWS)]
+        wanted += sorted(windows)[:1]
+        wanted += [o.terms[-1].version.on_time for o in watched if o.intention.id in self._named]
         wanted += [*self._limits, int(_INSIDE_THE_CACHE * (self._agent.get("cache_ttl") or 0))]
         minutes = {*_USUAL_MINUTES, *(seconds // MINUTE for seconds in wanted)}
         shortest = self._workload.end / MAX_WAKES * 2
@@ -148,13 +151,9 @@ class Designs:
 
     def _hours(self, watched: Sequence[Occurrence]) -> list[Options]:
         """All day, waking hours, and the hours in which something is due, with one more after."""
-        due = sorted({self._workload.calendar.clock(one.due) // HOUR for one in watched})
-        spans = [_WAKING_HOURS]
-        if due:
-            last, first = max(zip(due, [*due[1:], due[0] + 24], strict=True), key=_gap)
-            if first - last > 2:
-                spans.append(format_hours((first * HOUR, (last + 2) % 24 * HOUR or DAY)))
-        return [{}, *({"active": span} for span in dict.fromkeys(spans))]
+        due = {self._workload.calendar.clock(one.due) // HOUR for one in watched}
+        spans = dict.fromkeys(filter(None, [_WAKING_HOURS, _span_around(sorted(due))]))
+        return [{}, *({"active": span} for span in spans)]
 
     def _design(self, options: Options) -> Setting | None:
         """None if its options do not fit together, or the host cannot run it."""
@@ -181,9 +180,22 @@ class Designs:
         return Setting(name, cells, own)
 
 
+def taker_of(variant: Options) -> tuple[str | None, str | None]:
+    """Which model sees a beat first."""
+    return variant.get("beat_model"), variant.get("gate")
+
+
 def _merged(parts: Sequence[Options]) -> Options:
     return {name: value for part in parts for name, value in part.items()}
 
 
-def _gap(hours: tuple[int, int]) -> int:
-    return hours[1] - hours[0]
+def _span_around(hours: Sequence[int]) -> str | None:
+    """The day without its longest lull, but for the first hour of that."""
+    if not hours:
+        return None
+    lulls = [(hour + 1, following) for hour, following in pairwise([*hours, hours[0] + 24])]
+    starts, ends = max(lulls, key=lambda lull: lull[1] - lull[0])
+    closes = starts + 1
+    if closes >= ends:
+        return None
+    return format_hours((ends * HOUR, (closes if closes <= 24 else closes - 24) * HOUR))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from math import inf
 
-from pmsim.api.tuning.designs import Designs, Options
+from pmsim.api.tuning.designs import Designs, Options, taker_of
 from pmsim.api.tuning.rounds import Rounds, Setting, Trial
 
 _DOSES = (1, 3)  # the numbers of seeds after which a design may be dropped
@@ -16,31 +16,46 @@ class Race:
     def __init__(self, designs: Designs, rounds: Rounds, advance: Callable[[int], None]) -> None:
         self._designs, self._rounds, self._advance = designs, rounds, advance
         self._first: dict[str, Trial] = {}
+        self._settled: set[str] = set()
         self.lines: list[list[Setting]] = []
         self.trials: dict[str, Trial] = {}
         """Each design that was tried, on all the seeds that it got."""
 
     def qualifiers(self) -> Iterator[Trial]:
         """Those that qualify on all the seeds, cheapest first. It runs no more than it must."""
-        rounds, everything = self._rounds, len(self._rounds.study.seeds)
+        everything = len(self._rounds.study.seeds)
         self.lines = [line for one in self._best_variants() for line in self._designs.lines(one)]
-        settled: set[str] = set()
-        while not rounds.problems:
-            hopeful = [n for n, t in self.trials.items() if not t.is_hopeless and n not in settled]
-            leader = min(hopeful, key=lambda name: rounds.rank(self._first[name]), default=None)
-            to_beat = self._first[leader].figure(rounds.cost) if leader else inf
-            if challengers := [one for line in self.lines if (one := self._next_on(line, to_beat))]:
+        while not self._rounds.problems:
+            leader = self._leader()
+            if challengers := self._challengers(leader):
                 self._run(challengers, 1)
             elif leader is None:
                 yield from self._last_resort()
                 return
-            elif (had := len((trial := self.trials[leader]).seeds)) < everything:
-                self._run([trial.setting], next((n for n in _DOSES if n > had), everything))
+            elif len(leader.seeds) < everything:
+                doses = (dose for dose in _DOSES if dose > len(leader.seeds))
+                self._run([leader.setting], next(doses, everything))
             else:
-                rounds.check_answerable([trial])
-                settled.add(leader)
-                if trial.qualifies:
-                    yield trial
+                self._rounds.check_answerable([leader])
+                self._settled.add(leader.setting.name)
+                if leader.qualifies:
+                    yield leader
+
+    def _leader(self) -> Trial | None:
+        """The cheapest that has hope, and has not had its verdict."""
+        hopeful = [
+            trial
+            for name, trial in self.trials.items()
+            if not trial.is_hopeless and name not in self._settled
+        ]
+        return min(hopeful, key=lambda trial: self._rank(trial.setting), default=None)
+
+    def _rank(self, design: Setting) -> tuple[float, float]:
+        return self._rounds.rank(self._first[design.name])
+
+    def _challengers(self, leader: Trial | None) -> list[Setting]:
+        to_beat = self._rank(leader.setting)[0] if leader else inf
+        return [design for line in self.lines if (design := self._next_on(line, to_beat))]
 
     def _last_resort(self) -> Iterator[Trial]:
         """The nearest of the hopeless ones gets all the seeds, in case it had a bad start."""
@@ -51,15 +66,17 @@ class Race:
                 yield trial
 
     def _best_variants(self) -> list[Options]:
-        """A variant is dropped if, at one timing, another is as cheap and as good."""
+        """A variant is dropped if, at one timing, another is as cheap and as good.
+
+        Only those with the same model are compared, since a cheaper one may be lucky on one seed.
+        """
         variants = self._designs.variants()
         self._run([design for _, design in variants], 1)
         kept: list[tuple[Options, Trial]] = []
-        for variant, design in sorted(
-            variants, key=lambda v: self._rounds.rank(self._first[v[1].name])
-        ):
+        for variant, design in sorted(variants, key=lambda pair: self._rank(pair[1])):
+            rivals = [trial for other, trial in kept if taker_of(other) == taker_of(variant)]
             trial = self._first[design.name]
-            if not any(self._rounds.is_as_good(other, trial) for _, other in kept):
+            if not any(self._rounds.is_as_good(rival, trial) for rival in rivals):
                 kept.append((variant, trial))
         return [variant for variant, _ in kept]
 

@@ -66,6 +66,7 @@ class Requirement:
         if self.metric == LATENCY:
             losses, allowed = 1 - figures.shares_within(cell, self.limit), 1 - LATENCY_SHARE
         elif self.at_least:
+            # A count has no most. From twice its limit, only the significance can drop it.
             most = 1 if self.reminder or self.metric in SHARES else 2 * self.limit
             losses, allowed = most - figures.values(cell, self.metric), most - self.limit
         else:

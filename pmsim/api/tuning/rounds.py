@@ -65,6 +65,8 @@ class Rounds:
         self._scratch = Memory()
         self.problems: list[str] = []
         """The notes of each round in which a run did not finish."""
+        if running.get("shard"):
+            self.problems.append("A shard has only some of the seeds.")
 
     def fresh_seeds(self, round_: int) -> range:
         """As many as the search has, and others for each round, from 1."""
