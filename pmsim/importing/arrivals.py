@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -78,7 +79,10 @@ def _post_rates(arrivals: Sequence[_Arrival], days: range, draft: Draft) -> None
 
 
 def _arrivals(path: str, text: str, draft: Draft) -> Iterator[_Arrival]:
-    rows = list(_rows(path, text))
+    title, table = _title_and_table(text)
+    if title.strip():
+        draft.leave_out(path, one_line(title), "It stands above the header.")
+    rows = list(_rows(path, "\n" * title.count("\n") + table))
     header = [cell.lower() for cell in rows[0][1]] if rows else []
     if header and _moment(rows[0][1][0]):  # there is no header
         header, rows = ["time", "text"], [(0, []), *rows]
@@ -94,6 +98,19 @@ def _arrivals(path: str, text: str, draft: Draft) -> Iterator[_Arrival]:
             words = next((row[name] for name in _TEXT_COLUMNS if row.get(name)), cue or "A post.")
             at = _time(row.get(time_column, ""), draft.calendar)
             yield _Arrival(at, channel, parse_name(one_line(cue)) if cue else None, one_line(words))
+
+
+def _title_and_table(text: str) -> tuple[str, str]:
+    """The table starts at the line that names a column of times, if that comes before any time."""
+    start = 0
+    for line in io.StringIO(text):
+        cells = [cell.strip().strip('"').lower() for cell in re.split("[,;\t]", line)]
+        if any(map(_moment, cells)):
+            break
+        if set(cells) & set(_TIME_COLUMNS):
+            return text[:start], text[start:]
+        start += len(line)
+    return "", text
 
 
 def _rows(path: str, text: str) -> Iterator[tuple[int, list[str]]]:

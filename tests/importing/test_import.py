@@ -207,6 +207,13 @@ def test_a_few_arrivals_within_the_run_are_kept_as_they_are():
     assert [one.id for one in workload.intentions] == ["mail-boss"]
 
 
+def test_a_title_above_the_header_is_left_out():
+    table = "Time;Subject\n2027-03-03 10:00;Sale\n"
+    made = imported("mail.csv", f"My mail, in March\n\n{table}")
+    assert made.text == imported("mail.csv", table).text
+    assert reasons(made) == ["My mail, in March: It stands above the header."]
+
+
 def test_a_log_of_arrivals_becomes_rates():
     days = [datetime(2026, 6, 1) + timedelta(day) for day in range(26)]  # Monday to a Friday
     lines = [f"{day:%Y-%m-%d} {h}:30" for day in days if day.weekday() < 5 for h in (10, 11, 16)]
@@ -219,6 +226,7 @@ def test_a_log_of_arrivals_becomes_rates():
     ("name", "text", "message"),
     [
         ("a.csv", "time\n2027-03-01 09:00\n03/04/2027 09:00", "a.csv, line 3: .* ambiguous"),
+        ("a.csv", "Mail\ntime\nsoon", "a.csv, line 3: 'soon'"),
         ("a.csv", "time\n", "has no arrivals"),
         ("a.ics", calendar(f"UID:1|{BERLIN}20270305T100000")[:-30], "Export it again"),
         ("a.json", '{"tasks": []}', 'has no "jobs"'),
