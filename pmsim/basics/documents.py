@@ -65,7 +65,8 @@ class Section:
     def only(self, *keys: str) -> None:
         """Refuse any other key."""
         for key in self.others(*keys):
-            raise self.error(unknown("key", key, keys), key[:100])
+            hint = "" if key in self else " If it belongs to the value before it, quote that value."
+            raise self.error(f"{unknown('key', key, keys)}{hint}", key[:100])
 
     def others(self, *keys: str) -> list[str]:
         """The keys that are not among `keys`, as they are spelt in the file."""

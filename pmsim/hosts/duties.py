@@ -104,8 +104,12 @@ def _remarks(options: HostOptions, workload: Workload | None) -> Iterator[str]:
     if workload is None:
         yield "The workload is generated, so its reminders are left out. Tune on a file of yours."
         return
+    if workload.calendar.start:
+        first, last = (workload.calendar.date_of(day) for day in (0, workload.days - 1))
+        yield f"These settings are for {first} to {last}. For later days, import and tune again."
+    yield "Reword any text that your assistant could not act on as it stands."
     if options.cron:
-        yield "Remove any older jobs for the same reminders, or each will come twice."
+        yield "Remove older jobs that only remind you of the same. Keep those that run a task."
     changed = [one for one in workload.intentions if one.versions[1:] or one.adjustments]
     if names := " ".join(_safe(one.id) for one in changed):
         yield f"These are as first told, without their later updates: {names}"

@@ -197,11 +197,12 @@ def _of_bounds(trigger: Trigger, rule: Cron) -> str | None:
     def day(number: int) -> str:
         return str(calendar.date_of(number)) if calendar.start else f"day {number + 1}"
 
-    first = trigger.next_time(0) or 0
+    unbroken = evolve(trigger, days_off=())
+    first = unbroken.next_time(0) or 0
     if trigger.every:
         earliest = first % trigger.every
     elif trigger.weekdays:
-        earliest = evolve(trigger, start=0).next_time(0) or 0
+        earliest = evolve(unbroken, start=0).next_time(0) or 0
     else:
         earliest = min(cron_times(rule.expression, rule.timezone, calendar), default=first)
     pauses = [f"before {day(calendar.day(first))}"] if earliest < first else []

@@ -89,6 +89,10 @@ def _arrivals(path: str, text: str, draft: Draft) -> Iterator[_Arrival]:
     if {"date", "time"} <= set(header):
         raise InputError(f"{path}: has the date and the time in two columns. Join them in one.")
     time_column = next((name for name in (*_TIME_COLUMNS, *header) if name in header), "")
+    for name in header:
+        if name and name not in (time_column, "channel", "cue", *_TEXT_COLUMNS):
+            why = "The columns that are read are time, channel, cue and subject."
+            draft.leave_out(path, f"The column {name}", why)
     for number, cells in rows[1:]:
         row = dict(zip(header, cells, strict=False))
         with place(f"{path}, line {number}"):

@@ -8,6 +8,7 @@ from attrs import frozen
 
 from pmsim.basics.calendar import Calendar
 from pmsim.basics.files import printable
+from pmsim.basics.secrets import hide
 from pmsim.basics.times import format_weekdays
 from pmsim.basics.triggers import Trigger, firings
 from pmsim.workload.model import MAX_EVENTS
@@ -16,7 +17,14 @@ from pmsim.workload.writer import flow, format_at, recurrence_keys
 
 _LONGEST_ACTION, _LONGEST_ID = 200, 30
 _SECRET = re.compile(
-    r"((?:token|key|secret|password)\w*=|bearer |://[^\s/:]+:(?=\S+@))[^\s@]+", re.I
+    r"""(
+        (?:token|key|secret|password)\w*=["']?
+        | pass(?:word|code):\s*
+        | bearer\s
+        | ://[^\s/:]+:(?=\S+@)
+        | mysql.*?\s-p
+    )[^\s@"']+""",
+    re.I | re.X,
 )
 _HINTS = """\
 # Add what a calendar does not know: how often you chat, and what must be watched for. For example:
@@ -32,7 +40,7 @@ class LeftOut:
 
 def one_line(text: str, width: int = _LONGEST_ACTION) -> str:
     """Without what looks like a password, since commands and prompts may hold them."""
-    words = " ".join(printable(_SECRET.sub(r"\1…", text[:2000])).split())
+    words = " ".join(printable(_SECRET.sub(r"\1…", hide(text[:2000]))).split())
     return words if len(words) <= width else f"{words[: width - 1]}…"
 
 
@@ -53,7 +61,7 @@ class Draft:
 
     def remind(self, where: str, action: str, trigger: Trigger, name: str = "") -> None:
         """Add a reminder that has a time, or else say why not."""
-        action = one_line(action) or "(no title)"
+        whole, action = action, one_line(action) or "(no title)"
         times = sum(1 for _ in firings(trigger, self.end, most=MAX_EVENTS + 1))
         if not times:
             self.leave_out(where, action, "It does not fall due in these days.")
@@ -64,7 +72,10 @@ class Draft:
         else:
             self._known.add((action, trigger))
             self.occurrences += times
-            self._add(name or action, action, **self._when(trigger))
+            self._add(one_line(name) or action, action, **self._when(trigger))
+            if whole.strip() and action.split() != printable(whole).split():
+                why = "It is cut short, or what looks like a password is masked."
+                self.leave_out(where, f"Some words of {action}", why)
 
     def watch(self, channel: str, cue: str) -> None:
         """Add a reminder for each time that a cue is posted."""

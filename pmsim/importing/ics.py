@@ -19,6 +19,7 @@ from pmsim.importing.events import alarms_of, due_of, rule_text, start_of, summa
 from pmsim.importing.rules import Due, as_rule
 
 _FURTHEST_ALARM = timedelta(days=400)
+_MOST_NAMED = 20  # of the events that are not due
 _SERIES_KEYS = ("RRULE", "RDATE", "EXDATE", "RECURRENCE-ID")
 _NEEDED = re.compile(
     r"^(?:BEGIN|END|UID|SUMMARY|DTSTART|RRULE|RDATE|EXDATE|RECURRENCE-ID|TRIGGER|TZ[A-Z]+)[:;].*"
@@ -36,17 +37,17 @@ def read_ics(path: str, text: str, draft: Draft, lead: int) -> None:
             by_id[str(part.get("UID", "")) or number].append(part)
         elif part.name != "VTIMEZONE":
             draft.leave_out(path, summary_of(part), f"It is a {part.name}, and no event.")
-    outside = 0
+    outside = []
     for events in by_id.values():
         try:
-            outside += not _read_series(path, events, draft, lead)
+            if not _read_series(path, events, draft, lead):
+                outside.append(summary_of(events[0]))
         except InputError as error:
             draft.leave_out(path, summary_of(events[0]), error)
         except _BROKEN as error:
             draft.leave_out(path, summary_of(events[0]), f"It cannot be read: {error!s:.150}")
-    if outside:
-        events_left = "1 event" if outside == 1 else f"{outside:,} events"
-        draft.leave_out(path, events_left, "Not due in these days.")
+    for what in outside if len(outside) <= _MOST_NAMED else [f"{len(outside):,} events"]:
+        draft.leave_out(path, what, "Not due in these days.")
 
 
 def _parts(path: str, text: str) -> list[Any]:
@@ -105,7 +106,7 @@ def _check(event: Any) -> None:
         raise InputError("It has no start.")
     named, start = event["DTSTART"].params.get("TZID"), event["DTSTART"].dt
     if named and isinstance(start, datetime) and start.tzinfo is None:
-        raise InputError(f"Its time zone, {named[:60]!r}, is unknown.")
+        raise InputError(f"Its time zone, {named[:60]!r}, is unknown. Add the event by hand.")
     if isinstance(event.get("RRULE"), list):
         raise InputError("It has more than one rule.")
 

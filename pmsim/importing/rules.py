@@ -1,6 +1,7 @@
 """A recurring event in few words: one rule, with its days off and the instances that it lacks."""
 
 from collections.abc import Set
+from datetime import date
 from typing import Any, NamedTuple
 
 from attrs import evolve
@@ -11,6 +12,7 @@ from pmsim.basics.triggers import Trigger, firings
 from pmsim.importing.events import due_of, rule_text, start_of, summary_of, zone_of
 
 _CODES = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
+_IN_EVERY_MONTH = 28  # days
 
 
 class Due(NamedTuple):
@@ -36,7 +38,7 @@ def as_rule(
 
 
 def _rule_of(event: Any, calendar: Calendar, lead: int) -> Trigger | None:
-    """The event's rule, moved to its reminder. If that is on the day before, it may not fit."""
+    """The event's rule, moved to its reminder, which may be on an earlier day."""
     if (first := due_of(event, calendar, lead)) is None:
         return None
     zone = zone_of(event) if zone_of(event) != calendar.timezone else None
@@ -48,7 +50,12 @@ def _rule_of(event: Any, calendar: Calendar, lead: int) -> Trigger | None:
         del parts["INTERVAL"]
     if "INTERVAL" not in parts:
         parts.pop("WKST", None)
-    weekdays = _weekdays(parts, starts.weekday(), shift=(rings.date() - starts.date()).days)
+    shift = (rings.date() - starts.date()).days
+    if shift and parts["FREQ"] not in ("DAILY", "WEEKLY"):
+        if (moved := _moved(parts, starts.date(), rings.date())) is None:
+            return None
+        parts = moved
+    weekdays = _weekdays(parts, starts.weekday(), shift)
     if weekdays and not zone and parts.keys() <= {"FREQ", "BYDAY"}:
         start = max(0, calendar.midnight(first))
         return Trigger(at=calendar.clock(first), weekdays=weekdays, start=start, calendar=calendar)
@@ -56,6 +63,21 @@ def _rule_of(event: Any, calendar: Calendar, lead: int) -> Trigger | None:
         parts["BYDAY"] = ",".join(_CODES[day] for day in weekdays)
     rule = ";".join(f"{key}={value}" for key, value in parts.items())
     return Trigger(at=first, rrule=rule, timezone=zone, calendar=calendar)
+
+
+def _moved(parts: dict[str, str], starts: date, rings: date) -> dict[str, str] | None:
+    """A monthly or yearly rule for another day. Only a plain one can be moved for good."""
+    days = {key: value for key, value in parts.items() if key.startswith("BY")}
+    shift = (rings - starts).days
+    if not -_IN_EVERY_MONTH < shift < 0:
+        return None
+    if parts["FREQ"] == "YEARLY":
+        meets_a_leap_day = (rings.month, rings.day) <= (2, 29) <= (starts.month, starts.day)
+        return None if days or meets_a_leap_day else parts
+    if days not in ({}, {"BYMONTHDAY": str(starts.day)}) or starts.day > _IN_EVERY_MONTH:
+        return None
+    day = starts.day + shift
+    return parts | {"BYMONTHDAY": str(day if day > 0 else day - 1)}  # -1 is a month's last day
 
 
 def _weekdays(parts: dict[str, str], starts_on: int, shift: int) -> tuple[int, ...]:

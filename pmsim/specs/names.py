@@ -69,6 +69,8 @@ def resolve(kind: Kind, name: Name, folder: Path = Path(), hops: int = 0) -> Spe
         spec = Spec(kind, stem, stem)
     elif kind == "memory":
         raise InputError(f"{stem!r:.80} is no memory. Name a class, as in memory=mine.py:Mine.")
+    elif kind == "workload" and stem.lower().endswith(".ics"):
+        raise InputError(f"{stem}: is a calendar. Make a workload of it with `pmsim import`.")
     elif "=" in stem:
         raise InputError(
             f"{hide_credentials(text)!r} is an option with no {kind} before it. Write "
@@ -144,6 +146,8 @@ def _from_file(kind: Kind, path: str, hops: int) -> Spec:
     top = load_yaml(text, path)
     if kind == "workload" and kind not in top:
         return Spec(kind, path, path, source=text)
+    if kind not in top and "intentions" in top:
+        raise InputError(f"{path}: is a workload, and no {kind}. Give it with --workload.")
     top.check_format()
     folder, named = Path(path).parent, top.get(kind, parse_text)
     with place(top.at(kind)):

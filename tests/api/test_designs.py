@@ -107,6 +107,20 @@ def test_the_window_of_a_named_reminder_is_tried():
     assert found.setting["every"] == "2m"
 
 
+def test_it_says_what_the_workload_or_a_perfect_agent_hides():
+    caveats = ["not tested: boss.", "same times on every seed", "leaves timed reminders to the"]
+
+    def said(life):
+        verdict = tune("assistant:isolated=true,reset_hour=4", life=life, seeds=2).verdict
+        return [caveat in verdict for caveat in caveats]
+
+    assert said(LIFE) == [False, False, False]
+    assert said(LIFE.replace("channel: mail, rearm", "rearm")) == [True, False, False]
+    fixed = LIFE.replace("rate: 12/day, within: 09:00-17:00", "at: Tue 10:00")
+    assert said(fixed) == [False, True, False]
+    assert said(LIFE.replace("05:40, on_time: 3m", "10:10")) == [False, False, True]
+
+
 def test_a_host_gets_only_what_it_can_run():
     found = tune(agent=f"{PRICES},light_tokens=100,cache_ttl=25m", host="crontab")
     tried = [row["setting"] for row in found.front]
@@ -125,6 +139,9 @@ def test_a_host_gets_only_what_it_can_run():
         ("assistant:light=true", {"host": "hermes"}, "no setting for light"),
         ("assistant", {"host": "hermes", "vary": {"every": "1h"}}, "Add isolated=true"),
         ("assistant", {"life": "days: 1"}, "nothing falls due"),
+        ("w.yaml", {}, "is a workload, and no policy"),
+        ("assistant", {"workload": "my.ics"}, "pmsim import"),
+        ("assistant", {"life": "intentions: [{action: Cook, then eat}]"}, "quote that value"),
         ("assistant", {"out": "."}, "not pmsim's results"),
     ],
 )

@@ -156,6 +156,12 @@ def test_what_a_job_cannot_say_is_remarked_on(host):
     assert not re.search(r"""['"`();&|<>]""", "".join(remarks))
 
 
+def test_the_days_that_are_known_are_said_and_a_day_off_is_no_late_start():
+    daily = {"id": "a", "action": "A", "at": "09:00", "daily": True, "except": ["2027-03-01"]}
+    text = settings("openclaw", JOBS, LIFE | {"intentions": [daily]})
+    assert "for 2027-03-01 to 2027-04-09" in text and "pause it on 2027-03-01." in text
+
+
 def test_a_reminder_that_gets_no_job_and_a_context_that_is_no_setting_are_remarked_on():
     rare = {"id": "a", "action": "A", "at": "2027-01-09 09:00", "rrule": "FREQ=MONTHLY;INTERVAL=6"}
     text = settings("openclaw", f"{JOBS},context=20000", LIFE | {"intentions": [rare]})

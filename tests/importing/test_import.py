@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import icalendar
 import pytest
 import recurring_ical_events
+from dateutil.rrule import rrulestr
 
 import pmsim
 from pmsim.basics.documents import load_yaml
@@ -116,7 +117,7 @@ def test_what_is_left_out_of_a_calendar_is_listed_and_no_rule_hangs_it():
     assert made.reminders == 0
     for words in (
         *("Off: It is cancelled", "Holiday: It lasts all day", "'Atlantis', is unknown"),
-        *("under an hour", "limit of 200,000", "1 event: Not due", "Broken: It", "Todo: It is a"),
+        *("under an hour", "limit of 200,000", ": Not due", "Broken: It", "Todo: It is a"),
     ):
         assert words in said
 
@@ -148,6 +149,45 @@ def test_the_short_form_has_just_the_alarms_that_the_library_works_out(seed):
     assert made.reminders < 12 < made.occurrences
 
 
+@pytest.mark.parametrize(
+    ("start", "rule", "days_before"),
+    [
+        ("20260101", "MONTHLY", 1),
+        ("20260103", "MONTHLY;BYMONTHDAY=3", 7),
+        ("20260115", "MONTHLY", 2),
+        ("20260131", "MONTHLY", 1),
+        ("20260105", "MONTHLY;BYDAY=1MO", 3),
+        ("20260302", "YEARLY", 2),
+        ("20260401", "YEARLY", 1),
+    ],
+)
+def test_a_rule_that_rings_on_an_earlier_day_still_holds_after_the_imported_days(
+    start, rule, days_before
+):
+    event = f"UID:a|DTSTART:{start}T090000|RRULE:FREQ={rule}|{alarm(f':-P{days_before}D')}"
+    made = imported("a.ics", calendar(event), start="2027-02-20", days=40)
+    workload = read_workload(load_yaml(made.text.replace("days: 40", "days: 800"), "w"))[0]
+    rings = [workload.calendar.moment(one.due) for one in Timetable(workload).everything]
+    starts = rrulestr(f"FREQ={rule}", dtstart=datetime.fromisoformat(f"{start}T09"))[:50]
+    assert all(at.replace(tzinfo=None) + timedelta(days_before) in starts for at in rings)
+    assert len(rings) > 1 or "rrule" not in made.text
+    assert ("rrule" in made.text) == (start[4:] in ("0101", "0103", "0115", "0401"))
+
+
+@pytest.mark.parametrize(
+    ("command", "kept"),
+    [
+        ("mysqldump -u root -phunter2 db", "mysqldump -u root -p… db"),
+        ('curl -H "Authorization: Bearer hunter2" x', 'curl -H "Authorization: Bearer …" x'),
+        ('call, password: hunter2 key="hunter2"', 'call, password: … key="…"'),
+    ],
+)
+def test_a_password_is_masked_and_that_is_said(command, kept):
+    made = imported("crontab", f"0 9 1 * * {command}")
+    assert dues(made) == [f"03-01 09:00 {kept}"] and "hunter2" not in made.text
+    assert "masked" in reasons(made)[0]
+
+
 def test_a_crontab():
     made = imported(
         "crontab",
@@ -162,7 +202,7 @@ CRON_TZ=Asia/Tokyo
     )
     assert dues(made)[:2] == ["03-01 01:00 report", "03-01 09:00 pay --token=… rent"]
     assert "hunter2" not in made.text
-    assert [row["where"] for row in made.left_out] == ["crontab, line 4", "crontab, line 5"]
+    assert [row["where"] for row in made.left_out] == [f"crontab, line {n}" for n in (3, 4, 5)]
 
 
 def test_openclaw_s_jobs():
@@ -212,6 +252,11 @@ def test_a_title_above_the_header_is_left_out():
     made = imported("mail.csv", f"My mail, in March\n\n{table}")
     assert made.text == imported("mail.csv", table).text
     assert reasons(made) == ["My mail, in March: It stands above the header."]
+
+
+def test_a_column_that_is_not_read_is_listed():
+    made = imported("mail.csv", "time,label\n2027-03-03 10:00,boss")
+    assert [row["what"] for row in made.left_out] == ["The column label"]
 
 
 def test_a_log_of_arrivals_becomes_rates():

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from attrs import evolve, frozen
 
 from pmsim.api.tuning import agents, verdict
+from pmsim.api.tuning.caveats import caveats
 from pmsim.api.tuning.findings import losses, spending
 from pmsim.api.tuning.rounds import Rounds, Trial
 from pmsim.api.tuning.search import Search
@@ -96,6 +97,7 @@ def _of_the_pick(rounds: Rounds, search: Search, pick: Trial, *, has_details: bo
     words = [
         *verdict.of_the_pick(rounds, pick),
         *verdict.of_losses(lost),
+        *caveats(pick),
         *verdict.of_edges(pick.setting, search.candidates),
         *([agents.of_the_panel(panel, pick)] if panel else []),
     ]

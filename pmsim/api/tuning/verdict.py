@@ -30,8 +30,8 @@ def of_nothing(rounds: Rounds, nearest: Trial, *, any_tried: bool, has_vary: boo
         else "Mend what that one loses, add seeds, or ask for less."
     )
     return (
-        f"Nothing qualifies: no setting {how} for {_needs(rounds)}. The nearest is "
-        f"{row['setting']}, with {figures}{enough}. {remedy}"
+        f"Nothing qualifies: no setting {how} for {_needs(rounds)}. On seeds "
+        f"{row['seeds']}, the nearest is {row['setting']}, with {figures}{enough}. {remedy}"
     )
 
 
@@ -42,8 +42,9 @@ def of_the_pick(rounds: Rounds, pick: Trial) -> Iterator[str]:
     yield f"Use {' with '.join([policy.label, *others])}."
     if issubclass(policy.cls, Assistant):
         design, reminders = policy.build(), timetable_of(cell.workload, pick.seeds[0]).intentions
-        yield f"That is: {'; '.join(_in_words(design))}."
-        if design.every and design.cron and all(map(is_timed, reminders.values())):
+        timed = [is_timed(one) for one in reminders.values()]
+        yield f"That is: {'; '.join(_in_words(design, has_timed=any(timed)))}."
+        if design.every and design.cron and all(timed):
             yield "The beats have nothing to check, and can only keep the prompt cache warm."
     yield (
         f"It meets {_needs(rounds)}{_for_models(row)} on fresh seeds {row['seeds']}, at "
@@ -57,7 +58,7 @@ def of_the_pick(rounds: Rounds, pick: Trial) -> Iterator[str]:
         yield "The agent has no prices, so its calls count as free."
 
 
-def _in_words(design: Assistant) -> Iterator[str]:
+def _in_words(design: Assistant, *, has_timed: bool) -> Iterator[str]:
     if design.every:
         parts = [f"a beat every {format_duration(design.every)}"]
         parts += [f"within {format_hours(design.active)}"] if design.active else []
@@ -68,7 +69,7 @@ def _in_words(design: Assistant) -> Iterator[str]:
         yield ", ".join(parts)
     else:
         yield "no heartbeat"
-    if design.cron:
+    if design.cron and has_timed:
         yield "a cron job for each timed reminder"
     if design.reset_hour is not None:
         yield f"a chat that drops its history each day at {design.reset_hour:02}:00"
