@@ -266,9 +266,8 @@ def importing():
             started = time.perf_counter()
             said = subprocess.check_output([*command, Path(folder, f"{days}.yaml")], text=True)
             seconds = time.perf_counter() - started
-            print(
-                f"{days} days of {years} years: {seconds:.1f} s;{said.rpartition(':')[2].rstrip()}"
-            )
+            counts = said.rpartition(".yaml: ")[2].rstrip()
+            print(f"{days} days of {years} years: {seconds:.1f} s. {counts}")
 
 
 class SlowModel(BaseHTTPRequestHandler):

@@ -257,6 +257,15 @@ def test_the_benchmark_runs():
     assert "baselines" in subprocess.check_output(command, text=True)
 
 
+@pytest.mark.slow
+def test_the_search_is_measured_against_its_grid(capsys):
+    compare = runpy.run_path(ROOT / "experiments/search_quality.py")["compare"]
+    compare.__globals__.update(DAYS=2, SEEDS=2)
+    compare(2, ".")
+    _, _, grid, search, *_ = capsys.readouterr().out.strip("| ").split(" | ")
+    assert int(search) < int(grid) / 5
+
+
 if __name__ == "__main__":
     showing = [p for p in PAGES if any(one.shown for one in examples(p.read_text("utf-8")))]
     for page in [Path(name).resolve() for name in sys.argv[1:]] or showing:

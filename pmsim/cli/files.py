@@ -96,7 +96,7 @@ def import_(
     made = pmsim.import_workload(
         *files, start=start, timezone=timezone, days=days, lead=lead, out=out
     )
-    counts = f"{made.reminders:,} reminders, and {made.occurrences:,} occurrences at set times"
+    counts = f"Reminders: {made.reminders:,}. Occurrences at set times: {made.occurrences:,}"
     if json:
         print_json(asdict(made, recurse=False) | {"left_out": list(made.left_out)})
     elif out:

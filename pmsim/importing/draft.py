@@ -8,7 +8,6 @@ from attrs import frozen
 
 from pmsim.basics.calendar import Calendar
 from pmsim.basics.files import printable
-from pmsim.basics.secrets import hide
 from pmsim.basics.times import format_weekdays
 from pmsim.basics.triggers import Trigger, firings
 from pmsim.workload.model import MAX_EVENTS
@@ -40,7 +39,7 @@ class LeftOut:
 
 def one_line(text: str, width: int = _LONGEST_ACTION) -> str:
     """Without what looks like a password, since commands and prompts may hold them."""
-    words = " ".join(printable(_SECRET.sub(r"\1…", hide(text[:2000]))).split())
+    words = " ".join(printable(_SECRET.sub(r"\1…", text[:2000])).split())
     return words if len(words) <= width else f"{words[: width - 1]}…"
 
 
