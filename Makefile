@@ -28,5 +28,5 @@ lint: .venv/.test .venv/.lint
 	touch $@
 
 .venv/.test .venv/.lint: .venv/.%: .venv/.base
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[$*]"
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --editable ".[$*]"
 	touch $@

@@ -148,10 +148,10 @@ def test_held_results_stay_as_they_were_when_their_parts_are_replaced():
 def test_a_commands_tables_survive_a_writer_that_finishes_its_runs_first(monkeypatch):
     policy = flaky()
 
-    def overtaken(study, running):
-        done = execute(study, running)
+    def overtaken(*arguments):
+        done = execute(*arguments)
         Path("broken").unlink()
-        execute(study, running)
+        execute(*arguments)
         return done
 
     monkeypatch.setattr("pmsim.api.studies.execute", overtaken)
