@@ -13,6 +13,7 @@ import sys
 from contextlib import chdir, redirect_stdout
 from difflib import SequenceMatcher
 from io import StringIO
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from typing import NamedTuple
 import pytest
 
 import pmsim
+from pmsim.agents.mock.panel import members
 from pmsim.cli import call
 from tests.support import ROOT, ModelServer
 
@@ -72,7 +74,7 @@ def run_command(line, shorten):
 
 
 def run_example(example, endpoint, shorten):
-    """What it prints on stdout. With `shorten`, the largest studies get fewer seeds."""
+    """What it prints on stdout. With `shorten`, the largest studies get fewer seeds and mocks."""
     code = ENDPOINT.sub(endpoint, example.code)
     with pytest.MonkeyPatch.context() as patch, redirect_stdout(StringIO()) as stdout:
         patch.setenv("OPENAI_API_KEY", "sk-test-0123456789")
@@ -80,6 +82,7 @@ def run_example(example, endpoint, shorten):
         if shorten:
             patch.setattr("pmsim.study.plan.DEFAULT_SEEDS", 2)
             patch.setattr("pmsim.api.dry_run._DRY_SEEDS", 1)
+            patch.setattr("pmsim.study.plan.members", lambda: dict(islice(members().items(), 3)))
         if example.kind == "console":
             run_command(code, shorten)
         elif example.kind == "python":
