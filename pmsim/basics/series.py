@@ -59,6 +59,11 @@ def parse_rrule(text: str) -> str:
     return rule
 
 
+def rrule_parts(rule: str) -> dict[str, str]:
+    """The parts of a parsed rule, without an interval of 1, which says nothing."""
+    return dict(part.split("=") for part in rule.split(";") if part != "INTERVAL=1")
+
+
 @lru_cache(maxsize=4096)
 def cron_times(cron: str, timezone: str | None, calendar: Calendar) -> list[int]:
     from cronsim import CronSim

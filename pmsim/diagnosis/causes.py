@@ -56,12 +56,12 @@ class Examiner:
         self._calls = [at for at, *_, agent in trace.calls if agent == MAIN]
         self._queries = [at for at, _ in trace.judge.witness.queries]
         self._sets_alarms = any(alarm for _, _, _, alarm, _ in trace.wakes)
-        self._failures = [
+        faults = [
             at
             for at, _, role, _, decision, _, _ in trace.calls
             if decision.fault and role not in WRITING
         ]
-        self._failures = sorted([*self._failures, *trace.lost_calls])
+        self._failures = sorted([*faults, *trace.lost_calls])
         self._edits = [
             (at, decision) for at, _, role, _, decision, _, _ in trace.calls if role is Role.EDIT
         ]

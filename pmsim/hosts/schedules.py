@@ -9,7 +9,7 @@ from typing import NamedTuple
 from attrs import evolve, frozen
 
 from pmsim.basics.calendar import Calendar
-from pmsim.basics.series import cron_times
+from pmsim.basics.series import cron_times, rrule_parts
 from pmsim.basics.times import DAY, EVERY_DAY, HOUR, MINUTE, NEVER, WEEKDAYS, format_clock
 from pmsim.basics.triggers import Trigger, firings
 
@@ -145,9 +145,7 @@ def _is_unambiguous(expression: str) -> bool:
 def _rule_as_cron(trigger: Trigger) -> list[Cron]:
     """A rule with no end that comes each day, week, month or year, on plainly named days."""
     first = trigger.calendar.moment(_on_the_minute(trigger.at or 0), trigger.timezone)
-    parts = dict(part.split("=") for part in (trigger.rrule or "").split(";"))
-    if parts.get("INTERVAL") == "1":
-        del parts["INTERVAL"]
+    parts = rrule_parts(trigger.rrule or "")
     match parts.pop("FREQ"), *parts.items():
         case ("DAILY",):
             days = "* * *"

@@ -81,7 +81,7 @@ def _post_rates(arrivals: Sequence[_Arrival], days: range, draft: Draft) -> None
 def _arrivals(path: str, text: str, draft: Draft) -> Iterator[_Arrival]:
     title, table = _title_and_table(text)
     if title.strip():
-        draft.leave_out(path, one_line(title), "It stands above the header.")
+        draft.leave_out(path, title, "It stands above the header.")
     rows = list(_rows(path, "\n" * title.count("\n") + table))
     header = [cell.lower() for cell in rows[0][1]] if rows else []
     if header and _moment(rows[0][1][0]):  # there is no header

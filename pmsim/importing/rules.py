@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from attrs import evolve
 
 from pmsim.basics.calendar import YEARS, Calendar
+from pmsim.basics.series import rrule_parts
 from pmsim.basics.times import EVERY_DAY
 from pmsim.basics.triggers import Trigger, firings
 from pmsim.importing.events import due_of, rule_text, start_of, summary_of, zone_of
@@ -45,9 +46,7 @@ def _rule_of(event: Any, calendar: Calendar, lead: int) -> Trigger | None:
     rings, starts = calendar.moment(first, zone), calendar.moment(start_of(event, calendar), zone)
     if rings.year not in YEARS:
         return None
-    parts = dict(part.split("=") for part in rule_text(event).split(";"))
-    if parts.get("INTERVAL") == "1":
-        del parts["INTERVAL"]
+    parts = rrule_parts(rule_text(event))
     if "INTERVAL" not in parts:
         parts.pop("WKST", None)
     shift = (rings.date() - starts.date()).days

@@ -17,7 +17,7 @@ def caveats(frame: Frame, metric: str) -> Iterator[str]:
     yield from _of_degraded(frame)
     yield from _of_unfinished(frame)
     yield from of_unread_text(frame)
-    yield from of_long_prompts(frame)
+    yield from _of_long_prompts(frame)
     yield from _of_silent_plug_ins(frame)
     if frame.finished[frame.rows].any() and np.isnan(frame.column(metric)[frame.rows]).all():
         yield f"{metric} is unknown in every run: it has no prices, or no cases."
@@ -33,7 +33,7 @@ def of_unread_text(frame: Frame) -> Iterator[str]:
         )
 
 
-def of_long_prompts(frame: Frame) -> Iterator[str]:
+def _of_long_prompts(frame: Frame) -> Iterator[str]:
     """A history that grows steadily ends at twice its mean."""
     tokens, calls = frame.column("tokens_in"), frame.column("calls")
     sizes = [np.nansum(tokens[c.rows]) / max(1, np.nansum(calls[c.rows])) for c in frame.cells]
