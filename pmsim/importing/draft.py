@@ -22,7 +22,8 @@ _SECRET = re.compile(
         | bearer\s
         | ://[^\s/:]+:(?=\S+@)
         | mysql.*?\s-p
-    )[^\s@"']+""",
+    )[^\s@]*[^\s@"']  # all but a closing quote
+    """,
     re.I | re.X,
 )
 _HINTS = """\

@@ -178,6 +178,7 @@ def test_a_rule_that_rings_on_an_earlier_day_still_holds_after_the_imported_days
     ("command", "kept"),
     [
         ("mysqldump -u root -phunter2 db", "mysqldump -u root -p… db"),
+        ("pay --token=ab'hunter2 rent", "pay --token=… rent"),
         ('curl -H "Authorization: Bearer hunter2" x', 'curl -H "Authorization: Bearer …" x'),
         ('call, password: hunter2 key="hunter2"', 'call, password: … key="…"'),
     ],
