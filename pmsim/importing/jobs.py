@@ -54,7 +54,7 @@ def _trigger(job: Section, calendar: Calendar) -> Trigger:
             expression, zone = schedule.get("expr", str), schedule.get("tz", _any_zone, None)
             if "prompt" in job and len(expression.split()) > 5:
                 raise InputError("Its sixth field is not the seconds first. Use five.")
-            return cron_trigger(expression, zone, calendar)
+            return cron_trigger(_either_day(expression), zone, calendar)
         case "at" if "atMs" in schedule:
             return Trigger(at=schedule.get("atMs", milliseconds), calendar=calendar)
         case "at":
@@ -68,6 +68,15 @@ def _trigger(job: Section, calendar: Calendar) -> Trigger:
             anchor = job.get("next_run_at", local, job.get("created_at", local, 0))
             return _interval(anchor, schedule.get("minutes", parse_number) * MINUTE, calendar)
     raise InputError(f"Its kind of schedule, {kind[:40]!r}, has no times.")
+
+
+def _either_day(expression: str) -> str:
+    """These hosts run on the day or on the weekday. Cron does so only if neither starts with *."""
+    match expression.split():
+        case [*clock, day, month, weekday] if "*" not in (day, weekday):
+            day, weekday = day.replace("*/", "1-31/"), weekday.replace("*/", "0-6/")
+            return " ".join([*clock, day, month, weekday])
+    return expression
 
 
 def _any_zone(text: str) -> str | None:

@@ -224,6 +224,25 @@ def test_openclaw_s_jobs():
     assert imported("bare.json", json.dumps(jobs)).text == made.text
 
 
+@pytest.mark.parametrize(
+    ("expression", "on_a_host", "in_a_crontab"),
+    [  # the hosts' days are from their schedulers, croner 10.0.1 and croniter 6.0.0
+        ("0 9 */10 * 1", [1, 8, 11, 15, 21, 22, 29, 31], [1]),
+        ("0 9 */10 * */6", [1, 6, 7, 11, 13, 14, 20, 21, 27, 28, 31], [21]),
+        ("0 9 */10 * *", [1, 11, 21, 31], [1, 11, 21, 31]),
+    ],
+)
+def test_a_starred_day_beside_a_weekday_means_what_it_does_at_its_source(
+    expression, on_a_host, in_a_crontab
+):
+    def days(name, text):
+        return [int(due[3:5]) for due in dues(imported(name, text))]
+
+    job = {"name": "water", "schedule": {"kind": "cron", "expr": expression}}
+    assert days("jobs.json", json.dumps([job])) == on_a_host
+    assert days("crontab", f"{expression} water") == in_a_crontab
+
+
 def test_hermes_s_jobs():
     jobs = [
         {"prompt": "once", "schedule": {"kind": "once", "run_at": "2027-03-05T08:00:00"}},
