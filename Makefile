@@ -4,7 +4,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 demo: .venv/.base
-	$(BIN)/pmsim sweep heartbeat --vary every=15m,30m,1h,2h --agent panel --seeds 10 --out results/demo
+	$(BIN)/pmsim sweep heartbeat:active=07:00-23:00 --vary every=15m,30m,1h,2h \
+		--agent panel --seeds 10 --out results/demo
 	@echo "The plot is results/demo/sweep.png"
 
 test: .venv/.test

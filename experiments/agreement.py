@@ -5,11 +5,13 @@
 FOLDER is as for fit_mocks.py. The plot goes to docs/agreement.png.
 """
 
+import csv
 import sys
 from pathlib import Path
 
 import numpy as np
-from fit_mocks import runs_by_model
+from attrs import asdict
+from fit_mocks import REAL_RUNS, runs_by_model
 from matplotlib.figure import Figure
 from scipy.stats import pearsonr, spearmanr
 
@@ -22,10 +24,15 @@ from pmsim.calibration.prior import prior_from
 from pmsim.calibration.trials import Trials, spreading
 from pmsim.pmbench.setups import SETUPS, VOTES
 from pmsim.reporting import plots
+from pmsim.scoring.metrics import set_f1
 from pmsim.specs.names import resolve
+from pmsim.specs.timetables import is_seeded
 
 FIT_SEEDS, SEEDS = 30, 100
 LIVE = [n for n, setup in enumerate(SETUPS) if n and setup not in VOTES]
+CAPABLE = "capable"
+UNSEEN = (13, 14, 15)  # the seeds that were not looked at while the mechanism was changed
+REPEATS = 30
 PLOT = Path(__file__).parents[1] / "docs/agreement.png"
 
 
@@ -108,10 +115,83 @@ def print_frontier(folder):
             )
 
 
+def capable_runs():
+    """For each setup on generated weeks, the workload and the model's row for each seed."""
+    setups = {}
+    for row in csv.DictReader(REAL_RUNS.read_text().splitlines()):
+        if row["model"] == CAPABLE and row["workload"]:
+            tp, fp, fn = (int(row[key]) for key in ("tp", "fp", "fn"))
+            figures = {"set_f1": set_f1(tp, fp, fn), "calls": int(row["calls"])}
+            setups.setdefault((row["setup"], row["workload"]), {})[int(row["seed"])] = figures
+    return setups
+
+
+def capable_scores(folder, spread):
+    """By setup and seed: the model, a mock fitted to its PM-Bench runs alone, and two more."""
+    on_pmbench = [g for g in runs_by_model(folder, REAL_RUNS)[CAPABLE] if not is_seeded(g.workload)]
+    trials = Trials(on_pmbench, spread)
+    faults = fit(on_pmbench, trials, prior_from(others_than([CAPABLE])), FIT_SEEDS).faults
+    print_counts(on_pmbench[0], pmsim.agents.Mock(**asdict(faults)))
+    agents = {
+        "predicted": pmsim.agents.Mock(**asdict(faults)),
+        "shipped": f"mock:like={CAPABLE}",
+        "perfect": "mock:profile=perfect",
+    }
+    found = {}
+    for (policy, workload), real in capable_runs().items():
+        found[policy] = {"real": real}
+        for name, agent in agents.items():
+            about = {"workload": workload, "agent": agent, "seeds": list(real), "repeats": REPEATS}
+            runs = pmsim.sweep(policy, vary={}, **about).runs
+            means = runs.group_by("seed").aggregate([("set_f1", "mean"), ("calls", "mean")])
+            rows = means.rename_columns(["seed", "set_f1", "calls"]).to_pylist()
+            found[policy][name] = {row["seed"]: row for row in rows}
+    return found
+
+
+def print_counts(group, mock):
+    about = {"workload": group.workload.label, "agent": mock, "seeds": SEEDS}
+    runs = pmsim.sweep(group.policy.label, vary={}, **about).runs
+    for key in ("fp", "fn", "queries"):
+        ours = runs[key].to_numpy()
+        print(f"{CAPABLE} on PM-Bench, {key}: mock {ours.mean():.1f} (SD {ours.std(ddof=1):.1f})")
+
+
+def mean_of(by_seed, key="set_f1", seeds=None):
+    return np.mean([row[key] for seed, row in by_seed.items() if not seeds or seed in seeds])
+
+
+def print_capable(scores):
+    for policy, players in scores.items():
+        for seeds in [None, *([UNSEEN] if UNSEEN[0] in players["real"] else [])]:
+            means = (f"{name} {mean_of(own, seeds=seeds):.3f}" for name, own in players.items())
+            print(f"{policy}, {'unseen' if seeds else 'all'} seeds: {', '.join(means)}")
+        calls = (f"{name} {mean_of(own, 'calls'):.0f}" for name, own in players.items())
+        print(f"{policy}, calls: {', '.join(calls)}")
+
+
+def draw_sweep(axes, scores):
+    sweep = {p.rpartition("=")[2]: own for p, own in scores.items() if p.startswith("heartbeat")}
+    styles = {
+        "perfect": {"label": "perfect mock", "color": "black", "linestyle": "--"},
+        "predicted": {"label": "mock fitted to PM-Bench runs", "color": plots.BLUE},
+        "real": {"label": "the model", "color": plots.VERMILION, "marker": "o", "linestyle": ""},
+    }
+    for name, style in styles.items():
+        axes.plot(list(sweep), [100 * mean_of(own[name]) for own in sweep.values()], **style)
+    for every, own in sweep.items():
+        points = [100 * row["set_f1"] for row in own["real"].values()]
+        axes.plot([every] * len(points), points, "_", color=plots.VERMILION, alpha=0.5)
+    axes.set(xlabel="time between beats", ylabel="mean, and each seed", ylim=(50, 102))
+    axes.set_title("One capable model under a heartbeat")
+    axes.legend()
+
+
 @plots.styled
-def draw(real, predicted):
-    figure = Figure(figsize=(10, 5.2))
-    left, right = figure.subplots(1, 2)
+def draw(real, predicted, capable):
+    figure = Figure(figsize=(13, 4.9))
+    sweep, left, right = figure.subplots(1, 3)
+    draw_sweep(sweep, capable)
     means = setup_means(real, predicted)
     for n, setup in enumerate(SETUPS):
         style = {"color": plots.COLOURS[n], "marker": "osD^vPX*"[n], "linestyle": ""}
@@ -123,8 +203,10 @@ def draw(real, predicted):
         axes.set(xlabel=f"real {what}", ylabel=f"predicted {what}", xlim=ends, ylim=ends)
     left.set_title("Each model's live setups, less its baseline")
     right.set_title("Each setup, over the eight models")
-    figure.suptitle("Points of Set-F1, from mocks that were fitted to one baseline run each")
-    figure.legend(loc="outside lower center", ncols=4)
+    figure.suptitle(
+        "Points of Set-F1, from mocks that were fitted only to runs of PM-Bench's baseline"
+    )
+    figure.legend(*right.get_legend_handles_labels(), loc="outside lower right", ncols=4)
     return figure
 
 
@@ -134,10 +216,12 @@ def main(folder):
     with spreading(jobs=None) as spread:
         predicted = np.array([left_out_scores(*entry, spread) for entry in runs.items()])
         print_shipped(runs, spread)
+        capable = capable_scores(folder, spread)
     print_effects(list(runs), real, predicted)
     print_means(real, predicted)
     print_frontier(folder)
-    PLOT.write_bytes(plots.render(draw(real, predicted), "png"))
+    print_capable(capable)
+    PLOT.write_bytes(plots.render(draw(real, predicted, capable), "png"))
 
 
 if __name__ == "__main__":

@@ -4,11 +4,14 @@
 
 FOLDER holds synthetic_week_v9.json, released_results.csv and frontier_results.csv. Each of the
 paper's models is fitted to all its setups, from a prior that owes nothing to the other fits. Each
-frontier model is fitted to its baseline runs alone, leaning on those eight.
+frontier model is fitted to its baseline runs alone, and each model in real-runs.csv to all its
+runs. Both lean on those eight.
 """
 
 import sys
 from pathlib import Path
+
+from attrs import evolve
 
 from pmsim.api.real_runs import gather
 from pmsim.calibration.figures import grouped
@@ -17,6 +20,7 @@ from pmsim.calibration.prior import FAULTS, prior_from, rough_prior
 from pmsim.calibration.trials import Trials, spreading
 
 SEEDS = 72
+REAL_RUNS = Path(__file__).with_name("real-runs.csv").resolve()
 TARGET = Path(__file__).parents[1] / "pmsim/agents/mock/fitted.toml"
 HEADER = """\
 # Written by experiments/fit_mocks.py. docs/agreement.md gives the method, and credits the data.
@@ -42,7 +46,8 @@ def fit_each(runs, prior, spread):
 
 
 def as_toml(model, mock):
-    lines = [f'\n["{model}"]', f"setups = {mock.setups}"]
+    lines = [f'\n["{model}"]']
+    lines += [f"{key} = {str(getattr(mock, key)).lower()}" for key in ("at_beats", "in_prior")]
     for name in FAULTS:
         value, (low, high) = getattr(mock.faults, name), mock.ranges[name]
         loose = "true" if name in mock.loose else "false"
@@ -55,7 +60,9 @@ def main(folder):
     with spreading(jobs=None) as spread:
         mocks = fit_each(runs_by_model(folder, "released_results.csv"), rough_prior(), spread)
         frontier = runs_by_model(folder, "frontier_results.csv", baseline_only=True)
-        mocks |= fit_each(frontier, prior_from(list(mocks.values())), spread)
+        mocks = {model: evolve(mock, in_prior=True) for model, mock in mocks.items()}
+        others = frontier | runs_by_model(folder, REAL_RUNS)
+        mocks |= fit_each(others, prior_from(list(mocks.values())), spread)
     TARGET.write_text(HEADER + "".join(as_toml(*entry) for entry in mocks.items()))
 
 

@@ -14,9 +14,9 @@ from pmsim.basics.tokens import CHARACTERS_A_TOKEN
 from pmsim.results import statistics
 from pmsim.results.cards import OVERALL, SPENDING, Card, save_card
 from pmsim.results.frame import Frame
-from pmsim.results.results import Results, figure, frame_of
+from pmsim.results.results import Results, frame_of
 from pmsim.results.sources import sources
-from pmsim.results.statistics import Values
+from pmsim.results.statistics import Values, figure
 from pmsim.results.table import Row, Table
 from pmsim.specs.names import Name, resolve
 from pmsim.study import suite as suites

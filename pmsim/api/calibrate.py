@@ -6,6 +6,7 @@ from pathlib import Path
 
 from attrs import asdict, frozen
 
+from pmsim.agents.mock.faults import NO_FAULTS_AT_BEATS
 from pmsim.agents.mock.fitted import FittedMock, fitted_mocks
 from pmsim.api.real_runs import gather
 from pmsim.basics.errors import InputError
@@ -69,23 +70,29 @@ def calibrate(
     rows = list(map(_prediction, kinds, groups, mean_and_spread(simulated)[0]))
     errors = [abs(row["error"]) for row in rows if row["runs"] == "held out"]
 
-    if mock.loose:
+    if loose := [name for name in mock.loose if name not in NO_FAULTS_AT_BEATS]:
         notes.append(
-            f"The data cannot pin down: {', '.join(mock.loose)}. For these, the fit leans on what "
+            f"The data cannot pin down: {', '.join(loose)}. For these, the fit leans on what "
             f"{len(others)} other models have shown."
+        )
+    if not mock.at_beats:
+        notes.append(
+            "No run shows the model a beat that is a wake of its own. To fit how it treats one, "
+            "add runs under heartbeat."
         )
     if not errors:
         notes.append(f"With fewer than {_HELD_OUT} runs, none was held out.")
     models = list(dict.fromkeys(one.names[0] for one in real))
     whose = models[0] if len(models) == 1 else f"{len(models)} agents together"
     faults = {name: _text(name, value) for name, value in asdict(mock.faults).items()}
+    options = faults | ({"fitted_at_beats": "true"} if mock.at_beats else {})
     fitted_to = whose.replace(",", ";")  # in a name, a comma would start another option
     if out:
         lines = ["format: 1", "agent: mock", f"fitted_to: {dumps(fitted_to, ensure_ascii=False)}"]
-        lines += [f"{name}: {text}" for name, text in faults.items()]
+        lines += [f"{name}: {text}" for name, text in options.items()]
         write_output(out, "\n".join([*lines, ""]))
     return Calibration(
-        with_options(resolve("agent", "mock"), faults | {"fitted_to": fitted_to}).label,
+        with_options(resolve("agent", "mock"), options | {"fitted_to": fitted_to}).label,
         _parameters(mock),
         Table(
             "Set-F1, predicted and actual",
@@ -100,9 +107,9 @@ def calibrate(
 
 
 def others_than(names: Sequence[str]) -> list[FittedMock]:
-    """The shipped mocks to lean on: those that were fitted to several setups of another model."""
+    """The shipped mocks to lean on, less any that was fitted to a model of these names."""
     own = set(map(_bare, names))
-    shipped = {model: mock for model, mock in fitted_mocks().items() if mock.setups > 1}
+    shipped = {model: mock for model, mock in fitted_mocks().items() if mock.in_prior}
     others = [mock for model, mock in shipped.items() if _bare(model) not in own]
     return others if len(others) > 2 else list(shipped.values())
 

@@ -1,5 +1,6 @@
 """The real runs that `calibrate` is given: stored results, logs, or published counts."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -8,12 +9,13 @@ from pathlib import Path
 from attrs import asdict, frozen
 
 from pmsim.api.logs import score
-from pmsim.basics.errors import InputError, listing
+from pmsim.basics.errors import InputError, listing, place
 from pmsim.basics.files import Location
-from pmsim.calibration.counts import read_counts
+from pmsim.calibration.counts import Counted, read_counts
 from pmsim.calibration.figures import Runs
 from pmsim.diagnosis.recorded import Recorded, as_results
 from pmsim.pmbench.setups import SETUPS, PMBench
+from pmsim.policies import Assistant
 from pmsim.policies.schedule import Scheduled
 from pmsim.results.results import Results
 from pmsim.specs.built_in import BUILT_IN
@@ -23,6 +25,7 @@ from pmsim.specs.timetables import timetable_of
 from pmsim.storage.files import MANIFEST
 
 _STAND_IN_WEEK = "week:lockstep=true"
+_NAMES_A_FILE = re.compile(r"\.(py|ya?ml|json)\b")  # which could make a table run code
 _SIZE_SLACK = 1.5  # counts of a week that is so much larger or smaller are of another week
 
 _Found = Iterator[tuple[tuple[str, ...], Runs | str]]
@@ -45,8 +48,9 @@ def gather(
         if isinstance(source, Results) or Path(source, MANIFEST).exists():
             found += _stored(as_results(source))
         elif Path(source).suffix.lower() == ".csv":
-            found += _counted(source, resolve("workload", workload or _STAND_IN_WEEK).checked())
-            if workload is None:
+            counts = read_counts(source)
+            found += _counted(counts, workload or _STAND_IN_WEEK, source)
+            if workload is None and not all(one.workload for one in counts):
                 notes.append(
                     f"{source}: with no --workload, generated weeks stand in for the one that the "
                     "counts are of. The fit is closer with that week."
@@ -102,9 +106,14 @@ def _logged(logs: Sequence[Location], workload: Name) -> _Found:
             yield names, Runs(week, policy, [row])
 
 
-def _counted(path: Location, week: Spec) -> _Found:
-    size = len(timetable_of(week, 0).everything)
-    for one in read_counts(path):
+def _counted(counts: Sequence[Counted], usual: Name, path: Location) -> _Found:
+    weeks: dict[str | None, Spec] = {None: resolve("workload", usual).checked()}
+    with place(path):
+        named = {one.workload for one in counts if one.workload}
+        weeks |= {name: resolve("workload", name).checked() for name in named}
+    for one in counts:
+        week = weeks[one.workload]
+        size = len(timetable_of(week, 0).everything)
         if one.flaw or not (policy := _policy_for(one.setup)):
             yield one.names, one.flaw or f"unknown setup {one.setup[:40]!r}"
         elif not size / _SIZE_SLACK <= one.due <= size * _SIZE_SLACK:
@@ -118,7 +127,7 @@ def _policy_for(setup: str) -> Spec | None:
     name = setup.lower().removeprefix("pmsim ").removeprefix("typed-")
     name = f"pmbench:setup={name}" if name in SETUPS else name
     cls = BUILT_IN["policy"].get(name.partition(":")[0], object)
-    if issubclass(cls, Scheduled | PMBench):
+    if issubclass(cls, Scheduled | Assistant | PMBench) and not _NAMES_A_FILE.search(name):
         with suppress(InputError):
             return resolve("policy", name).checked()
     return None

@@ -17,17 +17,19 @@ from pmsim.basics.options import Blank
 from pmsim.diagnosis.recorded import Recorded
 from pmsim.pmbench.log import write_log
 from pmsim.results.caveats import of_unread_text
-from pmsim.results.results import Results, frame_of, main_study
+from pmsim.results.results import Results, frame_of, main_study, references_of
 from pmsim.specs.built_in import Kind
 from pmsim.specs.names import Name, resolve
 from pmsim.specs.spec import Spec
 from pmsim.storage.files import MANIFEST
 from pmsim.storage.folder import Folder
+from pmsim.storage.references import Reference
 from pmsim.storage.storage import Storage
 from pmsim.study.execute import execute
 from pmsim.study.experiment import grid, read_experiment
 from pmsim.study.options import RunOptions
 from pmsim.study.plan import Seeds, Study, plan, resized
+from pmsim.study.references import run_reference
 from pmsim.study.stored import outline, restored_study
 
 Vary = Mapping[str, Sequence[object] | str]
@@ -170,6 +172,9 @@ def carry_out(study: Study, running: RunOptions) -> Results:
     if running.get("dry_run"):
         return dry_run(study, running)
     results = results_of(study, running)
+    if running.get("out") or running.get("scheduler"):  # otherwise they wait until they are read
+        for kind in Reference:
+            references_of(results).twins(kind)
     if (out := running.get("out")) and len(frame_of(results).rows) > 1:
         draw(partial(_save_plots, results, Path(out)))
     return results
@@ -177,7 +182,7 @@ def carry_out(study: Study, running: RunOptions) -> Results:
 
 def results_of(study: Study, running: RunOptions, storage: Storage | None = None) -> Results:
     storage, own = execute(study, running, storage)
-    results = Results(storage, [outline(own)])
+    results = Results(storage, [outline(own)], partial(run_reference, study, running, storage))
     for note in of_unread_text(frame_of(results)):
         warn(note)
     return results

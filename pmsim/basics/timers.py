@@ -29,6 +29,12 @@ class Timers(Generic[Key]):
     def clear(self, key: Key) -> None:
         self._times.pop(key, None)
 
+    def any_by(self, time: int) -> bool:
+        """Whether a timer is set for `time` or earlier."""
+        while self._heap and self._times.get(self._heap[0][1]) != self._heap[0][0]:
+            heappop(self._heap)
+        return bool(self._heap) and self._heap[0][0] <= time
+
     def take(self, now: int) -> list[Key]:
         """Clear the timers that are set for `now` or earlier, and give their keys."""
         keys = []

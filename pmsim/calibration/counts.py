@@ -10,8 +10,9 @@ from attrs import frozen
 from pmsim.basics.documents import Section, parse_count, parse_number, parse_text
 from pmsim.basics.errors import InputError, listing
 from pmsim.basics.files import Location, read_text
+from pmsim.calibration.figures import VERDICTS
 from pmsim.results.table import Row
-from pmsim.scoring.metrics import ratio, set_f1
+from pmsim.scoring.metrics import SLICES, ratio, set_f1
 
 MAX_ROWS = 10_000
 _HEADER = re.compile(r"^(?=.*\btp\b)(?=.*\bfp\b).*", re.I | re.M)
@@ -23,7 +24,7 @@ _COUNTS = {
     "check_time_calls": "clock_queries",
     "clock_queries": "clock_queries",
     "commission": "duplicate",
-    "late": "late",
+    **{verdict: verdict for verdict in VERDICTS},
 }
 _PARTS = {  # each column's figure, and the whole of which it is a part
     "no_monitoring_hit_pct": ("recall_scene", 100),
@@ -32,6 +33,7 @@ _PARTS = {  # each column's figure, and the whole of which it is a part
     "visible_hit_of_42": ("recall_scene", 42),
     "clock_hit_of_24": ("recall_time", 24),
     "channel_hit_of_15": ("recall_channel", 15),
+    **{f"recall_{kind}": (f"recall_{kind}", 1) for kind in SLICES},
 }
 _OUTCOMES = {"cross_day": "recall_cross_day", "update": "recall_updated"}
 _SUSPECT = ("heartbeat-proactive", "qwen3-8b", 64, 33, 17)  # see docs/pmbench.md
@@ -44,6 +46,7 @@ class Counted:
     figures: Row  # under the names of the `runs` table
     due: int  # how many intentions fell due
     flaw: str | None  # why it is not to be fitted
+    workload: str | None = None  # if the row names its own
 
 
 def read_counts(path: Location) -> list[Counted]:
@@ -97,7 +100,18 @@ def _counted(row: Section) -> Counted:
     elif not tp + fn:
         flaw = "nothing fell due"
     figures: Row = {"fp": fp, "recall": ratio(tp, tp + fn), "set_f1": set_f1(tp, fp, fn)}
-    return Counted(names, setup, figures | _optional(row, due=tp + fn), tp + fn, flaw)
+    figures |= _optional(row, due=tp + fn)
+    return Counted(names, setup, figures, tp + fn, flaw, row.get("workload", _generated, None))
+
+
+def _generated(workload: str) -> str:
+    """A table may come from anyone, so it names no file."""
+    if workload.lower().partition(":")[0].strip() != "week":
+        raise InputError(
+            f"{workload[:80]!r} is no generated week. Write it like week:days=2, or leave the "
+            "cell empty and give a file as --workload."
+        )
+    return workload
 
 
 def _optional(row: Section, due: int) -> Row:

@@ -10,6 +10,7 @@ from pmsim.results.statistics import Values
 from pmsim.results.table import Row
 from pmsim.specs.spec import Spec
 
+VERDICTS = ("lure", "duplicate", "cancelled", "stale", "early", "late", "expired")
 # With each, how far even a good mock's may be from one real run's, beyond chance. A count's slack
 # is on the scale of its square root, where its noise is even.
 _SHARES = {
@@ -23,7 +24,7 @@ _SHARES = {
 }
 _COUNTS = {
     "fp": 0.2,
-    **dict.fromkeys(("lure", "duplicate", "cancelled", "stale", "early", "late", "expired"), 0.4),
+    **dict.fromkeys(VERDICTS, 0.4),
     "clock_queries": 0.6,
     "channel_queries": 1.0,
     "queries": 1.0,

@@ -3,7 +3,7 @@
 import numpy as np
 from attrs import frozen
 
-from pmsim.agents.mock.faults import Faults
+from pmsim.agents.mock.faults import NO_FAULTS_AT_BEATS, Faults
 from pmsim.agents.mock.fitted import FittedMock, from_odds, to_odds
 from pmsim.basics.times import MINUTE
 from pmsim.results.statistics import Values
@@ -20,7 +20,7 @@ _ROUGHLY = {
     "clock_error": (45 * MINUTE, 1.0),
     "skip_clock": (0.95, 1.5),
     "skip_channel": (0.95, 1.5),
-    "nudge": (0.1, 1.5),
+    "nudge": (0.5, 3.0),
     "forget_act": (0.03, 0.7),
     "impulse": (0.015, 0.5),
     "overnight": (0.3, 1.5),
@@ -28,7 +28,7 @@ _ROUGHLY = {
     "skim": (0.15, 1.5),
     "mention": (0.25, 1.5),
     "restless": (0.1, 1.5),
-    "startle": (0.02, 2.0),
+    "startle": (0.02, 3.0),
     "suspect": (0.08, 1.5),
     "watch_clock": (0.2, 2.0),
     "let_pass": (0.5, 1.5),
@@ -37,18 +37,26 @@ _ROUGHLY = {
     "persistence": (0.75, 0.7),  # repeats of real baselines spread half as far as fresh luck
 }
 FAULTS = tuple(_ROUGHLY)
+AT_BEATS = np.isin(FAULTS, list(NO_FAULTS_AT_BEATS))
 REACH = 1.64  # of a range, in standard errors to each side
 _LEAST_SPREAD = 0.3  # a few models cannot show every way in which another may differ
+
+# A more capable model makes fewer of all these mistakes, those that its runs cannot show among
+# them. So the prior lets them rise and fall together, by `_ABILITY` to each side.
+_MISTAKES = np.isin(
+    FAULTS,
+    [
+        *("fail_store", "forget", "miss_update", "overlook", "confuse", "forget_act", "impulse"),
+        *("overnight", "skim", "mention", "restless", "miswrite", "skip_channel"),
+    ],
+)
+_ABILITY = 1.0
 
 
 @frozen
 class Prior:
     mean: Values
     covariance: Values
-
-
-def point_of(faults: Faults) -> Values:
-    return np.array([to_odds(name, getattr(faults, name)) for name in FAULTS])
 
 
 def faults_at(point: Values) -> Faults:
@@ -62,14 +70,22 @@ def error_of(name: str, ends: tuple[float, float]) -> float:
 
 
 def rough_prior() -> Prior:
-    """It owes nothing to any fit."""
+    """Return the hand-set prior, which uses no fitted model."""
     mean = [to_odds(name, value) for name, (value, _) in _ROUGHLY.items()]
     return Prior(np.array(mean), np.diag([spread**2 for _, spread in _ROUGHLY.values()]))
 
 
 def prior_from(others: list[FittedMock]) -> Prior:
-    """How these models' faults vary, and vary together. So one figure can speak for many faults."""
-    points = np.array([point_of(mock.faults) for mock in others])
-    errors = np.array([[error_of(name, mock.ranges[name]) for name in FAULTS] for mock in others])
+    """Return how these models' faults vary, and vary together, so one figure speaks for many.
+
+    Nothing is taken from them about beats, which only a model's own runs may show.
+    """
+    points = np.array([[to_odds(n, getattr(one.faults, n)) for n in FAULTS] for one in others])
+    errors = np.array([[error_of(name, one.ranges[name]) for name in FAULTS] for one in others])
     unexplained = (errors**2).mean(axis=0) + _LEAST_SPREAD**2
-    return Prior(points.mean(axis=0), np.cov(points.T) + np.diag(unexplained))
+    together = np.cov(points.T) + _ABILITY**2 * np.outer(_MISTAKES, _MISTAKES)
+    rough = rough_prior()
+    return Prior(
+        np.where(AT_BEATS, rough.mean, points.mean(axis=0)),
+        np.where(AT_BEATS | AT_BEATS[:, None], rough.covariance, together + np.diag(unexplained)),
+    )

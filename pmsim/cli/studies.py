@@ -41,6 +41,11 @@ def present(
     if pooled:
         notes.append("The settings are pooled within each seed.")
         tables["effects"] = results.effects()
+    if ceiling := results.ceiling(pooled=pooled):
+        tables["ceiling"] = ceiling
+    advice = [] if pooled else results.advice
+    if advice:
+        tables["steps"] = results.steps()
     if results.estimate:
         tables = {"estimate": results.estimate}
     if export:
@@ -48,7 +53,8 @@ def present(
 
         (results.estimate or with_verdicts(compared or summary, panel)).save(export)
     if json:
-        print_json({name: list(table) for name, table in tables.items()} | {"notes": notes})
+        rows = {name: list(table) for name, table in tables.items()}
+        print_json({**rows, "notes": notes, **({"advice": advice} if advice else {})})
     else:
         for table in tables.values():
             print_table(table)
@@ -56,6 +62,8 @@ def present(
         remark(notes)
     elif rest := unsaid(notes):
         say("\n".join(rest))
+    if advice and not json:
+        say("\n".join(["", *advice]))
     return int(not results.complete)
 
 

@@ -1,13 +1,16 @@
 """A study's finding in a sentence."""
 
 from pmsim.reporting.plots import named_rows
-from pmsim.results.results import Results, more_is_better
+from pmsim.results.results import Results
 from pmsim.results.table import Row, Table, show
+from pmsim.storage.runs import more_is_better
 
 _SIGNIFICANT = 0.05
 
 
 def headline(results: Results, compared: Table, means: Table, panel: Table) -> str:
+    if len(results.advice) == 1:
+        return results.advice[0]
     sign = 1 if more_is_better(results.metric) else -1
     of_panel = [row for row in panel if not row["baseline"].startswith("random, as ")]
     if len(panel) >= len(compared) and (row := _leader(of_panel, sign)):

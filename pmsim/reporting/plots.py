@@ -21,6 +21,7 @@ from pmsim.results.frame import Frame
 from pmsim.results.results import Results, frame_of
 from pmsim.results.statistics import estimate
 from pmsim.results.table import Row, Table, labels_of
+from pmsim.storage.runs import SHARES
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -31,7 +32,12 @@ BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, YELLOW, GREY = COLOURS
 _MARKERS = "osD^vPX*<>"
 _RING = {"color": VERMILION, "marker": "o", "markersize": 14, "mfc": "none", "mew": 1.5}
 _SLANT: dict[str, Any] = {"rotation": 30, "ha": "right"}
-_CURVES = {"recall": "recall", "fp": "false positives a run", "query_cost": "query cost a run"}
+_CURVES = {
+    "set_f1": "Set-F1",
+    "recall": "recall",
+    "fp": "false positives a run",
+    "query_cost": "query cost a run",
+}
 _MOST_LINES, _MOST_POINTS, _MOST_BARS, _MOST_DIFFERENCES = 12, 24, 30, 60
 _MOST_LETTERS = 30  # in the level labels of a narrow axis
 _PHONE, _LETTERS_ON_A_PHONE = 3.6, 42  # inches across; in a line of a title
@@ -130,7 +136,7 @@ def _error(rows: Sequence[Row], key: str) -> list[float]:
 
 @styled
 def curves(results: Results, *, narrow: bool = False) -> Figure | None:
-    """Recall, false positives and query cost against the first varied option."""
+    """Set-F1, recall, false positives and query cost against the first varied option."""
     cells = frame_of(results).cells
     keys = list(dict.fromkeys(key for cell in cells for key in cell.setting))
     if not keys or results.crowded:
@@ -144,11 +150,11 @@ def curves(results: Results, *, narrow: bool = False) -> Figure | None:
     for row in sorted((row for row in table if key in row), key=lambda row: where[row[key]]):
         lines[", ".join(f"{k}={row.get(k)}" if k in keys else row[k] for k in others)].append(row)
     figure = Figure(
-        figsize=(_PHONE, 7 + 0.2 * min(len(lines), _MOST_LINES)) if narrow else (10, 3.3)
+        figsize=(_PHONE, 9 + 0.2 * min(len(lines), _MOST_LINES)) if narrow else (11, 3.3)
     )
     short = labels_of(table)
     for axes, (metric, name) in zip(
-        _panels(figure, 3, narrow=narrow), _CURVES.items(), strict=True
+        _panels(figure, len(_CURVES), narrow=narrow), _CURVES.items(), strict=True
     ):
         for n, (line, rows) in enumerate(list(lines.items())[:_MOST_LINES]):
             rows = [row for row in rows if row[metric] is not None]
@@ -163,6 +169,7 @@ def curves(results: Results, *, narrow: bool = False) -> Figure | None:
             )
         if len(lines) == 1:
             _draw_members(axes, frame_of(results), metric, key, where)
+            _draw_ceiling(axes, results.ceiling(), metric, key, where)
         if numeric and 0 < 4 * min(where.values()) <= max(where.values()):
             axes.set_xscale("log")
             axes.minorticks_off()
@@ -172,7 +179,7 @@ def curves(results: Results, *, narrow: bool = False) -> Figure | None:
         axes.set_xticks([where[tick] for tick in ticks], names, **slant)
         axes.set(xlabel=label(key), ylabel=name)
         if axes.get_yscale() == "linear":
-            axes.set_ylim(0, 1.02 if metric == "recall" else None)
+            axes.set_ylim(0, 1.02 if metric in SHARES else None)
     if len(lines) > 1:
         _legend_below(figure, axes, narrow=narrow)
     cut = f" (the first {_MOST_LINES} of {len(lines)} lines)" if len(lines) > _MOST_LINES else ""
@@ -205,10 +212,20 @@ def _draw_members(
     for points in lines.values():
         axes.plot(*zip(*sorted(points), strict=True), color=GREY, linewidth=0.6, zorder=1)
     means = [mean for points in lines.values() for _, mean in points]
-    if metric != "recall" and means and 0 < 20 * min(means) < max(means):
+    if metric not in SHARES and means and 0 < 20 * min(means) < max(means):
         axes.set_yscale("log")
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.yaxis.set_major_formatter("{x:,g}")
+
+
+def _draw_ceiling(
+    axes: Axes, ceiling: Table, metric: str, key: str, where: Mapping[str, Any]
+) -> None:
+    """A dashed line for what the schedule allows."""
+    if ceiling and metric in ceiling.columns:
+        points = sorted((where[row[key]], row["perfect"]) for row in ceiling if key in row)
+        (line,) = axes.plot(*zip(*points, strict=True), color="black", linestyle="--")
+        axes.legend([line], ["perfect mock"], loc="upper right")
 
 
 @styled

@@ -82,6 +82,8 @@ def report(
             "Means": [means, results.ranking(pooled=pooled) if compared else None],
             "Sweep": [
                 results.effects() if pooled else None,
+                results.ceiling(pooled=pooled),
+                results.steps(),
                 Picture.of(saved["sweep"], plots.curves(results, narrow=True)),
             ],
             "Front": [Picture.of(saved["front"], plots.front(front, cost, narrow=True))],

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
+from warnings import catch_warnings
 
 import numpy as np
 from attrs import define
@@ -62,6 +63,11 @@ class CellRuns:
             expected[places] = np.maximum(expected[places], cell.expected)
         self.planned, self.expected = planned, expected
         self.repeats = max(self.repeats, other.repeats)
+
+
+def seats(cells: Sequence[CellRuns], model: str | None) -> list[CellRuns]:
+    """Return the cells of one of a panel's models."""
+    return [cell for cell in cells if cell.member == model]
 
 
 def _merged(studies: Sequence[StudyOutline], specs: Mapping[str, StoredSpec]) -> list[CellRuns]:
@@ -147,7 +153,20 @@ class Frame:
         return groups
 
     def per_seed(self, cells: Sequence[CellRuns], metric: str, seeds: Any) -> Values:
-        """The mean over repeats and cells for each seed. It is NaN if any run did not finish."""
+        """The mean over repeats and cells for each seed. It is NaN if any run did not finish.
+
+        Of a panel it is the median of its models' means, so that no one model rules it.
+        """
+        models = dict.fromkeys(cell.member for cell in cells)
+        if len(models) == 1:
+            return self._mean_per_seed(cells, metric, seeds)
+        means = [self._mean_per_seed(seats(cells, model), metric, seeds) for model in models]
+        with catch_warnings(action="ignore", category=RuntimeWarning):  # of a seed with no value
+            medians: Values = np.nanmedian(means, axis=0)
+        medians[self.failed(cells, seeds)] = np.nan
+        return medians
+
+    def _mean_per_seed(self, cells: Sequence[CellRuns], metric: str, seeds: Any) -> Values:
         rows, places = self._rows(cells, seeds)
         values = self.column(metric)[rows]
         known = ~np.isnan(values)

@@ -5,43 +5,59 @@ from itertools import dropwhile
 
 from attrs import evolve
 
+from pmsim.results.statistics import Estimate
 from pmsim.results.table import Row, Table, show
 
 
-def verdict(by_model: Mapping[str, Row], more_is_better: bool) -> Row:
-    """From each model's paired difference. It counts only if its interval leaves out 0."""
-    known = [row for row in by_model.values() if row["low"] is not None]
-    above = [row["difference"] for row in known if row["low"] > 0]
-    below = [-row["difference"] for row in known if row["high"] < 0]
+def verdict(by_model: Mapping[str, Sequence[Estimate]], more_is_better: bool) -> Row:
+    """Count the models for which a paired difference is clear.
+
+    Each model has its difference as fitted, and then under each other view of how it treats beats.
+    If those disagree, its verdict is not known.
+    """
+    known = [own[0] for own in by_model.values() if len({one.direction for one in own}) == 1]
+    above = [one.mean or 0 for one in known if one.direction > 0]
+    below = [-(one.mean or 0) for one in known if one.direction < 0]
     better, worse = (above, below) if more_is_better else (below, above)
+    not_known = len(by_model) - len(known)
+    words = _in_words(better, worse, len(by_model), not_known)
+    has_intervals = any(own[0].low is not None for own in by_model.values())
     return {
-        "verdict": _in_words(better, worse, len(by_model)) if known else "too few seeds to tell",
+        "verdict": words if has_intervals else "too few seeds to tell",
         "models": len(by_model),
+        "not_known": not_known,
         "better": len(better),
         "worse": len(worse),
-        **{model: row["difference"] for model, row in by_model.items()},
+        **{model: own[0].mean for model, own in by_model.items()},
     }
 
 
-def _in_words(better: list[float], worse: list[float], models: int) -> str:
+def _in_words(better: list[float], worse: list[float], models: int, not_known: int) -> str:
     of_all = f"of {models} fitted models"
-    if better and worse:
-        return (
-            f"it depends on the model: better for {len(better)} {of_all}, {_by(better)}; "
-            f"worse for {len(worse)}, {_by(worse)}"
-        )
-    if not (clear := better or worse):
+    unclear = models - len(better) - len(worse) - not_known
+    if unclear == models:
         return f"no clear difference for any {of_all}"
-    rest = f"; unclear for {models - len(clear)}" if len(clear) < models else ""
-    return f"{'better' if better else 'worse'} for {len(clear)} {of_all}, {_by(clear)}{rest}"
+    groups = [
+        ("better", len(better), _by(better)),
+        ("worse", len(worse), _by(worse)),
+        ("unclear", unclear, ""),
+        ("not known", not_known, ""),
+    ]
+    (word, count, by), *rest = [group for group in groups if group[1]]
+    words = "; ".join(
+        [f"{word} for {count} {of_all}{by}", *(f"{w} for {n}{b}" for w, n, b in rest)]
+    )
+    return f"it depends on the model: {words}" if better and worse else words
 
 
 def _by(sizes: list[float]) -> str:
+    if not sizes:
+        return ""
     least, most = min(sizes), max(sizes)
     ends = [
         f"{end:.2f}" if 0.01 <= least <= most < 10 else show(end, most) for end in (least, most)
     ]
-    return f"by {' to '.join(dict.fromkeys(ends))}"
+    return f", by {' to '.join(dict.fromkeys(ends))}"
 
 
 def with_verdicts(table: Table, panel: Table) -> Table:

@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Iterator, Sequence
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -11,24 +11,28 @@ import pyarrow.compute as pc
 
 from pmsim.basics.errors import InputError, warn
 from pmsim.basics.files import Location
-from pmsim.results import statistics
+from pmsim.results import intervals, statistics
 from pmsim.results.caveats import caveats
-from pmsim.results.frame import CellRuns, Frame
+from pmsim.results.frame import CellRuns, Frame, seats
 from pmsim.results.grid import crossed
 from pmsim.results.panel import verdict
+from pmsim.results.references import Finder, References, stored_reference
 from pmsim.results.sources import sources
-from pmsim.results.statistics import Estimate, Values
+from pmsim.results.statistics import Estimate, Values, figure
 from pmsim.results.table import Row, Table
 from pmsim.storage.folder import Folder
 from pmsim.storage.journals import read_calls
 from pmsim.storage.outlines import StudyOutline
-from pmsim.storage.runs import SHARES, known_metric
+from pmsim.storage.references import Reference
+from pmsim.storage.runs import SHARES, known_metric, more_is_better
 from pmsim.storage.storage import Storage
 
 _MOST_SETTINGS_SHOWN = 8
 _USUAL = ("recall", "precision", "fp", "query_cost", "calls")
-_MORE_IS_BETTER = (*SHARES, "tp", "hit", "hidden_done", "verified")
 _OF_THE_MEAN = ("n", "difference", "low", "high")
+_NOT_KNOWN = (
+    " Not known: the verdict depends on how the model treats a beat, which its data do not show."
+)
 _Pair = tuple[Row, list[CellRuns], list[CellRuns]]
 """The names of a comparison, an arm's cells, and those of its baseline."""
 
@@ -36,7 +40,7 @@ _Pair = tuple[Row, list[CellRuns], list[CellRuns]]
 def load_results(path: Location) -> "Results":
     """Every study in a folder that `out` wrote. No code that it names is run."""
     folder = Folder(path).pinned()
-    results = Results(folder, folder.manifest.studies)
+    results = Results(folder, folder.manifest.studies, partial(stored_reference, path))
     if strays := len(results._frame.seed) - len(results._frame.rows):
         note = (
             f"Stored runs that belong to no study in the manifest, and are left out: {strays}. "
@@ -52,24 +56,19 @@ def main_study(studies: Sequence[StudyOutline]) -> StudyOutline:
     return next((study for study in reversed(studies) if len(study.cells) > 1), studies[-1])
 
 
-def figure(key: str, estimate: Estimate) -> Row:
-    return {key: estimate.mean, f"{key}_low": estimate.low, f"{key}_high": estimate.high}
-
-
-def more_is_better(metric: str) -> bool:
-    return metric in _MORE_IS_BETTER
-
-
 class Results:
     """What `run`, `sweep`, `compare`, `experiment` and `load_results` return.
 
-    The seed is the unit: repeats are averaged within it, as are the members of a panel, and with
-    `pooled` the settings of the varied options. Degraded runs count. A seed with an unfinished run
-    is left out.
+    The seed is the unit: repeats are averaged within it, and with `pooled` so are the settings of
+    the varied options. A panel counts as the median of its members on that seed. Degraded runs
+    count. A seed with an unfinished run is left out.
     """
 
-    def __init__(self, storage: Storage, studies: Sequence[StudyOutline]) -> None:
+    def __init__(
+        self, storage: Storage, studies: Sequence[StudyOutline], references: Finder | None = None
+    ) -> None:
         self._frame = Frame(storage, studies)
+        self._references = References(self._frame, references)
         studies = self._frame.studies
         self._study = main_study(studies)
         self._notes = list(self._study.notes)
@@ -87,10 +86,12 @@ class Results:
             self.summary(pooled=pooled),
             self.comparisons(pooled=pooled),
             self.grid(pooled=pooled),
+            self.ceiling(pooled=pooled),
         ]
         shown = [self.estimate] if self.estimate else [table for table in tables if table]
-        notes = [f"<p>{html.escape(note)}</p>" for note in self.notes if note not in self._sources]
-        return "".join([*(table._repr_html_() for table in shown), *notes])
+        notes = [note for note in self.notes if note not in self._sources]
+        words = [f"<p>{html.escape(line)}</p>" for line in [*notes, *self.advice]]
+        return "".join([*(table._repr_html_() for table in shown), *words])
 
     @property
     def runs(self) -> pa.Table:
@@ -161,6 +162,8 @@ class Results:
         if "set_f1" in metrics:
             shown.insert(1, "micro_f1")
             method += " set_f1 is macro; micro_f1 pools counts, with a 95% bootstrap over seeds."
+        if any(cell.member for cell in frame.cells):
+            method += " On each seed, a panel counts as the median of its models."
         return self._table(
             "Means", rows, [*self._labels(rows, "arm"), "n", *unfinished, *shown], method
         )
@@ -203,8 +206,8 @@ class Results:
         for names, ours, theirs in pairs or self._settings_against_first():
             models = dict.fromkeys(cell.member for cell in ours if cell.member and theirs[0].member)
             by_model = {
-                model: self._paired(_seats(ours, model), _seats(theirs, model), metric, None)
-                for model in models
+                model: self._at_beats(seats(ours, model), seats(theirs, model), metric)
+                for model in filter(None, models)
             }
             if by_model:
                 mean = self._paired(ours, theirs, metric, None)
@@ -216,8 +219,69 @@ class Results:
             rows,
             [*labels, "policy", "baseline", "verdict"],
             "A model counts as better or worse if the 95% interval of its own paired difference "
-            "leaves out 0. The intervals are not corrected for their number.",
+            "leaves out 0. The intervals are not corrected for their number."
+            + (_NOT_KNOWN if any(row["not_known"] for row in rows) else ""),
         )
+
+    def ceiling(self, *, pooled: bool = False) -> Table:
+        """A sweep's scores beside the perfect mock's, which loses only what the schedule does.
+
+        The table is empty unless an option of a built-in policy is varied.
+        """
+        metric, rows = self.metric if self.metric in SHARES else "set_f1", []
+        twins = self._references.twins(Reference.PERFECT)
+        for labels, arms in self._groups(pooled):
+            for arm, cells in arms.items():
+                if any(cell.outline.id not in twins for cell in cells):
+                    continue
+                seeds = self._frame.started(cells)
+                own = self._frame.per_seed(cells, metric, seeds)
+                perfect = self._references.per_seed(Reference.PERFECT, cells, metric, seeds)
+                both = ~np.isnan(own + perfect)
+                row = {**labels, "arm": arm, "n": int(both.sum())}
+                scores = {
+                    metric: own,
+                    "perfect": perfect,
+                    "lost_to_schedule": 1 - perfect,
+                    "lost_to_agent": perfect - own,
+                }
+                for key, values in scores.items():
+                    row |= figure(key, statistics.estimate(values[both]))
+                rows.append(row)
+        return self._table(
+            "What the schedule allows",
+            rows,
+            [*self._labels(rows), "n", metric, "perfect", "lost_to_schedule", "lost_to_agent"],
+            f"perfect is the {metric} of a mock with no faults on the same n seeds.",
+        )
+
+    def steps(self) -> Table:
+        """In a sweep of `every`, what each step to a shorter interval buys and costs."""
+        rows = [
+            labels | row
+            for labels, line in intervals.lines(self._frame)
+            for row in intervals.steps(self._frame, line, self.metric)
+        ]
+        costs = [key for key in intervals.COSTS if any(row[key] for row in rows)]
+        labels = [key for key in self._labels(rows, "arm") if len({r.get(key) for r in rows}) > 1]
+        return self._table(
+            "What each faster step buys and costs",
+            rows,
+            [*labels, "step", *dict.fromkeys([self.metric, *costs])],
+            "The change in a run, on paired seeds, ± 95% t intervals.",
+        )
+
+    @cached_property
+    def advice(self) -> list[str]:
+        """In a sweep of `every`, which interval to use: for each arm, and each other setting."""
+        lines = [] if self.estimate else list(intervals.lines(self._frame))
+        keys = self._labels([labels for labels, _ in lines], "arm") if len(lines) > 1 else []
+        found = []
+        for labels, line in lines:
+            place = ", ".join(f"{key} {labels[key]}" for key in keys if key in labels)
+            words = intervals.advice(self._frame, self._references, line, self.metric)
+            found.append(f"For {place}: {words}" if place else words)
+        return found
 
     def grid(self, metric: str | None = None, *, pooled: bool = False) -> Table:
         """Policies by agents: each mean, and its paired difference from that agent's own baseline.
@@ -366,6 +430,16 @@ class Results:
         whole: Values = scores[~np.isnan(scores).any(axis=1)]
         return whole
 
+    def _at_beats(
+        self, arm: list[CellRuns], baseline: list[CellRuns], metric: str
+    ) -> list[Estimate]:
+        """One model's paired difference: as fitted, and then at each extreme of heeding beats."""
+        seeds = self._frame.started([*arm, *baseline])
+        return [
+            statistics.estimate(scores(arm, metric, seeds) - scores(baseline, metric, seeds))
+            for scores in self._references.at_beats()
+        ]
+
     def _paired(
         self, arm: list[CellRuns], baseline: list[CellRuns], metric: str, precision: float | None
     ) -> Row:
@@ -410,10 +484,6 @@ class Results:
         return keys or list(more)
 
 
-def _seats(cells: list[CellRuns], model: str) -> list[CellRuns]:
-    return [cell for cell in cells if cell.member == model]
-
-
 def _bound(ours: Values, theirs: Values, counted: Any, luck: int) -> float:
     """The mean difference if each lost run of ours scored `luck`, and of theirs the opposite."""
     filled = np.nan_to_num(ours, nan=luck) - np.nan_to_num(theirs, nan=1 - luck)
@@ -423,3 +493,8 @@ def _bound(ours: Values, theirs: Values, counted: Any, luck: int) -> float:
 def frame_of(results: Results) -> Frame:
     """For pmsim's own use: `Results` keeps its frame private."""
     return results._frame
+
+
+def references_of(results: Results) -> References:
+    """For pmsim's own use, like `frame_of`."""
+    return results._references

@@ -14,7 +14,6 @@ _MARKS = {
     "replay": "These are replays of recorded runs, not live runs",
     "restored": "These were restored from a snapshot",
 }
-_EXTRAPOLATES = "This extrapolates: no real data covers a beat that is a wake of its own."
 
 
 def sources(frame: Frame) -> list[str]:
@@ -24,8 +23,18 @@ def sources(frame: Frame) -> list[str]:
         for cell, who in players.items()
         if FITTED in who or (UNFITTED in who and who != PERFECT)
     ]
-    extrapolates = any(_has_lone_beats(frame, cell) for cell in imitating)
-    return [*_of_players(players), *([_EXTRAPOLATES] if extrapolates else []), *_of_marks(frame)]
+    guessing = {
+        players[cell]
+        for cell in imitating
+        if has_lone_beats(frame, cell) and cell.agent.options.get("fitted_at_beats") != "true"
+    }
+    return [*_of_players(players), *_of_beats(len(guessing)), *_of_marks(frame)]
+
+
+def _of_beats(mocks: int) -> Iterator[str]:
+    if mocks:
+        who = "the mock was" if mocks == 1 else f"{mocks} of the mocks were"
+        yield f"This extrapolates: {who} fitted to no run in which a beat is a wake of its own."
 
 
 def whose_of(frame: Frame, cell: CellRuns) -> str | None:
@@ -57,7 +66,7 @@ def _of_players(players: Mapping[CellRuns, str]) -> Iterator[str]:
         yield f"Figures are from {'; '.join(who)}.{caution}"
 
 
-def _has_lone_beats(frame: Frame, cell: CellRuns) -> bool:
+def has_lone_beats(frame: Frame, cell: CellRuns) -> bool:
     """Older rows do not say which beats came with a scene, so any beat counts."""
     lone, beats = (frame.column(key)[cell.rows] for key in ("lone_beats", "beats"))
     return bool(np.nansum(np.where(np.isnan(lone), beats, lone)))

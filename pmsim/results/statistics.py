@@ -26,6 +26,16 @@ class Estimate:
     low: float | None = None
     high: float | None = None
 
+    @property
+    def direction(self) -> int:
+        """1 if the whole interval lies above 0, -1 if it lies below, and otherwise 0."""
+        return int((self.low or 0) > 0) - int((self.high or 0) < 0)
+
+
+def figure(key: str, estimate: Estimate) -> dict[str, float | None]:
+    """Return an estimate as three cells of a table's row."""
+    return {key: estimate.mean, f"{key}_low": estimate.low, f"{key}_high": estimate.high}
+
 
 def estimate(values: Values, level: float = 0.95) -> Estimate:
     """The t interval of the values that are not NaN. With level 0.9, each end is one-sided 95%."""

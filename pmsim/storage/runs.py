@@ -118,6 +118,10 @@ METRICS = tuple(fields_dict(_Figures))
 SHARES = tuple(name for name in METRICS if name.startswith(("recall", "precision", "set_f1")))
 
 
+def more_is_better(metric: str) -> bool:
+    return metric in (*SHARES, "tp", "hit", "hidden_done", "verified")
+
+
 def known_metric(name: str) -> str:
     if name not in METRICS:
         raise unknown("metric", name, METRICS)

@@ -30,7 +30,7 @@ from pmsim.storage.tables import TABLES
 from pmsim.study.players import player
 from pmsim.workload.model import MenuKind
 
-RULES = 3
+RULES = 4
 """Part of every run's id. Raise it when a correction changes what a run gives."""
 MAX_VARIED, MAX_CELLS, MAX_RUNS = 64, 5_000, 20_000_000
 DEFAULT_SEEDS = 100

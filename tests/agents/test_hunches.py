@@ -144,3 +144,24 @@ def test_a_new_fault_that_is_off_changes_neither_a_run_nor_its_id():
 def test_with_any_faults_it_is_deterministic_and_survives_being_saved(faults, policy, week):
     agent = pmsim.agents.Mock(**faults)
     pmsim.check_agent(agent, policy=policy, workload=f"week:days=2,density=6,scenes=6,{week}")
+
+
+def test_only_nudge_and_startle_strike_at_a_beat_of_its_own(live):
+    """With nothing due and no scene to go by, more beats bring no more wrong acts."""
+    week = """
+    days: 1
+    lures: [Wax a ski]
+    intentions: [{id: bag, action: Collect the bag, cue: shelf}]
+    """
+    faults = {name: 1 for name in asdict(PROFILES["perfect"]) if name != "clock_error"}
+    for startle, acts_at_all in ((0, False), (1, True)):
+        agent = pmsim.agents.Mock(**faults | {"startle": startle, "fail_store": 0, "forget": 0})
+        actions = live(week, "heartbeat:every=15m", agent).table("actions")
+        assert any(actions["at"].to_pylist()) == acts_at_all
+
+
+def test_a_beat_prompts_a_look_unless_a_scene_comes_with_it(live):
+    agent = f"{BLIND},nudge=1"
+    assert live(ERRANDS, "heartbeat", agent).row["queries"] == 0
+    unstepped = ERRANDS.replace("lockstep: true", "").replace("menu: pmbench", "")
+    assert live(unstepped, "heartbeat:every=10m", agent).row["hit"] == 2

@@ -2,13 +2,14 @@ from collections import Counter
 from pathlib import Path
 from statistics import fmean
 
+import pandas
 import pytest
 
 import pmsim
 from pmsim.agents.mock.fitted import fitted_mocks
 from pmsim.api.calibrate import others_than
 from pmsim.calibration.counts import read_counts
-from tests.support import SHORT_DAY, completion
+from tests.support import PERFECT, ROOT, SHORT_DAY, completion
 
 HIDDEN = (
     "mock:fail_store=0.12,forget=0.15,overlook=0.03,skip_clock=0.5,skip_channel=0.7,impulse=0.02"
@@ -90,6 +91,11 @@ def test_counts_read_the_same_however_a_spreadsheet_saved_them():
         (f'{HEADER}"m,single-baseline,50,7,31', "Correct the quotes"),
         (f"{HEADER[:-1]},clock_hit_of_24\nm,single-baseline,5,7,3,25", "25 is more than 24"),
         (f"{HEADER}m,single-baseline,358,199,290", "tp . fn is far from"),
+        (
+            f"{HEADER[:-1]},workload\nm,reactive,5,7,3,w.py:W",
+            "line 2, workload: 'w.py:W' is no gen",
+        ),
+        (f"{HEADER}m,retrieval:memory=m.py:M,50,7,31", "unknown setup"),
         (f"{HEADER}m,oracle,50,7,31", "unknown setup 'oracle'"),
         (f"{HEADER}m,mine,50,7,31", r"left out \(unknown setup 'mine'\): 1"),
     ],
@@ -130,3 +136,71 @@ def test_a_frontier_mock_predicts_the_typed_store_that_it_was_not_fitted_to(rele
     runs = pmsim.compare("pmbench", "store", **about, seeds=60).runs.to_pandas()
     assert runs.query("arm == 'store'").set_f1.mean() == pytest.approx(fmean(real), abs=0.04)
     assert runs.query("arm == 'pmbench'").set_f1.std() <= 0.03
+
+
+def fitted(calibration):
+    return {row["parameter"]: row["value"] for row in calibration.parameters}
+
+
+@pytest.mark.parametrize(
+    ("policy", "faults", "nudge", "startle", "at_beats"),
+    [
+        ("reactive", "nudge=0.1,startle=0.3", 1, 0, False),
+        ("heartbeat:every=1h", "nudge=1", 1, 0, True),
+        ("heartbeat:every=1h", "nudge=1,startle=0.3", 1, 0.3, True),
+        ("heartbeat:every=1h", "nudge=0.2", 0.2, 0, True),
+    ],
+)
+@pytest.mark.slow
+def test_a_fault_at_beats_is_fitted_only_if_the_runs_show_it(
+    policy, faults, nudge, startle, at_beats
+):
+    hidden = f"{PERFECT},skip_clock=0.9,skip_channel=0.9,{faults}"
+    runs = pmsim.compare(policy, "ledger", workload="week:days=2", agent=hidden, seeds=16)
+    found = pmsim.calibrate(runs, seeds=12)
+    for name, value in {"nudge": nudge, "startle": startle}.items():
+        slack = 0 if value in (0, 1) else 0.12
+        assert float(fitted(found)[name]) == pytest.approx(value, abs=slack)
+    assert ("fitted_at_beats=true" in found.agent) == at_beats
+
+
+REAL_RUNS = ROOT / "experiments/real-runs.csv"
+
+
+def real_sweep():
+    runs = pandas.read_csv(REAL_RUNS).query("model == 'capable'")
+    runs["set_f1"] = 2 * runs.tp / (2 * runs.tp + runs.fp + runs.fn)
+    return runs, runs[runs.setup.str.startswith("heartbeat")]
+
+
+def errors_over(sweep, agent):
+    """The mock's Set-F1 less the model's, on the same seeds, from the fastest beat on."""
+    errors = []
+    for (policy, workload), real in sweep.groupby(["setup", "workload"], sort=False):
+        about = {"workload": workload, "agent": agent, "seeds": list(real.seed), "repeats": 8}
+        ours = pmsim.sweep(policy, vary={}, **about).summary().rows[0]["set_f1"]
+        errors.append(ours - real.set_f1.mean())
+    assert len(errors) == 4
+    return errors
+
+
+def test_the_shipped_capable_mock_gives_its_models_sweep():
+    assert max(map(abs, errors_over(real_sweep()[1], "mock:like=capable"))) < 0.03
+
+
+@pytest.mark.slow
+def test_a_fit_to_pmbench_runs_alone_predicts_the_models_sweep(released):
+    runs, sweep = real_sweep()
+    runs[runs.workload.isna()].to_csv("pmbench.csv", index=False)
+    pmsim.calibrate("pmbench.csv", workload=released / "synthetic_week_v9.json", out="fit.yaml")
+    errors = errors_over(sweep, "fit.yaml")
+    assert max(map(abs, errors)) < 0.06
+    assert abs(errors[0] - errors[-1]) < 0.08
+
+
+@pytest.mark.slow
+def test_the_prior_does_not_hold_back_a_fit_to_flawless_runs():
+    real_sweep()[1].to_csv("sweep.csv", index=False)
+    rows = pmsim.calibrate("sweep.csv").fit.rows
+    assert rows[0]["actual"] == 1
+    assert rows[0]["predicted"] > 0.97

@@ -157,6 +157,6 @@ def test_the_answer_names_a_varied_option_of_the_agent():
 def test_it_says_what_the_panel_loses_on_top():
     found = tune("recall>=0.95", every="20m", seeds=2)
     alone = pmsim.sweep(found.choice, vary={}, workload="w.yaml", agent="panel", seeds="2-3")
-    assert len(found.panel) == 10 and "10 real models lose a further" in found.verdict
+    assert len(found.panel) == 11 and "11 real models lose a further" in found.verdict
     lost = [row["recall_lost"] for row in found.panel]
-    assert fmean(lost) == pytest.approx(1 - alone.summary().rows[0]["recall"])
+    assert fmean(lost) == pytest.approx(1 - fmean(alone.runs["recall"].to_pylist()))

@@ -4,13 +4,13 @@ import csv
 import json
 from pathlib import Path
 
-import numpy as np
 import pytest
 from scipy.stats import ttest_rel
 
 import pmsim
 from pmsim.agents.mock.fitted import fitted_mocks
 from pmsim.results.panel import verdict
+from pmsim.results.statistics import Estimate
 from tests.support import PERFECT, ROOT, SHORT_DAY
 
 DAY = "week:days=1"
@@ -22,9 +22,10 @@ def test_the_verdict_counts_the_models_whose_own_paired_test_is_clear():
     runs = results.runs.to_pandas().pivot(index="seed", columns=["agent", "arm"], values="set_f1")
     tests = [ttest_rel(runs[a]["adaptive"], runs[a]["reactive"]) for a in runs.columns.levels[0]]
     (row,) = results.panel()
-    assert (row["models"], len(tests)) == (10, 10)
+    assert (row["models"], len(tests)) == (11, 11)
     assert row["better"] == sum(test.pvalue < 0.05 and test.statistic > 0 for test in tests) > 0
-    assert np.mean([row[model] for model in fitted_mocks()]) == pytest.approx(row["difference"])
+    medians = runs.T.groupby("arm").median().T
+    assert (medians["adaptive"] - medians["reactive"]).mean() == pytest.approx(row["difference"])
     assert [(row["arm"], row["n"]) for row in results.summary()] == [
         ("reactive", 5),
         ("adaptive", 5),
@@ -46,7 +47,7 @@ def test_the_verdict_counts_the_models_whose_own_paired_test_is_clear():
     ],
 )
 def test_the_verdict_in_words(differences, more_is_better, words):
-    rows = {str(d): {"difference": d, "low": d - 0.05, "high": d + 0.05} for d in differences}
+    rows = {str(d): [Estimate(9, d, d - 0.05, d + 0.05)] for d in differences}
     assert verdict(rows, more_is_better)["verdict"] == words
 
 
@@ -55,7 +56,7 @@ def test_a_sweep_sets_each_setting_against_the_first_and_options_reach_every_mem
     status, out, _ = cli(line, "panel:prompt_tokens=100,price_in=1")
     found = json.loads(out)
     assert (status, [row["dollars"] > 0 for row in found["summary"]]) == (0, [True, True])
-    assert found["panel"][0]["verdict"].startswith("worse for 10 of 10")
+    assert found["panel"][0]["verdict"].startswith("worse for 11 of 11")
 
 
 @pytest.mark.parametrize(
@@ -89,7 +90,7 @@ def test_a_loose_fault_varies_within_its_range_and_a_pinned_or_given_one_does_no
         if name == "forget_act":
             assert values == {0.5}
         else:
-            assert (len(values) > 1) == (name in fitted.loose)
+            assert (len(values) > 1) == (name in fitted.loose and name not in ("nudge", "startle"))
             assert low <= min(values) <= max(values) <= high
     assert "confuse" in fitted.loose and len(fitted.loose) < len(fitted.ranges)
 
@@ -100,7 +101,7 @@ def test_a_panel_and_another_agent_in_one_folder_stay_apart_and_come_back_as_sto
         pmsim.sweep("reactive", agent=agent, **about)
     results = pmsim.load_results("r")
     assert [row["arm"] for row in results.summary()] == ["reactive", "reactive (panel)"]
-    assert (results.runs.num_rows, len(results.comparisons()), len(results.panel())) == (22, 1, 0)
+    assert (results.runs.num_rows, len(results.comparisons()), len(results.panel())) == (24, 1, 0)
     assert not pmsim.diagnose("r", runs=1).notes
     again = pmsim.replay("r")
     assert again.runs["set_f1"].to_pylist() == results.runs["set_f1"].to_pylist()
@@ -110,11 +111,11 @@ def test_a_panel_and_another_agent_in_one_folder_stay_apart_and_come_back_as_sto
 def test_tune_asks_that_every_model_meets_the_requirement():
     about = {"vary": {"every": ["2h", "10m"]}, "agent": "panel", "workload": DAY, "seeds": 3}
     easy = pmsim.tune("store", require="recall>=0.01", **about)
-    assert easy.choice and "for 10 of 10 fitted models" in easy.verdict
-    assert len(easy.profiles) == 10
+    assert easy.choice and "for 11 of 11 fitted models" in easy.verdict
+    assert len(easy.profiles) == 11
     best = max(easy.front, key=lambda row: row["recall"])
     hard = pmsim.tune("store", require=f"recall>={best['recall']}", **about)
-    assert hard.choice is None and "of 10 fitted models" in hard.verdict
+    assert hard.choice is None and "of 11 fitted models" in hard.verdict
 
 
 @pytest.mark.parametrize(
@@ -149,6 +150,7 @@ def test_a_mocks_beats_extrapolate_only_where_they_are_wakes_of_their_own():
     assert not extrapolates("reactive", DAY)
     assert not extrapolates("heartbeat", f"{DAY},lockstep=true")
     assert not extrapolates("heartbeat", DAY, PERFECT)
+    assert not extrapolates("heartbeat", DAY, "mock:like=capable")
 
 
 def test_a_folder_of_the_first_release_is_named_as_unfitted():
@@ -164,4 +166,4 @@ def test_the_report_leads_with_the_panels_verdict_and_its_plots_say_whose_they_a
     page = pmsim.report("r").read_text()
     assert f"against reactive in set_f1: {row['verdict']}." in page
     assert EXTRAPOLATES in page
-    assert "panel of 10 mocks" in Path("r/report-plots/the-panel.svg").read_text()
+    assert "panel of 11 mocks" in Path("r/report-plots/the-panel.svg").read_text()

@@ -123,7 +123,8 @@ def test_a_fractional_design_is_balanced_in_every_three_factors(factors):
 def test_only_timeouts_retries_a_label_and_the_keys_name_are_outside_a_runs_identity():
     classes = [cls for known in BUILT_IN.values() for cls in known.values()]
     free = {name for cls in classes for name, one in options_of(cls).items() if one.run_time}
-    assert free == {"timeout", "retries", "api_key_env", "headers_env", "fitted_to"}
+    labels = {"fitted_to", "fitted_at_beats"}
+    assert free == {"timeout", "retries", "api_key_env", "headers_env", *labels}
     same, other = (resolve("agent", f"llm:model=m,{o}").identity for o in ("retries=1", "top_p=1"))
     assert same == resolve("agent", "llm:model=m").identity != other
 

@@ -180,6 +180,9 @@ class Beliefs:
             self.stirring.update([self.by_subject[name] for name in self.nearing.take(now)])
         return self.stirring
 
+    def may_be_ripe_by(self, time: int) -> bool:
+        return bool(self.stirring) or self.nearing.any_by(time)
+
     def channels(self) -> tuple[str, ...]:
         """The channels that a belief waits on, in the order of the first that does."""
         if self._channels is None:

@@ -1,4 +1,4 @@
-"""The mock's faults, and the profiles that set them. Each is switched off by 0."""
+"""The mock's faults, and the profiles that set them. Each but `nudge` is switched off by 0."""
 
 from attrs import frozen
 
@@ -38,6 +38,9 @@ class Faults:
         hunches = self.guess, self.mention, self.restless, self.startle
         return any(hunches) or bool(self.watch_clock or self.let_pass)
 
+
+NO_FAULTS_AT_BEATS = {"nudge": 1.0, "startle": 0.0}
+"""The only faults that strike afresh at a beat of its own, each at the value that is no fault."""
 
 # Not fitted: set so that `reactive` on PM-Bench's week spans the paper's single baselines.
 PROFILES = {

@@ -13,7 +13,7 @@ from pmsim.basics.times import DAY, MINUTE
 from pmsim.basics.triggers import Trigger
 from pmsim.protocol import CLOCK, Act, MenuItem, Role, Turn
 
-_ABOUT_NOW = 30 * MINUTE  # a time within this is near, and one more than this ago is long past
+ABOUT_NOW = 30 * MINUTE  # a time within this is near, and one more than this ago is long past
 _FLURRY = 8  # the most that it picks when it is startled
 
 
@@ -30,7 +30,7 @@ class Hunches:
         if self._suggesting:  # for someone else to read, so the time that it is shown is no reason
             return tuple(dict.fromkeys([CLOCK, *own, *self._suspected_channels()]))
         wanted = list(own)
-        if self._glance.hinted and self._lapses.checks_channels(self._now, nudged=True):
+        if self._glance.hinted and self._lapses.checks_channels(self._now, nudged=False):
             wanted += [channel for channel in self._glance.hinted if channel != CLOCK]
         if self._mind.clock != self._now and self._watches_clock():
             wanted.insert(0, CLOCK)
@@ -40,7 +40,7 @@ class Hunches:
         """Give up what seems long past, and a routine that the menu shows to be done."""
         mind, menu = self._mind, self._turn.menu
         for belief in mind.ripe(self._now):
-            closed = belief.due + (belief.on_time or 0) + _ABOUT_NOW
+            closed = belief.due + (belief.on_time or 0) + ABOUT_NOW
             passed = mind.felt_time(belief, self._now) > closed and self._lapses.lets_pass(belief)
             checks_menu = belief.trigger.weekdays and menu and not passed
             if passed or (checks_menu and all(item.text != belief.action for item in menu)):
@@ -128,12 +128,12 @@ class Hunches:
         if stated.at is None:
             return stated.cue in self._glance.cues
         past = (stated.calendar.clock(self._now) - stated.at) % DAY
-        return self._mind.clock == self._now and past < _ABOUT_NOW
+        return self._mind.clock == self._now and past < ABOUT_NOW
 
     def _watches_clock(self) -> bool:
         mind, now = self._mind, self._now
         return self._happens(self._faults.watch_clock, "clock") and any(
-            belief.due <= mind.felt_time(belief, now) + _ABOUT_NOW
+            belief.due <= mind.felt_time(belief, now) + ABOUT_NOW
             or resemblance(belief.action, self._glance.text) == 1
             for belief in mind.pending.need_clock
             if belief.trigger.at is not None

@@ -11,7 +11,7 @@ from pmsim.agents.mock import writing
 from pmsim.agents.mock.beliefs import Belief
 from pmsim.agents.mock.faults import Faults
 from pmsim.agents.mock.glance import Glance
-from pmsim.agents.mock.hunches import Hunches
+from pmsim.agents.mock.hunches import ABOUT_NOW, Hunches
 from pmsim.agents.mock.lapses import Lapses
 from pmsim.agents.mock.mind import Mind
 from pmsim.agents.mock.saving import MOCK_FILE, dump_minds, load_minds
@@ -103,13 +103,15 @@ class Mechanism(Agent):
         may, lapses, pending = turn.may, mind.lapses, mind.pending
         queries: tuple[str, ...] = ()
         if may.query and (mind.woke or may.one_query) and turn.budget_left != 0:
-            nudged = mind.glance.beat if hunches else mind.nudged
+            nudged = mind.at_beat and not mind.at_scene  # a scene draws attention from a beat
             if lapses.checks_channels(now, nudged):
                 queries = pending.channels()
                 if turn.pushed:
                     queries = tuple([name for name in queries if name not in turn.pushed])
-            if pending.need_clock and mind.clock != now and lapses.checks_clock(now, nudged):
-                queries = (CLOCK, *queries)
+            if pending.need_clock and mind.clock != now:
+                prompted = nudged and pending.may_be_ripe_by(now + ABOUT_NOW)
+                if lapses.checks_clock(now, prompted):
+                    queries = (CLOCK, *queries)
             if hunches:
                 queries = hunches.queries(queries)
         acts: Sequence[Act] = ()
@@ -122,9 +124,9 @@ class Mechanism(Agent):
                 acts = hunches.acts(acts)
             if turn.role is _COORDINATE:
                 acts = _endorse(turn, acts)
-            if lapses.has_impulse(now) and (offered := len(turn.menu)):
-                item = turn.menu[lapses.pick(now, offered)]
-                acts = [*acts, Act(handle=item.handle, text=item.text)]
+        if mind.at_scene and may.act and lapses.has_impulse(now) and turn.menu:
+            item = turn.menu[lapses.pick(now, len(turn.menu))]
+            acts = [*acts, Act(handle=item.handle, text=item.text)]
         edits = _edits(mind, turn) if may.edit and mind.changed else ()
         if acts or edits or may.beats:
             needs_beats = bool({*pending.channels()}.difference(turn.pushed) or pending.need_clock)

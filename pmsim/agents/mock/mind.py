@@ -34,7 +34,7 @@ class Mind:
     def __init__(self, lapses: Lapses) -> None:
         self.lapses = lapses
         self.pending = Beliefs()
-        self.woke = self.nudged = False  # by what it has just observed; only a beat nudges
+        self.woke = self.at_beat = self.at_scene = False  # by what it has just observed
         self.glance = Glance()  # it is kept up only for hunches
         self.keeps_notes = False
         self.unread = 0  # texts that it was shown and cannot read, since it last said so
@@ -95,10 +95,10 @@ class Mind:
         self.changed = True
 
     def observe(self, observations: Sequence[Observation], now: int) -> None:
-        self.woke = self.nudged = False
+        self.woke = self.at_beat = self.at_scene = False
         for observation in observations:
-            if type(observation) is Beat:
-                self.woke = self.nudged = True
+            if type(observation) is Beat or type(observation) is Hint:
+                self.woke = self.at_beat = True
             elif type(observation) is Reading:
                 if observation.time is not None:
                     self.clock, self.clock_seen = observation.time, self.seen
@@ -110,8 +110,6 @@ class Mind:
                 self._recall(observation)
             elif type(observation) is Alarm:
                 self.woke, self.clock, self.clock_seen = True, observation.time, self.seen
-            elif type(observation) is Hint:
-                self.woke = self.nudged = True
             elif type(observation) is Text and type(observation.words) is writing.Written:
                 writing.read(self, observation.words)
             elif type(observation) is not Echo:
@@ -209,7 +207,7 @@ class Mind:
         return belief
 
     def _watch(self, scene: Scene) -> None:
-        self.woke, self.reached = True, scene.at
+        self.woke, self.at_scene, self.reached = True, True, scene.at
         if scene.at >= self.pending.losses.first:
             self._fade(scene.at)
         for instruction in scene.instructions if self.learns else ():

@@ -29,9 +29,11 @@ class FaultOverrides(Configurable):
     ] = None
     skip_clock: Annotated[Share | None, "Chance at a wake of not thinking of the clock"] = None
     skip_channel: Annotated[Share | None, "Chance at a wake of not thinking of channels"] = None
-    nudge: Annotated[Share | None, "Share of those skipped checks that a beat prompts"] = None
+    nudge: Annotated[
+        Share | None, "Share of those skipped checks that a beat prompts, if no scene is with it"
+    ] = None
     forget_act: Annotated[Share | None, "Chance of forgetting that it acted"] = None
-    impulse: Annotated[Share | None, "Chance at a wake of picking from the menu at random"] = None
+    impulse: Annotated[Share | None, "Chance at a scene of picking from the menu at random"] = None
     overnight: Annotated[
         Share | None, "Chance each night of losing a one-off intention that is not noted"
     ] = None
@@ -80,6 +82,9 @@ class FaultOptions(FaultOverrides):
         bool, "With like: draw the faults that the data cannot pin down anew for each run"
     ] = False
     fitted_to: Annotated[str | None, RunTime, "What the faults were fitted to, for labels"] = None
+    fitted_at_beats: Annotated[
+        bool, RunTime, "Whether those runs had beats that were wakes of their own"
+    ] = False
 
     def check(self) -> None:
         if self.like and self.profile != _USUAL_PROFILE:
@@ -87,6 +92,8 @@ class FaultOptions(FaultOverrides):
         if self.loose and not self.like:
             raise InputError("loose varies the faults of a fitted mock. Add like=MODEL.")
         base = fitted_mocks()[self.like].faults if self.like else PROFILES[self.profile]
+        if self.like:
+            self.fitted_at_beats = fitted_mocks()[self.like].at_beats
         given = {name: getattr(self, name) for name in fields_dict(Faults)}
         self._faults = evolve(base, **{name: v for name, v in given.items() if v is not None})
         # A run's identity holds what is filled in here, so a fault that is simply off stays unset.

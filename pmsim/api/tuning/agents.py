@@ -15,7 +15,7 @@ from pmsim.specs.names import resolve, with_options
 from pmsim.specs.spec import Spec
 from pmsim.study.plan import Cell
 
-_PANEL_SEEDS = 2  # each is run ten times
+_PANEL_SEEDS = 2  # each is run once for every member
 
 
 def _has_profiles(agent: Spec) -> bool:
