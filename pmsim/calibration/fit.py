@@ -91,7 +91,8 @@ def _from_data(odds: Any, error: Any, expected: Any) -> Any:
 def _shown(point: Values, errors: Values, prior: Prior) -> Any:
     """For each fault at beats, whether the data set it clearly apart from being off."""
     precision = _from_data(point, errors, np.sqrt(np.diag(prior.covariance)))
-    return precision * (expit(point) - expit(_OFF)) ** 2 > _SIGN**2
+    distance = np.abs(expit(point) - expit(_OFF)) - _SUREST  # the search gets no nearer than that
+    return np.sqrt(precision) * distance > _SIGN
 
 
 def _range(name: str, odds: float, error: float, expected: float) -> tuple[float, float]:

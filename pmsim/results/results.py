@@ -154,8 +154,7 @@ class Results:
                 row = {**labels, "arm": arm, "n": len(seeds) - failed, "unfinished": failed}
                 for metric in metrics:
                     row |= figure(metric, statistics.estimate(frame.per_seed(cells, metric, seeds)))
-                counts = [frame.per_seed(cells, key, seeds) for key in ("tp", "fp", "fn")]
-                rows.append(row | figure("micro_f1", statistics.micro_f1(np.stack(counts, axis=1))))
+                rows.append(row | figure("micro_f1", self._micro_f1(cells, seeds)))
         shown = list(metrics)
         unfinished = ["unfinished"] if any(row["unfinished"] for row in rows) else []
         method = "Means over n seeds ± 95% t intervals."
@@ -429,6 +428,15 @@ class Results:
         scores = np.stack([self._frame.per_seed(own, metric, seeds) for own in arms.values()], 1)
         whole: Values = scores[~np.isnan(scores).any(axis=1)]
         return whole
+
+    def _micro_f1(self, cells: list[CellRuns], seeds: Any) -> Estimate:
+        """A panel's is that of its median model, since medians of counts would mix the models."""
+        estimates = []
+        for model in dict.fromkeys(cell.member for cell in cells):
+            own = seats(cells, model)
+            counts = [self._frame.per_seed(own, key, seeds) for key in ("tp", "fp", "fn")]
+            estimates.append(statistics.micro_f1(np.stack(counts, axis=1)))
+        return sorted(estimates, key=lambda one: one.mean or 0)[len(estimates) // 2]
 
     def _at_beats(
         self, arm: list[CellRuns], baseline: list[CellRuns], metric: str
