@@ -12,12 +12,12 @@ from pathlib import Path
 import yaml
 
 import pmsim
+from pmsim.adviser.hosts import PROGRAMS
+from pmsim.adviser.tuning.agents import perfect_by_default
+from pmsim.adviser.tuning.designs import Designs
+from pmsim.adviser.tuning.requirements import Requirement
+from pmsim.adviser.tuning.rounds import Rounds
 from pmsim.api.studies import short_study
-from pmsim.api.tuning.agents import perfect_by_default
-from pmsim.api.tuning.designs import Designs
-from pmsim.api.tuning.requirements import Requirement
-from pmsim.api.tuning.rounds import Rounds
-from pmsim.hosts import PROGRAMS
 from pmsim.study.plan import Study
 
 DAYS, SEEDS = 14, 8

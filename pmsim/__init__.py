@@ -8,14 +8,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pmsim.adviser.importing.files import import_workload
+    from pmsim.adviser.tune import tune
     from pmsim.api.bench import bench
     from pmsim.api.calibrate import calibrate
     from pmsim.api.checks import check_agent, check_policy
-    from pmsim.api.importing import import_workload
     from pmsim.api.logs import score
     from pmsim.api.replay import replay
     from pmsim.api.studies import compare, experiment, run, sweep
-    from pmsim.api.tune import tune
     from pmsim.api.workloads import generate, intention_graph, validate
     from pmsim.basics.errors import InputError, InputWarning, RunError
     from pmsim.basics.options import Duration
@@ -104,14 +104,14 @@ _HOMES = {
     "api.checks": "check_agent check_policy",
     "diagnosis.diagnose": "diagnose",
     "diagnosis.show": "show",
-    "api.importing": "import_workload",
+    "adviser.importing.files": "import_workload",
     "api.logs": "score",
     "api.replay": "replay",
     "reporting.report": "report",
     "results.results": "Results load_results",
     "api.studies": "compare experiment run sweep",
     "results.table": "Table",
-    "api.tune": "tune",
+    "adviser.tune": "tune",
     "api.workloads": "generate intention_graph validate",
     "basics.errors": "InputError InputWarning RunError",
     "basics.options": "Duration",

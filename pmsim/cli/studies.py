@@ -219,7 +219,7 @@ def tune(
     json: flags.Json = False,
 ) -> int:
     """Find the cheapest setting that meets the requirements."""
-    from pmsim.api.tuning.outcome import tables_of
+    from pmsim.adviser.tuning.outcome import tables_of
 
     check_export(export)
     if running.shard or running.dry_run:

@@ -32,7 +32,7 @@ def tune(policy="assistant", require="recall>=0.99", life=LIFE, **more):
 
 @pytest.fixture
 def a_quick_panel(monkeypatch):
-    monkeypatch.setattr("pmsim.api.tuning.agents._PANEL_SEEDS", 1)
+    monkeypatch.setattr("pmsim.adviser.tuning.agents._PANEL_SEEDS", 1)
 
 
 pytestmark = pytest.mark.usefixtures("a_quick_panel")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from pmsim.hosts import PROGRAMS
+from pmsim.adviser.hosts import PROGRAMS
 from pmsim.specs.names import resolve
 from pmsim.specs.timetables import timetable_of
 

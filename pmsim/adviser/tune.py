@@ -7,16 +7,16 @@ from typing import Unpack
 
 from attrs import evolve
 
+from pmsim.adviser.hosts import program_named
+from pmsim.adviser.hosts.program import Program
+from pmsim.adviser.tuning import agents
+from pmsim.adviser.tuning.outcome import Tuning, outcome
+from pmsim.adviser.tuning.requirements import Requirement
+from pmsim.adviser.tuning.rounds import Rounds
+from pmsim.adviser.tuning.saving import save
+from pmsim.adviser.tuning.search import race_of_designs, whole_grid
 from pmsim.api.studies import Vary, short_study
-from pmsim.api.tuning import agents
-from pmsim.api.tuning.outcome import Tuning, outcome
-from pmsim.api.tuning.requirements import Requirement
-from pmsim.api.tuning.rounds import Rounds
-from pmsim.api.tuning.saving import save
-from pmsim.api.tuning.search import race_of_designs, whole_grid
 from pmsim.basics.errors import InputError, place, unknown
-from pmsim.hosts import program_named
-from pmsim.hosts.program import Program
 from pmsim.policies import Assistant
 from pmsim.specs.names import Name
 from pmsim.specs.timetables import timetable_of

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from pmsim.api.tuning.remedies import remedy
-from pmsim.api.tuning.rounds import Trial
+from pmsim.adviser.tuning.remedies import remedy
+from pmsim.adviser.tuning.rounds import Trial
 from pmsim.basics.errors import InputError
 from pmsim.diagnosis.causes import Cause
 from pmsim.diagnosis.probing import examine, trace_of

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from math import inf
 
-from pmsim.api.tuning.designs import Designs, Options, taker_of
-from pmsim.api.tuning.rounds import Rounds, Setting, Trial
+from pmsim.adviser.tuning.designs import Designs, Options, taker_of
+from pmsim.adviser.tuning.rounds import Rounds, Setting, Trial
 
 _DOSES = (1, 3)  # the numbers of seeds after which a design may be dropped
 _RISE_WITH_BEATS = ("dollars", "calls", "tokens_in", "tokens_out", "queries", "query_cost", "wakes")

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from attrs import evolve
 
+from pmsim.adviser.importing.events import due_of, rule_text, start_of, summary_of, zone_of
 from pmsim.basics.calendar import YEARS, Calendar
 from pmsim.basics.series import rrule_parts
 from pmsim.basics.times import EVERY_DAY
 from pmsim.basics.triggers import Trigger, firings
-from pmsim.importing.events import due_of, rule_text, start_of, summary_of, zone_of
 
 _CODES = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
 _IN_EVERY_MONTH = 28  # days

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
+from pmsim.adviser.hosts.duties import GATE_RULE, Duties, Job, prompt_for, with_remark
+from pmsim.adviser.hosts.program import Program
+from pmsim.adviser.hosts.schedules import Cron, Once
 from pmsim.basics.times import HOUR, MINUTE
-from pmsim.hosts.duties import GATE_RULE, Duties, Job, prompt_for, with_remark
-from pmsim.hosts.program import Program
-from pmsim.hosts.schedules import Cron, Once
 from pmsim.policies.assistant.options import CHEAP, HostOptions
 
 _SILENCE = "If nothing is due, say nothing."

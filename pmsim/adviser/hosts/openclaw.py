@@ -7,10 +7,10 @@ from typing import Any
 
 from attrs import evolve
 
+from pmsim.adviser.hosts.duties import GATE_RULE, Duties, Job, prompt_for, with_remark
+from pmsim.adviser.hosts.program import Program
+from pmsim.adviser.hosts.schedules import Cron, Every, Once
 from pmsim.basics.times import DAY, MINUTE, format_hours
-from pmsim.hosts.duties import GATE_RULE, Duties, Job, prompt_for, with_remark
-from pmsim.hosts.program import Program
-from pmsim.hosts.schedules import Cron, Every, Once
 from pmsim.policies.assistant.options import CHEAP, HostOptions
 
 _SILENCE = "If nothing is due, reply NO_REPLY."

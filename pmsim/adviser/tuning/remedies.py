@@ -1,7 +1,7 @@
 """What an owner can do about each cause of a lost reminder."""
 
+from pmsim.adviser.hosts.duties import is_timed
 from pmsim.diagnosis.causes import Cause
-from pmsim.hosts.duties import is_timed
 from pmsim.specs.spec import Spec
 from pmsim.workload.model import Intention
 

@@ -4,13 +4,13 @@ from datetime import UTC, datetime
 
 from attrs import evolve
 
+from pmsim.adviser.importing.crontab import cron_trigger
+from pmsim.adviser.importing.draft import Draft
 from pmsim.basics.calendar import Calendar, parse_zone
 from pmsim.basics.documents import Section, load_json, parse_count, parse_flag, parse_number
 from pmsim.basics.errors import InputError
 from pmsim.basics.times import MINUTE
 from pmsim.basics.triggers import Trigger, firings
-from pmsim.importing.crontab import cron_trigger
-from pmsim.importing.draft import Draft
 
 
 def read_jobs(path: str, text: str, draft: Draft) -> None:

@@ -10,13 +10,20 @@ import icalendar
 import recurring_ical_events
 from attrs import evolve
 
+from pmsim.adviser.importing.draft import Draft
+from pmsim.adviser.importing.events import (
+    alarms_of,
+    due_of,
+    rule_text,
+    start_of,
+    summary_of,
+    zone_of,
+)
+from pmsim.adviser.importing.rules import Due, as_rule
 from pmsim.basics.calendar import Calendar
 from pmsim.basics.errors import InputError
 from pmsim.basics.series import rrule_times
 from pmsim.basics.triggers import Trigger
-from pmsim.importing.draft import Draft
-from pmsim.importing.events import alarms_of, due_of, rule_text, start_of, summary_of, zone_of
-from pmsim.importing.rules import Due, as_rule
 
 _FURTHEST_ALARM = timedelta(days=400)
 _MOST_NAMED = 20  # of the events that are not due

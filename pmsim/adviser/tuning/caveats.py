@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from pmsim.api.tuning.rounds import Trial
+from pmsim.adviser.hosts.duties import is_timed
+from pmsim.adviser.tuning.rounds import Trial
 from pmsim.basics.errors import listing
 from pmsim.basics.times import NEVER
-from pmsim.hosts.duties import is_timed
 from pmsim.specs.timetables import timetable_of
 from pmsim.specs.workloads import WorkloadFile
 from pmsim.workload.timetable import Timetable

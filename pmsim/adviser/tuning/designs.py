@@ -6,14 +6,14 @@ from itertools import pairwise, product
 
 from attrs import evolve
 
+from pmsim.adviser.hosts.duties import is_timed
+from pmsim.adviser.hosts.program import Program
+from pmsim.adviser.tuning.requirements import Requirement
+from pmsim.adviser.tuning.rounds import Setting
 from pmsim.agents.mock.options import FaultOptions
-from pmsim.api.tuning.requirements import Requirement
-from pmsim.api.tuning.rounds import Setting
 from pmsim.basics.errors import InputError
 from pmsim.basics.options import options_of
 from pmsim.basics.times import DAY, HOUR, MINUTE, NEVER, format_duration, format_hours
-from pmsim.hosts.duties import is_timed
-from pmsim.hosts.program import Program
 from pmsim.kernel.world import MAX_WAKES
 from pmsim.policies.assistant.options import CHEAP, HostOptions
 from pmsim.specs.names import with_options

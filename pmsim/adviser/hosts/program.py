@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 
 from attrs import frozen
 
+from pmsim.adviser.hosts.duties import Duties, duties_of
+from pmsim.adviser.hosts.schedules import beat_schedules
 from pmsim.basics.options import options_of
 from pmsim.basics.times import MINUTE
-from pmsim.hosts.duties import Duties, duties_of
-from pmsim.hosts.schedules import beat_schedules
 from pmsim.policies.assistant.options import CHEAP, HostOptions
 from pmsim.policies.schedule import seconds_a_day
 from pmsim.workload.model import Workload

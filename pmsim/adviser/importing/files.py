@@ -4,17 +4,17 @@ from datetime import date
 
 from attrs import asdict, frozen
 
+from pmsim.adviser.importing.arrivals import read_arrivals
+from pmsim.adviser.importing.crontab import read_crontab
+from pmsim.adviser.importing.draft import Draft
+from pmsim.adviser.importing.ics import read_ics
+from pmsim.adviser.importing.jobs import read_jobs
 from pmsim.basics.calendar import Calendar, parse_date, parse_zone
 from pmsim.basics.errors import InputError, place
 from pmsim.basics.files import MAX_BYTES, Location, read_text, write_output
 from pmsim.basics.garbage import collecting_seldom
 from pmsim.basics.secrets import hide
 from pmsim.basics.times import MAX_DAYS, parse_duration
-from pmsim.importing.arrivals import read_arrivals
-from pmsim.importing.crontab import read_crontab
-from pmsim.importing.draft import Draft
-from pmsim.importing.ics import read_ics
-from pmsim.importing.jobs import read_jobs
 from pmsim.results.table import Table
 
 MAX_IMPORT_BYTES = 32 * 1024 * 1024

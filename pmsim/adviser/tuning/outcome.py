@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from attrs import evolve, frozen
 
-from pmsim.api.tuning import agents, verdict
-from pmsim.api.tuning.caveats import caveats
-from pmsim.api.tuning.findings import losses, spending
-from pmsim.api.tuning.rounds import Rounds, Trial
-from pmsim.api.tuning.search import Search
-from pmsim.hosts.program import Program
+from pmsim.adviser.hosts.program import Program
+from pmsim.adviser.tuning import agents, verdict
+from pmsim.adviser.tuning.caveats import caveats
+from pmsim.adviser.tuning.findings import losses, spending
+from pmsim.adviser.tuning.rounds import Rounds, Trial
+from pmsim.adviser.tuning.search import Search
 from pmsim.results.table import NO_TABLE, Table
 from pmsim.specs.timetables import timetable_of
 from pmsim.specs.workloads import WorkloadFile

@@ -5,7 +5,7 @@ from math import inf
 
 from attrs import frozen
 
-from pmsim.api.tuning.figures import LATENCY, LATENCY_SHARE, ONE_SIDED, Figures
+from pmsim.adviser.tuning.figures import LATENCY, LATENCY_SHARE, ONE_SIDED, Figures
 from pmsim.basics.documents import parse_number
 from pmsim.basics.errors import InputError, place
 from pmsim.basics.times import parse_duration

@@ -4,11 +4,11 @@ from statistics import fmean, median
 
 from attrs import evolve
 
+from pmsim.adviser.tuning.rounds import Rounds, Setting, Trial
 from pmsim.agents.bill import BillOptions
 from pmsim.agents.mock.faults import PROFILES
 from pmsim.agents.mock.options import FaultOptions
 from pmsim.agents.mock.panel import members
-from pmsim.api.tuning.rounds import Rounds, Setting, Trial
 from pmsim.basics.options import options_of
 from pmsim.results.table import NO_TABLE, Table
 from pmsim.specs.names import resolve, with_options

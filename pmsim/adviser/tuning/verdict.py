@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from pmsim.api.tuning.rounds import Rounds, Setting, Trial
+from pmsim.adviser.hosts.duties import is_timed
+from pmsim.adviser.tuning.rounds import Rounds, Setting, Trial
 from pmsim.basics.times import format_duration, format_hours
-from pmsim.hosts.duties import is_timed
 from pmsim.policies import Assistant
 from pmsim.policies.assistant.options import CHEAP
 from pmsim.results.table import Row, Table, show

@@ -5,11 +5,11 @@ from itertools import groupby, islice
 from operator import attrgetter
 from typing import NamedTuple
 
-from pmsim.api.tuning.designs import Designs
-from pmsim.api.tuning.race import Race
-from pmsim.api.tuning.rounds import Rounds, Setting, Trial
+from pmsim.adviser.hosts.program import Program
+from pmsim.adviser.tuning.designs import Designs
+from pmsim.adviser.tuning.race import Race
+from pmsim.adviser.tuning.rounds import Rounds, Setting, Trial
 from pmsim.basics.errors import InputError
-from pmsim.hosts.program import Program
 from pmsim.study.options import RunOptions
 from pmsim.study.progress import progress
 

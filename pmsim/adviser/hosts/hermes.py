@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from pmsim.hosts.duties import GATE_RULE, Duties, Job, prompt_for, with_remark
-from pmsim.hosts.program import Program
-from pmsim.hosts.schedules import Cron, Every, Once
+from pmsim.adviser.hosts.duties import GATE_RULE, Duties, Job, prompt_for, with_remark
+from pmsim.adviser.hosts.program import Program
+from pmsim.adviser.hosts.schedules import Cron, Every, Once
 from pmsim.policies.assistant.options import HostOptions
 
 _SILENCE = "If nothing is due, reply [SILENT]."

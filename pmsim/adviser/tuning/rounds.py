@@ -6,9 +6,9 @@ from statistics import fmean
 
 from attrs import evolve, frozen
 
+from pmsim.adviser.tuning.figures import LATENCY, Figures
+from pmsim.adviser.tuning.requirements import Requirement
 from pmsim.api.studies import results_of
-from pmsim.api.tuning.figures import LATENCY, Figures
-from pmsim.api.tuning.requirements import Requirement
 from pmsim.basics.errors import InputError
 from pmsim.results.frame import CellRuns
 from pmsim.results.results import Results, frame_of

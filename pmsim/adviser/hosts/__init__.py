@@ -1,8 +1,8 @@
 """The programs that host an assistant: which designs each can run, and its settings for one."""
 
+from pmsim.adviser.hosts import crontab, hermes, openclaw
+from pmsim.adviser.hosts.program import Program
 from pmsim.basics.errors import unknown
-from pmsim.hosts import crontab, hermes, openclaw
-from pmsim.hosts.program import Program
 
 PROGRAMS = {one.name: one for one in (openclaw.PROGRAM, hermes.PROGRAM, crontab.PROGRAM)}
 

@@ -10,8 +10,8 @@ from itertools import count
 
 from attrs import frozen
 
+from pmsim.adviser.hosts.schedules import Schedule, beat_schedules, translate
 from pmsim.basics.files import printable
-from pmsim.hosts.schedules import Schedule, beat_schedules, translate
 from pmsim.policies.assistant.jobs import can_be_a_job
 from pmsim.policies.assistant.options import HostOptions
 from pmsim.workload.model import Intention, Workload

@@ -12,11 +12,11 @@ from pathlib import Path
 
 from attrs import frozen
 
+from pmsim.adviser.importing.draft import Draft, one_line
 from pmsim.basics.calendar import YEARS, Calendar
 from pmsim.basics.documents import parse_name
 from pmsim.basics.errors import InputError, place
 from pmsim.basics.times import DAY, HOUR, format_hours, format_weekdays
-from pmsim.importing.draft import Draft, one_line
 from pmsim.protocol import CLOCK
 
 _MOST_KEPT, _MOST_KINDS = 50, 50

@@ -3,11 +3,11 @@
 from functools import partial
 from pathlib import Path
 
+from pmsim.adviser.hosts.program import Program
+from pmsim.adviser.tuning.outcome import Tuning, tables_of
+from pmsim.adviser.tuning.rounds import Rounds
 from pmsim.api.drawing import draw
-from pmsim.api.tuning.outcome import Tuning, tables_of
-from pmsim.api.tuning.rounds import Rounds
 from pmsim.basics.files import write_output
-from pmsim.hosts.program import Program
 from pmsim.results.answer import Answer, save_answer
 from pmsim.results.table import Table
 from pmsim.storage.folder import Folder

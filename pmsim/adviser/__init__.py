@@ -1,0 +1,1 @@
+"""From an owner's files to a host's settings, and their rehearsal on that host."""
