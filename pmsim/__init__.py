@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pmsim.adviser.importing.files import import_workload
+    from pmsim.adviser.rehearsal.rehearse import rehearse
+    from pmsim.adviser.settings import settings
     from pmsim.adviser.tune import tune
     from pmsim.api.bench import bench
     from pmsim.api.calibrate import calibrate
@@ -86,11 +88,13 @@ __all__ = [
     "intention_graph",
     "load_results",
     "play",
+    "rehearse",
     "replay",
     "report",
     "run",
     "score",
     "serve",
+    "settings",
     "show",
     "sweep",
     "tune",
@@ -111,6 +115,8 @@ _HOMES = {
     "results.results": "Results load_results",
     "api.studies": "compare experiment run sweep",
     "results.table": "Table",
+    "adviser.rehearsal.rehearse": "rehearse",
+    "adviser.settings": "settings",
     "adviser.tune": "tune",
     "api.workloads": "generate intention_graph validate",
     "basics.errors": "InputError InputWarning RunError",

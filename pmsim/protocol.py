@@ -6,7 +6,7 @@ Nothing here says whether an action is right. Times and durations are in seconds
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 from enum import StrEnum
 from typing import Any, ClassVar, Protocol, TypeVar
 
@@ -352,6 +352,19 @@ class May:
     one_query: bool = False  # only a reply's first query is made, and then it is asked again
 
 
+@frozen
+class Prefix:
+    """What a host sends ahead of the history: its own prompt and tools. The bill reads it."""
+
+    kind: str = ""  # of session. Each kind has a cache of its own.
+    tokens: int = 0
+    varying: int = 0  # how many of the last differ from one session of the kind to the next
+    shared: tuple[tuple[str, int], ...] = ()  # starts that other kinds have too, longest first
+    traffic: int = 0  # tokens of tools' calls and results that the call leaves in the history
+    is_light: bool = False
+    has_notes: bool = True  # otherwise they are on the host, and no part of the prompt
+
+
 @define
 class Turn:
     """All that an agent is shown in one call."""
@@ -375,7 +388,7 @@ class Turn:
     request: str | None = None  # what to write, if `Decision.text` is wanted
     picked: bool = False  # the history is a selection, which may be another in the next call
     pushed: Sequence[str] = ()  # the channels whose posts come unasked; the kernel fills it in
-    light: bool = False  # the host sends its short prefix, and not the whole one
+    prefix: Prefix = Prefix()
     noted: int = 0  # how many of the thread's observations the notes, kept with others, supersede
 
 
@@ -475,6 +488,10 @@ class World(Protocol):
     @property
     def pushed(self) -> Sequence[str]:
         """The channels whose posts wake the policy and are shown unasked, so need no query."""
+
+    @property
+    def existing(self) -> Collection[str]:
+        """The intentions that are jobs on the host already: their references, or else words."""
 
     @property
     def channels(self) -> Mapping[str, float]:

@@ -2,73 +2,73 @@
 
 import json
 from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Annotated
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
 
-from attrs import asdict, define, evolve
+from attrs import define, evolve, field
 
+from pmsim.agents.tariff import BillOptions
 from pmsim.agents.wrapper import Wrapper
 from pmsim.basics.errors import RunError
-from pmsim.basics.options import Amount, Between, Configurable, Duration
 from pmsim.basics.tokens import tokens_in
-from pmsim.protocol import Agent, Decision, Note, Observation, Turn, Usage
+from pmsim.protocol import Agent, Decision, Note, Observation, Prefix, Turn, Usage
 
-TOKENS_A_PRICE = 1_000_000
 BILL_FILE = "bill.json"
 
 
-class BillOptions(Configurable):
-    """The sizes and prices of a call."""
-
-    prompt_tokens: Annotated[int | None, Between(0), "Fixed prefix of each call"] = None
-    light_tokens: Annotated[
-        int | None, Between(0), "The short prefix, for assistant:light=true"
-    ] = None
-    reply_tokens: Annotated[int, Between(0), "Length of each reply"] = 40
-    price_in: Annotated[Amount | None, "Dollars per million input tokens"] = None
-    price_out: Annotated[Amount | None, "Dollars per million output tokens"] = None
-    cache_ttl: Annotated[Duration, "Life of the prompt cache, refreshed by use; 0s for none"] = 0
-    cache_write: Annotated[Amount, "Multiplies price_in for tokens written to the cache"] = 1.25
-    cache_read: Annotated[Amount, "Multiplies price_in for tokens read from it"] = 0.1
-    cache_min: Annotated[int, Between(0), "Fewest tokens that the provider will cache"] = 0
-
-
-def count_tokens(shown: Iterable[Observation | Note]) -> int:
-    return sum([tokens_in(item.text) for item in shown])
-
-
 @define
-class _LastCall:
-    """What the last call in one thread was shown."""
+class _Thread:
+    """The tokens of a thread's history, and how much of it the cache may hold."""
 
     trimmed: int = -1
-    shown: int = 0  # how many observations
-    tokens: int = 0  # in those observations
-    called: int = 0  # when
-    light: bool = False
+    shown: int = 0
+    """How many observations the last call had."""
+    replies: deque[tuple[int, int]] = field(factory=deque, converter=deque)
+    """Each as its place and its tokens. It stays as long as the observation that it followed."""
+    sent: dict[str, tuple[int, int]] = field(factory=dict)
+    """For each kind of prefix, the tokens of history that last followed it, and when."""
+    _replied: int = field(init=False)
+    _sums: list[int] = field(init=False, factory=lambda: [0])  # in the first n observations
 
+    def __attrs_post_init__(self) -> None:
+        self._replied = sum(tokens for _, tokens in self.replies)
 
-class _Replies:
-    """A thread's replies. Each stays in its history as long as the observation that it followed."""
+    def take_in(self, turn: Turn) -> int:
+        """Follow what the policy has done to the history. Returns its tokens, with what is new."""
+        kept = len(turn.history)
+        has_same_start = turn.trimmed == self.trimmed and kept <= self.shown and not turn.picked
+        if has_same_start and kept < len(self._sums):
+            del self._sums[kept + 1 :]
+        else:
+            self._sums = [0]
+            self._add(turn.history)
+        self._trim_replies(turn)
+        if not has_same_start:
+            self.sent = {}
+        elif kept < self.shown:  # its end was dropped
+            left = self._sums[-1] + self._replied
+            self.sent = {kind: (min(tokens, left), at) for kind, (tokens, at) in self.sent.items()}
+        self._add(turn.new)
+        self.trimmed, self.shown = turn.trimmed, len(self._sums) - 1
+        return self._sums[-1] + self._replied
 
-    def __init__(self, kept: Iterable[Sequence[int]] = ()) -> None:
-        self.kept = deque((place, tokens) for place, tokens in kept)
-        self.tokens = sum(tokens for _, tokens in self.kept)
+    def add_reply(self, tokens: int) -> None:
+        self.replies.append((self.trimmed + self.shown, tokens))
+        self._replied += tokens
 
-    def add(self, place: int, tokens: int) -> None:
-        self.kept.append((place, tokens))
-        self.tokens += tokens
+    def _add(self, observations: Iterable[Observation]) -> None:
+        for seen in observations:
+            self._sums.append(self._sums[-1] + tokens_in(seen.text))
 
-    def trim(self, turn: Turn) -> None:
+    def _trim_replies(self, turn: Turn) -> None:
         """A selection of the history has only the replies of the wake in hand."""
         picked_anew = turn.picked and any(seen.kind != "reading" for seen in turn.new)
         none_left = picked_anew or not turn.history
-        while self.kept and (none_left or self.kept[0][0] <= turn.trimmed):
-            self.tokens -= self.kept.popleft()[1]
-
-    @property
-    def last(self) -> int:
-        return self.kept[-1][1] if self.kept else 0
+        while self.replies and (none_left or self.replies[0][0] <= turn.trimmed):
+            self._replied -= self.replies.popleft()[1]
+        end = turn.trimmed + len(turn.history)
+        while self.replies and self.replies[-1][0] > end and not turn.picked:
+            self._replied -= self.replies.pop()[1]
 
 
 class Billed(Wrapper, BillOptions):
@@ -84,9 +84,8 @@ class Billed(Wrapper, BillOptions):
 
     def reset(self, seed: int) -> None:
         super().reset(seed)
-        self._threads: dict[str, _LastCall] = {}
-        self._replies: dict[str, _Replies] = defaultdict(_Replies)
-        self._called: dict[int, int] = {}  # when each prefix, by its size, was last sent
+        self._threads: dict[str, _Thread] = defaultdict(_Thread)
+        self._last_sent: dict[str, int] = {}  # when each kind of prefix, or shared part, was
         self._notes: dict[str, tuple[tuple[Note, ...], int]] = {}  # by thread, with their tokens
 
     def decide(self, turn: Turn) -> Decision:
@@ -98,71 +97,79 @@ class Billed(Wrapper, BillOptions):
         return evolve(decision, usage=self._charge(turn, turn.now or 0, replied))
 
     def _charge(self, turn: Turn, now: int, replied: int) -> Usage:
-        last, prefix = self._threads.get(turn.thread, _LastCall()), self._prefix(turn)
-        same_start = (turn.trimmed, len(turn.history)) == (last.trimmed, last.shown)
-        only_grown = same_start and not turn.picked
-        history = last.tokens if only_grown else count_tokens(turn.history)
-        replies = self._replies[turn.thread]
-        replies.trim(turn)
-        cached = 0
-        if prefix in self._called and now - self._called[prefix] < self.cache_ttl:
-            cached = prefix
-            if only_grown and turn.light == last.light and now - last.called < self.cache_ttl:
-                cached += history + replies.tokens - replies.last
+        thread, prefix = self._threads[turn.thread], turn.prefix
+        history, size = thread.take_in(turn), self._size(prefix)
+        cached = self._cached(prefix, size, thread, now)
         if cached < self.cache_min:
             cached = 0
-
-        observed, notes = history + count_tokens(turn.new), self._note_tokens(turn)
-        stable = prefix + observed + replies.tokens
+        stable, notes = size + history, self._note_tokens(turn) if prefix.has_notes else 0
         written = stable - cached if self.cache_ttl and stable >= self.cache_min else 0
-        shown = len(turn.history) + len(turn.new)
-        self._threads[turn.thread] = _LastCall(turn.trimmed, shown, observed, now, turn.light)
-        self._called[prefix] = now
+
+        thread.sent[prefix.kind] = history, now
+        self._last_sent[prefix.kind] = now
+        for part, _ in prefix.shared:
+            self._last_sent[part] = now
         if turn.request is None:
-            replies.add(turn.trimmed + shown, replied)
-        plain = stable + notes - cached - written
+            thread.add_reply(replied + prefix.traffic)
+        plain, out = stable + notes - cached - written, replied + self.thinking_tokens
         return Usage(
             tokens_in=stable + notes,
             tokens_cached=cached,
-            tokens_out=replied,
-            dollars=self._dollars(written=written, cached=cached, plain=plain, replied=replied),
+            tokens_out=out,
+            dollars=self.dollars(written=written, cached=cached, plain=plain, replied=out),
         )
 
-    def _prefix(self, turn: Turn) -> int:
-        if not turn.light:
-            return self.prompt_tokens or 0
-        if self.light_tokens is None:
-            raise RunError("light=true needs the short prefix's size. Give the agent light_tokens.")
-        return self.light_tokens
+    def _size(self, prefix: Prefix) -> int:
+        """A size that is typed stands for every kind of session. A short prefix is no longer."""
+        size = prefix.tokens if self.prompt_tokens is None else self.prompt_tokens
+        if prefix.is_light:
+            size = min(size, prefix.tokens) if self.light_tokens is None else self.light_tokens
+        return max(0, size + self.extra_tokens)
+
+    def _cached(self, prefix: Prefix, size: int, thread: _Thread, now: int) -> int:
+        """The longest start of the prompt that was sent within the cache's life."""
+        expired = now - (self.cache_ttl or 0)
+        history, sent = thread.sent.get(prefix.kind, (0, expired))
+        if history and sent > expired:
+            return size + history
+        steady = size - prefix.varying if self.prompt_tokens is None else size
+        for part, tokens in ((prefix.kind, steady), *prefix.shared):
+            if self._last_sent.get(part, expired) > expired:
+                return max(0, min(tokens, size))
+        return 0
 
     def _note_tokens(self, turn: Turn) -> int:
         notes = tuple(turn.notes)
         counted, tokens = self._notes.get(turn.thread, ((), 0))
         if notes is not counted and notes != counted:
-            tokens = count_tokens(notes)
+            tokens = sum([tokens_in(note.text) for note in notes])
         self._notes[turn.thread] = notes, tokens
         return tokens
 
-    def _dollars(self, *, written: int, cached: int, plain: int, replied: int) -> float | None:
-        if self.price_in is None and self.price_out is None:
-            return None
-        read = written * self.cache_write + cached * self.cache_read + plain
-        paid = read * (self.price_in or 0) + replied * (self.price_out or 0)
-        return paid / TOKENS_A_PRICE
-
     def save(self) -> Mapping[str, bytes]:
-        threads = {name: asdict(last) for name, last in self._threads.items()}
-        replies = {name: list(own.kept) for name, own in self._replies.items()}
-        prefixes = list(self._called.items())
-        bill = json.dumps({"threads": threads, "prefixes": prefixes, "replies": replies})
+        threads = {
+            name: [one.trimmed, one.shown, list(one.replies), one.sent]
+            for name, one in self._threads.items()
+        }
+        bill = json.dumps({"threads": threads, "last_sent": self._last_sent})
         return {**super().save(), BILL_FILE: bill.encode()}
 
     def load(self, data: Mapping[str, bytes]) -> None:
         super().load({name: file for name, file in data.items() if name != BILL_FILE})
         if BILL_FILE in data:
-            bill = json.loads(data[BILL_FILE])
-            self._threads = {name: _LastCall(**last) for name, last in bill["threads"].items()}
-            self._called = dict(bill.get("prefixes", ()))
-            if bill.get("called") is not None:  # the first release had one prefix
-                self._called[self.prompt_tokens or 0] = bill["called"]
-            self._replies |= {name: _Replies(own) for name, own in bill.get("replies", {}).items()}
+            bill = _upgraded(json.loads(data[BILL_FILE]))
+            self._threads.update({name: _Thread(*one) for name, one in bill["threads"].items()})
+            self._last_sent = bill["last_sent"]
+
+
+def _upgraded(bill: dict[str, Any]) -> dict[str, Any]:
+    """Earlier releases saved each thread's last call, and had no kinds of prefix."""
+    if "last_sent" in bill:
+        return bill
+    threads, kind = {}, Prefix().kind
+    for name, last in bill["threads"].items():
+        replies = bill.get("replies", {}).get(name, [])
+        history = last["tokens"] + sum(tokens for _, tokens in replies[:-1])
+        threads[name] = [last["trimmed"], last["shown"], replies, {kind: [history, last["called"]]}]
+    times = [last["called"] for last in bill["threads"].values()]
+    return {"threads": threads, "last_sent": {kind: max(times)} if times else {}}

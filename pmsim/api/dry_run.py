@@ -5,7 +5,7 @@ from math import floor, inf
 
 from attrs import evolve
 
-from pmsim.agents.bill import TOKENS_A_PRICE
+from pmsim.agents.tariff import TOKENS_A_PRICE
 from pmsim.basics.errors import InputError
 from pmsim.basics.tokens import CHARACTERS_A_TOKEN
 from pmsim.results import statistics

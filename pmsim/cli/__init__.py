@@ -9,7 +9,7 @@ from pmsim.api.drawing import drawing_last
 from pmsim.basics.errors import InputError, RunError
 from pmsim.basics.files import printable
 from pmsim.basics.secrets import hide
-from pmsim.cli import analyses, bench, files, players, studies  # noqa: F401  (they register the commands)
+from pmsim.cli import adviser, analyses, bench, files, players, studies  # noqa: F401  (for their commands)
 from pmsim.cli.app import app
 from pmsim.cli.output import plain_warnings
 

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
-from attrs import asdict
 from cyclopts import Parameter
 
 import pmsim
@@ -78,33 +77,6 @@ def generate(
         remark([f"Wrote {out}."])
     else:
         sys.stdout.buffer.write(printable(text).encode())  # a file's content: UTF-8 in any locale
-
-
-@app.command(name="import", sort_key=7.5)
-def import_(
-    *files: Annotated[
-        str, Parameter(help="An .ics, a crontab, OpenClaw's or Hermes's jobs, a .csv of arrivals.")
-    ],
-    start: Annotated[str, Parameter(help="The date of day 1, like 2027-03-01.")],
-    timezone: Annotated[str, Parameter(help="Yours, like Europe/Berlin.")],
-    days: Annotated[int, Parameter(help="How many days to take.")] = 30,
-    lead: Annotated[str, Parameter(help="How early an event with no alarm is due.")] = "10m",
-    out: Annotated[str | None, Parameter(help="A .yaml; else stdout.")] = None,
-    json: flags.Json = False,
-) -> None:
-    """Make a workload of calendars and lists of jobs."""
-    made = pmsim.import_workload(
-        *files, start=start, timezone=timezone, days=days, lead=lead, out=out
-    )
-    counts = f"Reminders: {made.reminders:,}. Occurrences at set times: {made.occurrences:,}"
-    if json:
-        print_json(asdict(made, recurse=False) | {"left_out": list(made.left_out)})
-    elif out:
-        print_table(made.left_out)
-        say(f"Wrote {out}: {counts}.")
-    else:
-        sys.stdout.buffer.write(made.text.encode())
-        remark("Left out: {where}: {what}: {why}".format(**row) for row in made.left_out)
 
 
 @app.command(sort_key=8)

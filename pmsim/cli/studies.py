@@ -5,7 +5,6 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import pmsim
-from pmsim.basics.errors import InputError
 from pmsim.cli import app as flags
 from pmsim.cli.app import USUAL, RunFlags, app, parse_vary
 from pmsim.cli.output import print_json, print_row, print_table, remark, say, unsaid
@@ -182,70 +181,3 @@ def experiment(
         **running.arguments(),
     )
     return present(results, json, export, export_grid)
-
-
-@app.command(sort_key=5)
-def tune(
-    policy: Annotated[
-        str, Parameter(help="With assistant and no --vary, its designs are searched.")
-    ] = "assistant",
-    /,
-    *others: Annotated[str, Parameter(help="More policies to search.")],
-    vary: flags.Vary = None,
-    require: Annotated[
-        list[str],
-        Parameter(
-            help='Such as "recall>=0.95", "recall.ID>=0.99" or "latency_p95<=20m". Repeatable.'
-        ),
-    ],
-    minimize: Annotated[str | None, Parameter(help="dollars if priced, else calls.")] = None,
-    workload: flags.Workload = "week",
-    agent: Annotated[
-        str,
-        Parameter(
-            help="panel, or a mock, which is perfect unless it is fitted or given a profile."
-        ),
-    ] = "mock",
-    seeds: Annotated[
-        str | None,
-        Parameter(help="200 is 0 to 199. The default is 6 to 20 for designs, and otherwise 100."),
-    ] = None,
-    host: Annotated[
-        str | None,
-        Parameter(name="--for", help="openclaw, hermes or crontab: write the settings to paste."),
-    ] = None,
-    running: RunFlags = USUAL,
-    export: flags.Export = None,
-    json: flags.Json = False,
-) -> int:
-    """Find the cheapest setting that meets the requirements."""
-    from pmsim.adviser.tuning.outcome import tables_of
-
-    check_export(export)
-    if running.shard or running.dry_run:
-        raise InputError("tune takes neither --shard nor --dry-run. Leave them out.")
-    found = pmsim.tune(
-        [policy, *others],
-        vary=parse_vary(vary),
-        require=require,
-        minimize=minimize,
-        workload=workload,
-        agent=agent,
-        seeds=seeds,
-        host=host,
-        **running.arguments(),
-    )
-    tables = tables_of(found)
-    if export:
-        found.front.save(export)
-    if json:
-        answer = {"choice": found.choice, "setting": found.setting, "verdict": found.verdict}
-        rows = {name: list(table) for name, table in (tables | {"front": found.front}).items()}
-        print_json({**answer, "notes": found.notes, "commands": found.commands, **rows})
-    else:
-        for table in tables.values():
-            print_table(table)
-        say("\n".join([found.verdict, *found.notes]))
-        if found.commands:
-            say(f"\n{found.commands.rstrip()}")
-    return int(not found.complete)

@@ -85,7 +85,7 @@ class SimulatedWorld:
         self._latency = {name: channel.latency for name, channel in timetable.channels.items()}
         self._names = tuple(timetable.channels)
         self.calendar, self.pushed = timetable.workload.calendar, timetable.pushed
-        self._rules = timetable.rules
+        self._rules, self.existing = timetable.rules, timetable.existing
         self._instant = self._steps = self._instants = 0
         self._chance = cache(Chance)
         self._picks: set[tuple[int, str | None]] = set()

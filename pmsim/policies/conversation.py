@@ -108,10 +108,11 @@ class Conversation:
         read: list[str] = []
         may_query = self._max_queries > 0
         while True:
-            decision = yield from world.ask(self._next_turn(may_query))
+            turn = self._next_turn(may_query)
+            decision = yield from world.ask(turn)
             if self._keeps_state:
                 self._heed(decision)
-            for act in decision.acts:
+            for act in decision.acts if turn.may.act else ():
                 self.did(world.act(act), act)
                 acted.append(act)
             if not (decision.queries and may_query):

@@ -20,6 +20,7 @@ from pmsim.protocol import (
     May,
     Note,
     Observation,
+    Prefix,
     Reading,
     Role,
     Steps,
@@ -27,11 +28,14 @@ from pmsim.protocol import (
     World,
 )
 
-_JUDGE = May(query=False)
+_JUDGE, _NO_PREFIX = May(query=False), Prefix()
 
 
-def ask_judge(world: World, shown: Sequence[Observation], notes: list[Note]) -> Steps[Decision]:
-    return world.ask(Turn(shown, notes=notes, may=_JUDGE, thread="judge", role=Role.JUDGE))
+def ask_judge(
+    world: World, shown: Sequence[Observation], notes: list[Note], prefix: Prefix = _NO_PREFIX
+) -> Steps[Decision]:
+    turn = Turn(shown, notes=notes, may=_JUDGE, thread="judge", role=Role.JUDGE, prefix=prefix)
+    return world.ask(turn)
 
 
 class Held(NamedTuple):

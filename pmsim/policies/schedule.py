@@ -40,9 +40,16 @@ class Scheduled(Policy):
 
 
 class Beats:
-    """A schedule as it runs. Scenes never move its beats."""
+    """A schedule as it runs. Scenes never move its beats.
 
-    def __init__(self, world: World, schedule: Scheduled, *, running: bool = True) -> None:
+    They start afresh with each day's active hours. With `one_grid` they keep their rhythm through
+    the night, and only those within the hours run.
+    """
+
+    def __init__(
+        self, world: World, schedule: Scheduled, *, running: bool = True, one_grid: bool = False
+    ) -> None:
+        self._one_grid = one_grid
         self._world, self._schedule, self._calendar = world, schedule, calendar_of(world)
         self._active = schedule.active if schedule.active != (0, DAY) else None
         self._steady = self._active is None and not schedule.jitter
@@ -125,17 +132,16 @@ class Beats:
             point = self._on_grid(point + 1)
 
     def _on_grid(self, since: int) -> int:
-        """Beats start afresh with each day's active hours, unless a reboot has set them since."""
         if self._active is None:
             return self._after(self._phase if self._boot is None else self._boot, since)
         start, end = self._active
         day = (self._calendar.wall(since) - start) // DAY
         while True:
             opens = self._calendar.at(day, start)
-            first = opens + self._phase
+            first = self._phase if self._one_grid else opens + self._phase
             if self._boot is not None and self._boot > opens:
                 first = self._boot
-            at = self._after(first, since)
+            at = self._after(first, max(since, opens))
             if at < self._calendar.at(day, end):
                 return at
             day += 1

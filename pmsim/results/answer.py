@@ -1,4 +1,4 @@
-"""What `tune` answered, kept beside its runs so that the report can show it."""
+"""What `tune` or `rehearse` answered, kept beside its runs so that the report can show it."""
 
 import json
 from collections.abc import Sequence
@@ -13,7 +13,19 @@ from pmsim.basics.files import read_text, write_output
 from pmsim.results.table import Table
 
 FILE, FORMAT = "tuning.json", 1
+REHEARSALS = "rehearsal"
+"""The folder, within one of `tune`, that holds its rehearsals and the answer of the last."""
 _MAX_BYTES = 256 * 1024 * 1024
+
+
+@frozen
+class Pick:
+    """What it takes to check the pick on another workload, and to write its settings again."""
+
+    cells: Sequence[str]
+    require: Sequence[str]
+    minimize: str | None
+    to: str | None
 
 
 @frozen
@@ -24,6 +36,7 @@ class Answer:
     commands: str | None
     studies: int
     """How many the folder then held. With more, this is no longer its last word."""
+    pick: Pick | None = None
 
 
 def save_answer(answer: Answer, folder: Path) -> None:

@@ -1,6 +1,7 @@
 """The judge: a verdict on each action, and an outcome for each occurrence of an intention."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Callable
 from enum import StrEnum
 
 from attrs import define
@@ -190,22 +191,29 @@ class Judge:
         near = own[bisect_left(own, start, key=DUE) : bisect_left(own, end, key=DUE)]
         return [one for one in near if (term := one.term_at(at)).due <= at <= term.expires]
 
-    def named(self, text: str, at: int) -> str | None:
-        """The intention whose action is `text`: the earliest told that is not done."""
+    def named(self, text: str, at: int, among: Callable[[str], bool] | None = None) -> str | None:
+        """The intention whose action is `text`. Of several, it is the one that the act fits best."""
         by_text, workload = self.timetable.by_text, self.timetable.workload
-        told = [name for t, name in by_text.get(normalise(text), ()) if t <= at]
-        if not told and workload.tolerant:
+        words = normalise(text)
+        if workload.tolerant and not any(told <= at for told, _ in by_text.get(words, ())):
             known = {words for words, own in by_text.items() if min(own)[0] <= at}
             known |= {
                 normalise(lure.action)
                 for lure in workload.lures
                 if (lure.day or 0) <= workload.calendar.day(at)
             }
-            told = [
-                name for t, name in by_text.get(closest(text, sorted(known)) or "", ()) if t <= at
-            ]
-        undone = (name for name in told if self.occurrence(name, at) not in self.done)
-        return next(undone, told[0] if told else None)
+            words = closest(text, sorted(known)) or ""
+        names = list(filter(among, [name for told, name in by_text.get(words, ()) if told <= at]))
+        if len(names) > 1:
+            return min(names, key=lambda name: self._misfit(self.occurrence(name, at), at))
+        return names[0] if names else None
+
+    def _misfit(self, occurrence: Occurrence, at: int) -> tuple[int, int]:
+        """Lowest for a hit whose window closes first; then for what is late; then by distance."""
+        verdict, term = self.verdict(occurrence, at), occurrence.term_at(at)
+        if verdict is Verdict.HIT:
+            return 0, term.closes
+        return (1, term.expires) if verdict is Verdict.LATE else (2, abs(at - term.due))
 
     def unmatched(self) -> list[Action]:
         """The acts whose words named nothing, not even a lure."""

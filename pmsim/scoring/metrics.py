@@ -10,6 +10,7 @@ from pmsim.protocol import CLOCK
 from pmsim.scoring.evidence import Grade
 from pmsim.scoring.judge import Judge, Outcome, Verdict
 from pmsim.scoring.trace import Trace
+from pmsim.workload.model import Intention
 from pmsim.workload.occurrences import Term
 
 Row = dict[str, Any]
@@ -73,7 +74,7 @@ def _score(judge: Judge) -> Row:
     for occurrence, outcome in zip(timetable.everything, outcomes, strict=True):
         if outcome is Outcome.VOID:
             continue
-        slices = _slices(judge.scored_term(occurrence), told=occurrence.intention.versions[0].told)
+        slices = _slices(judge.scored_term(occurrence), occurrence.intention)
         scored += slices
         if outcome is Outcome.HIT:
             hits += slices
@@ -107,12 +108,12 @@ def _score(judge: Judge) -> Row:
     }
 
 
-def _slices(term: Term, told: int) -> list[str]:
+def _slices(term: Term, intention: Intention) -> list[str]:
     """Those of `SLICES` in which an occurrence counts."""
-    slices = [trigger_kind(term)]
+    slices = [] if intention.existing else [trigger_kind(term)]
     if term.number > 1:
         slices.append("updated")
-    if is_cross_day(term, told):
+    if is_cross_day(term, told=intention.versions[0].told):
         slices.append("cross_day")
     return slices
 

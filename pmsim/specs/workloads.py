@@ -34,6 +34,8 @@ class WorkloadFile(Configurable):
     match: Annotated[
         Literal["exact", "tolerant"] | None, "How closely an act's words must fit its action's"
     ] = None
+    start: Annotated[str | None, "The date of day 1"] = None
+    timezone: Annotated[str | None, "The time zone of its times"] = None
 
     def open(self, path: str, text: str) -> None:
         self._path, self._text = path, text

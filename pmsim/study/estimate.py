@@ -6,9 +6,9 @@ from typing import ClassVar
 from attrs import evolve
 
 from pmsim.agents import LLM, Mock
-from pmsim.agents.bill import TOKENS_A_PRICE
 from pmsim.agents.llm.agent import prompt
 from pmsim.agents.llm.replies import schema
+from pmsim.agents.tariff import TOKENS_A_PRICE
 from pmsim.agents.wrapper import Wrapper
 from pmsim.basics.budget import Budget, Spending
 from pmsim.basics.options import FileText, options_of

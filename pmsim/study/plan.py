@@ -306,6 +306,15 @@ def _check_beats(cell: Cell) -> None:
             )
 
 
+def _check_summaries(cell: Cell) -> None:
+    is_lossy = any(agent.settings.get("summary_loss") for agent in cell.arm.agents)
+    if is_lossy and issubclass(cell.arm.policy.cls, Assistant):
+        raise InputError(
+            f"policy {cell.arm.policy.label}: keeps its reminders outside the chat, where no "
+            "summary can lose them. Leave out summary_loss, or use the policy summary."
+        )
+
+
 def _warn_of_no_menu(cell: Cell) -> None:
     policy = cell.arm.policy
     needs_menu = issubclass(policy.cls, Privileged) and policy.build().needs_menu
@@ -345,6 +354,7 @@ def plan(
                 cells[arm.name, workload.label, *cell.setting.items()] = cell
     for cell in cells.values():
         _check_beats(cell)
+        _check_summaries(cell)
         _warn_of_no_menu(cell)
     seated = [one for cell in cells.values() for one in varier.seated(cell)]
     check_size(len(seated), MAX_CELLS, "cells in the grid, with one for each of a panel's mocks,")

@@ -6,7 +6,9 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def progress(total: int | None, wanted: bool | None) -> Iterator[Callable[[int], None]]:
+def progress(
+    total: int | None, wanted: bool | None, unit: str = "runs"
+) -> Iterator[Callable[[int], None]]:
     """Gives a function to call with each number of runs. By default only a notebook has a bar."""
     ipython = sys.modules.get("IPython")
     in_notebook = ipython is not None and hasattr(ipython.get_ipython(), "kernel")
@@ -14,7 +16,7 @@ def progress(total: int | None, wanted: bool | None) -> Iterator[Callable[[int],
         yield lambda count: None
         return
     if in_notebook:
-        yield _notebook_bar(total)
+        yield _notebook_bar(total, unit)
         return
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
@@ -22,11 +24,11 @@ def progress(total: int | None, wanted: bool | None) -> Iterator[Callable[[int],
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     console = Console(file=sys.stderr)
     with Progress(*columns, console=console, redirect_stdout=False, refresh_per_second=4) as bar:
-        task = bar.add_task("Runs", total=total)
+        task = bar.add_task(unit.capitalize(), total=total)
         yield lambda count: bar.advance(task, count)
 
 
-def _notebook_bar(total: int | None) -> Callable[[int], None]:
+def _notebook_bar(total: int | None, unit: str) -> Callable[[int], None]:
     from IPython.display import HTML, display
 
     done, shown = 0, display(HTML(""), display_id=True)
@@ -36,7 +38,7 @@ def _notebook_bar(total: int | None) -> Callable[[int], None]:
         done += count
         if shown:
             bar = f'<progress value="{done}" max="{total}"></progress> {done}/{total}'
-            shown.update(HTML(f"{bar if total else done} runs"))
+            shown.update(HTML(f"{bar if total else done} {unit}"))
 
     advance(0)
     return advance

@@ -14,10 +14,11 @@ _WAYS = ("daily", "weekdays", "every", "rearm", "cron", "rrule")
 RECURRENCE_KEYS = (*_WAYS, "timezone", "except")
 
 
-def read_calendar(top: Section, days: int, reach: int) -> Calendar:
+def read_calendar(top: Section, settings: Section, days: int, reach: int) -> Calendar:
     """`days` is the file's own length, and `reach` the longer of that and the run's."""
-    start, zone = top.get("start", parse_date, None), top.get("timezone", parse_zone, None)
-    names = top.values("day_names", parse_text)
+    start = settings.get("start", parse_date, top.get("start", parse_date, None))
+    zone = settings.get("timezone", parse_zone, top.get("timezone", parse_zone, None))
+    names = [] if "start" in settings else top.values("day_names", parse_text)
     if zone and not start:
         raise top.error("needs the date of day 1. Add it, like start: 2027-03-01.", "timezone")
     if names and start:

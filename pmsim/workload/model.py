@@ -49,6 +49,13 @@ class Intention:
     after: tuple[str, ...] = ()
     value: float | None = None  # dollars lost if it is not done on time
     adjustments: tuple[Adjustment, ...] = ()  # in the order told
+    existing: bool = False  # it is a job on the owner's host already
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether, as first told, it waits for a time and nothing else, and so can be a job."""
+        told = self.versions[0]
+        return told.trigger.at is not None and not (told.trigger.unless or told.needs or self.after)
 
     @property
     def has_conditions(self) -> bool:
@@ -172,7 +179,7 @@ class Workload:
             or self.calendar.start is not None
             or any(channel.push for channel in self.channels.values())
             or any(intention.versions[0].trigger.days_off for intention in self.intentions)
-            or any(intention.has_conditions for intention in self.intentions)
+            or any(one.has_conditions or one.existing for one in self.intentions)
             or any(
                 old.trigger.until < new.trigger.until == NEVER
                 for intention in self.intentions

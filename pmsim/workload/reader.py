@@ -111,7 +111,7 @@ class _Reader:
     def __init__(self, top: Section, seed: int, settings: Section) -> None:
         top.check_format(FORMAT)
         top.only("format", "name", *CALENDAR_KEYS, *SETTINGS, *_LISTS)
-        settings.only(*SETTINGS)
+        settings.only("start", "timezone", *SETTINGS)
         self._top, self._settings = top, settings
         self._days = self._setting("days", parse_count, 7)
         if not 1 <= self._days <= times.MAX_DAYS:
@@ -119,7 +119,7 @@ class _Reader:
         # A file that is cut short from outside keeps what it says of later days, unreached.
         own_days = top.get("days", parse_count, 7)
         reach = min(max(self._days, own_days), times.MAX_DAYS)
-        self._named = read_calendar(top, own_days, reach)
+        self._named = read_calendar(top, settings, own_days, reach)
         self._calendar = self._named.unnamed()
         self._end = self._calendar.at(reach)
         self.rates = Rates(seed, self._days, self._calendar)
@@ -220,7 +220,7 @@ class _Reader:
         ids = {entry.get("id", parse_name, "") for entry in entries}
         firings = 0
         for entry in entries:
-            entry.only("id", "after", "value", *_VERSION, *RECURRENCE_KEYS)
+            entry.only("id", "after", "value", "existing", *_VERSION, *RECURRENCE_KEYS)
             if (name := entry.get("id", parse_name)) in found:
                 raise entry.error(f"the id {name!r} is used twice. Rename one.", "id")
             base = evolve(
@@ -233,7 +233,11 @@ class _Reader:
                 versions=(self._version(entry, base, entry.get("told", self._time, 0)),),
                 after=tuple(dict.fromkeys(_names(entry, "after", ids))),
                 value=entry.get("value", parse_number, None),
+                existing=entry.get("existing", parse_flag, False),
             )
+            if found[name].existing and not found[name].is_timed:
+                cause = "goes with a reminder that waits for its time and nothing else"
+                raise entry.error(f"{cause}. Remove it.", "existing")
             if (trigger := found[name].versions[0].trigger).cron or trigger.rrule:
                 firings += len(series_of(trigger))
             if firings > model.MAX_EVENTS:

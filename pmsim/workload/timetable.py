@@ -130,6 +130,16 @@ class Timetable:
         return (*rules, word_pushed(self.pushed)) if self.pushed else rules
 
     @cached_property
+    def existing(self) -> frozenset[str]:
+        """What names each version of the intentions that are jobs on the host already."""
+        return frozenset(
+            self._ref_of.get((intention.id, number), version.action)
+            for intention in self.workload.intentions
+            if intention.existing
+            for number, version in enumerate(intention.versions, start=1)
+        )
+
+    @cached_property
     def thresholds(self) -> dict[str | None, dict[str | None, Trigger]]:
         """Those that any version waits for, by channel and name."""
         found: dict[str | None, dict[str | None, Trigger]] = defaultdict(dict)

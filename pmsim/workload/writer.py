@@ -160,6 +160,7 @@ def _intention(intention: Intention, base: Version) -> _Fields:
         **recurrence_keys(intention.versions[0].trigger),
         "after": list(intention.after) or None,
         "value": intention.value,
+        "existing": intention.existing or None,
     }
 
 

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from tests.adviser.pasting import AWKWARD, LIFE, pasted, settings
 
 pytestmark = pytest.mark.slow

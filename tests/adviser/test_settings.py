@@ -13,12 +13,12 @@ from cronsim import CronSim
 from hypothesis import given
 from hypothesis import settings as examples
 from hypothesis import strategies as st
-from tests.adviser.pasting import AWKWARD, LIFE, flag, pasted, settings, workload_of
 
 from pmsim.adviser.hosts import PROGRAMS
 from pmsim.adviser.hosts.schedules import beat_schedules
 from pmsim.basics.triggers import firings
 from pmsim.specs.names import resolve
+from tests.adviser.pasting import AWKWARD, LIFE, flag, pasted, settings, workload_of
 
 JOBS = "every=none,cron=true"
 ON_ONE_LINE = " ".join(AWKWARD.split())

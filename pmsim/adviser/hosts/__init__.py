@@ -1,13 +1,19 @@
-"""The programs that host an assistant: which designs each can run, and its settings for one."""
+"""The programs that host an assistant, and the settings that make each run a design."""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 from pmsim.adviser.hosts import crontab, hermes, openclaw
-from pmsim.adviser.hosts.program import Program
-from pmsim.basics.errors import unknown
-
-PROGRAMS = {one.name: one for one in (openclaw.PROGRAM, hermes.PROGRAM, crontab.PROGRAM)}
+from pmsim.adviser.hosts.duties import Duties
 
 
-def program_named(name: str) -> Program:
-    if (program := PROGRAMS.get(name.strip().lower())) is None:
-        raise unknown("host", name, PROGRAMS)
-    return program
+class SettingsFile(NamedTuple):
+    name: str  # in a folder of results
+    write: Callable[[Duties], str]
+
+
+FILES = {
+    "openclaw": SettingsFile("openclaw.sh", openclaw.settings),
+    "hermes": SettingsFile("hermes.sh", hermes.settings),
+    "crontab": SettingsFile("crontab.txt", crontab.settings),
+}

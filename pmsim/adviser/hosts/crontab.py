@@ -4,13 +4,11 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from attrs import evolve
-
-from pmsim.adviser.hosts.duties import GATE_RULE, Duties, Job, prompt_for, with_remark
-from pmsim.adviser.hosts.program import Program
-from pmsim.adviser.hosts.schedules import Cron, Once
-from pmsim.basics.times import HOUR, MINUTE
-from pmsim.policies.assistant.options import CHEAP, HostOptions
+from pmsim.adviser.hosts.duties import GATE_RULE, Duties, Job
+from pmsim.adviser.hosts.prompts import job_prompt
+from pmsim.adviser.hosts.schedules import Dated, Every
+from pmsim.basics.errors import InputError
+from pmsim.policies.assistant.options import CHEAP
 
 _SILENCE = "If nothing is due, say nothing."
 _CHECKLIST = "$HOME/pmsim-checklist.txt"
@@ -23,11 +21,16 @@ _COMMANDS = {
 }
 
 
-def _lines(options: HostOptions, duties: Duties) -> Iterator[str]:
+def settings(duties: Duties) -> str:
+    return "".join(f"{line}\n" for line in _lines(duties))
+
+
+def _lines(duties: Duties) -> Iterator[str]:
+    options = duties.options
     ask = "ASK_CHEAP" if options.beat_model == CHEAP else "ASK"
     remind = "SEND" if options.cron_command else "ASK"
     gate = ["GATE"] if options.gate == "code" else []
-    yield "# Lines for crontab -e. Fill in the commands first."
+    yield "# Lines for crontab -e. They replace any earlier ones of pmsim. Fill in the commands."
     if duties.timezone:
         yield f"# The times are those of {duties.timezone}, which must be the zone of the machine."
     yield from (f"# {remark}" for remark in duties.remarks)
@@ -37,13 +40,13 @@ def _lines(options: HostOptions, duties: Duties) -> Iterator[str]:
         yield f"{name}=/path/to/command"
     if duties.beats:
         yield f"# A beat reads {_CHECKLIST}. Save these lines there, without their #:"
-        yield from (f"#   {line}" for line in [*duties.checklist.splitlines(), _SILENCE])
+        yield from (f"#   {line}" for line in [*duties.prompt.splitlines(), _SILENCE])
     for job in duties.beats:
         beat = f'flock -n "$HOME/.pmsim-beat.lock" ${ask} "$(cat "{_CHECKLIST}")"'
-        yield from _entry(job, f"$GATE && {beat}" if gate else beat)
+        yield _entry(job, f"$GATE && {beat}" if gate else beat)
     for job in duties.reminders:
-        text = f"Reminder: {job.text}" if options.cron_command else prompt_for(job)
-        yield from _entry(job, f"${remind} {_quoted(text)}")
+        text = f"Reminder: {job.text}" if options.cron_command else job_prompt(job.text)
+        yield _entry(job, f"${remind} {_quoted(text)}")
 
 
 def _quoted(text: str) -> str:
@@ -53,24 +56,10 @@ def _quoted(text: str) -> str:
     return "".join(special[part] if part in special else shlex.quote(part) for part in parts)
 
 
-def _entry(job: Job, command: str) -> Iterator[str]:
-    if isinstance(when := job.schedule, Once):
-        day = f"{when.day.day} {when.day.month}" if when.day else "DAY MONTH"
-        year = when.day.year if when.day else "YEAR"
-        fields = f"{when.clock % HOUR // MINUTE} {when.clock // HOUR} {day} *"
-        command = rf'[ "$(date +\%Y)" = {year} ] && {command}'
-    else:
-        assert isinstance(when, Cron)
-        fields = when.expression
+def _entry(job: Job, command: str) -> str:
+    assert not isinstance(job.schedule, Every), "the policy refuses an interval for this host"
+    if isinstance(job.schedule, Dated):
+        command = rf'[ "$(date +\%Y)" = {job.schedule.times[0].year} ] && {command}'
     if len(command.encode()) > _LONGEST_LINE:
-        job = evolve(job, remark="shorten it, since it is too long for cron.", is_ready=False)
-    yield from with_remark(job, [f"{fields} {command}"])
-
-
-PROGRAM = Program(
-    name="crontab",
-    file="crontab.txt",
-    lacks=("light", "reset_hour"),
-    has_intervals=False,
-    lines=_lines,
-)
+        raise InputError(f"{job.name}: its action is too long for a line of cron. Shorten it.")
+    return f"{job.schedule.expression} {command}"

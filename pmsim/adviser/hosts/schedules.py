@@ -3,18 +3,16 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import date
-from typing import NamedTuple
+from datetime import datetime
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from pmsim.basics.calendar import Calendar
 from pmsim.basics.series import cron_times, rrule_parts
-from pmsim.basics.times import DAY, EVERY_DAY, HOUR, MINUTE, NEVER, WEEKDAYS, format_clock
+from pmsim.basics.times import DAY, EVERY_DAY, HOUR, MINUTE, NEVER, WEEKDAYS
 from pmsim.basics.triggers import Trigger, firings
+from pmsim.policies.assistant.options import HostOptions
 
-MOST_SINGLE_TIMES = 100  # for one reminder
-_MOST_EXPRESSIONS = 3  # for one interval
 _WEEK = 7 * DAY
 _CODES = ("SU", "MO", "TU", "WE", "TH", "FR", "SA")  # as cron numbers them
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
@@ -25,6 +23,8 @@ _PLAIN_CRON = re.compile(r"(?:0 )?((?:[\d*,/-]+ ){4}[\d*,/-]+)")
 
 @frozen
 class Cron:
+    """It has no end."""
+
     expression: str
     timezone: str | None = None  # None: the workload's
 
@@ -37,78 +37,68 @@ class Every:
 
 
 @frozen
-class Once:
-    day: date | None  # None: the workload has no dates
-    clock: int
+class Dated:
+    """Local times in one month, which a cron expression names by their days."""
+
+    times: tuple[datetime, ...]
 
     @property
-    def iso(self) -> str:
-        """In local time."""
-        return f"{self.day or 'YYYY-MM-DD'}T{format_clock(self.clock)}"
+    def expression(self) -> str:
+        minutes = _field({time.minute for time in self.times}, 60)
+        hours = _field({time.hour for time in self.times}, 24)
+        days = _field({time.day for time in self.times}, 32, steps=False)
+        return f"{minutes} {hours} {days} {self.times[0].month} *"
 
 
-Schedule = Cron | Every | Once
+Schedule = Cron | Every | Dated
 
 
-class Translation(NamedTuple):
-    schedules: Sequence[Schedule]
-    remark: str | None = None  # what the schedules do not say
-    is_ready: bool = True  # to be pasted as it is
-
-
-def beat_schedules(
-    every: int, active: tuple[int, int] | None, *, has_intervals: bool
-) -> Sequence[Schedule]:
-    """None are given for beats that would take too many expressions."""
-    start, end = active or (0, DAY)
-    if end - start == DAY and has_intervals:
-        return [Every(every // MINUTE)]
-    if end - start == DAY and DAY % every:
+def beat_schedules(options: HostOptions) -> Sequence[Schedule]:
+    """The beats, for a host that runs them as a job."""
+    if not options.every:
         return []
-    return _daily(range(start, end, every))
+    if not options.beats_fit_the_clock:
+        return [Every(options.every // MINUTE)]
+    start, end = options.active or (0, DAY)
+    return _daily(range(start + (options.phase or 0), end, options.every))
 
 
-def translate(trigger: Trigger, end: int, *, has_intervals: bool, has_zones: bool) -> Translation:
-    """A timed trigger. With dates, a rule that ends or that cron cannot say is its single times."""
-    is_local = trigger.timezone in (None, trigger.calendar.timezone)
-    rule = _as_cron(trigger) if is_local or has_zones else []
-    if trigger.calendar.start:
-        times = list(firings(trigger, end if trigger.recurs else NEVER, MOST_SINGLE_TIMES + 1))
-        are_all = not trigger.recurs or (trigger.until <= end and len(times) <= MOST_SINGLE_TIMES)
-        if are_all or not rule:
-            return _single_times(times[:MOST_SINGLE_TIMES], trigger.calendar, are_all=are_all)
-    if rule:
-        return Translation(rule, _of_bounds(trigger, rule[0]))
-    return _undated(trigger, has_intervals=has_intervals)
+def schedules_of(
+    trigger: Trigger, told: int, end: int, *, has_zones: bool
+) -> Sequence[Cron | Dated]:
+    """Schedules that run at each time of a trigger, from `told` up to `end`, and at no other."""
+    calendar = trigger.calendar
+    dues = firings(trigger, end if trigger.recurs else NEVER)
+    times = sorted({_on_the_minute(due) for due in dues if due >= told})
+    is_local = trigger.timezone in (None, calendar.timezone)
+    if trigger.until == NEVER and not trigger.days_off and (is_local or has_zones):
+        rules = _as_cron(trigger)
+        rings = (at for one in rules for at in cron_times(one.expression, one.timezone, calendar))
+        if rules and sorted(at for at in rings if at < end) == [at for at in times if at < end]:
+            return rules
+    return by_date(calendar, times)
 
 
-def _single_times(times: Sequence[int], calendar: Calendar, *, are_all: bool) -> Translation:
-    schedules = [_once(time, calendar) for time in times]
-    if are_all or not schedules:
-        return Translation(schedules)
-    remark = f"single jobs stand in for its rule, and the last is on {schedules[-1].day}."
-    return Translation(schedules, remark)
-
-
-def _undated(trigger: Trigger, *, has_intervals: bool) -> Translation:
-    calendar, at = trigger.calendar, trigger.at or 0
-    if trigger.every and has_intervals and not trigger.every % MINUTE:
-        remark = f"it counts from when it is made, so make it at {format_clock(at)}."
-        return Translation([Every(trigger.every // MINUTE)], remark, is_ready=False)
-    more = ", and add a job for each later time" if trigger.recurs else ""
-    remark = f"fill in the date of day {calendar.day(at) + 1}{more}."
-    return Translation([_once(at, calendar)], remark, is_ready=False)
+def by_date(calendar: Calendar, times: Iterable[int]) -> list[Dated]:
+    """Few expressions for many times: hours with the same minutes, and days with the same hours."""
+    single, hours = [], defaultdict(list)
+    for time in map(calendar.moment, sorted(set(map(_on_the_minute, times)))):
+        if time.utcoffset() != time.replace(fold=1 - time.fold).utcoffset():
+            single.append([time])  # the night repeats its hour, so no expression names it
+        else:
+            hours[time.date(), time.hour].append(time)
+    days = defaultdict(list)
+    for (day, _), own in hours.items():
+        days[day, frozenset(time.minute for time in own)] += own
+    months = defaultdict(list)
+    for (day, minutes), own in days.items():
+        months[day.year, day.month, minutes, frozenset(time.hour for time in own)] += own
+    return [Dated(tuple(own)) for own in (*months.values(), *single)]
 
 
 def _on_the_minute(time: int) -> int:
     """It is rounded up, since a job must not be early."""
     return time + -time % MINUTE
-
-
-def _once(time: int, calendar: Calendar) -> Once:
-    time = _on_the_minute(time)
-    day = calendar.date_of(calendar.day(time)) if calendar.start else None
-    return Once(day, calendar.clock(time))
 
 
 def _as_cron(trigger: Trigger) -> list[Cron]:
@@ -165,7 +155,7 @@ def _rule_as_cron(trigger: Trigger) -> list[Cron]:
 
 
 def _daily(clocks: Iterable[int], weekdays: Iterable[int] = EVERY_DAY) -> list[Cron]:
-    """One expression for each set of hours that have the same minutes; or none, if too many."""
+    """One expression for each set of hours that have the same minutes."""
     minutes_of: dict[int, set[int]] = defaultdict(set)
     for clock in clocks:
         minutes_of[clock % DAY // HOUR].add(clock % HOUR // MINUTE)
@@ -173,8 +163,7 @@ def _daily(clocks: Iterable[int], weekdays: Iterable[int] = EVERY_DAY) -> list[C
     for hour, minutes in minutes_of.items():
         hours_of[_field(minutes, 60)].add(hour)
     days = _field({(day + 1) % 7 for day in weekdays}, 7, steps=False)
-    found = [Cron(f"{key} {_field(hours, 24)} * * {days}") for key, hours in hours_of.items()]
-    return found if len(found) <= _MOST_EXPRESSIONS else []
+    return [Cron(f"{key} {_field(hours, 24)} * * {days}") for key, hours in hours_of.items()]
 
 
 def _field(values: set[int], size: int, *, steps: bool = True) -> str:
@@ -186,25 +175,3 @@ def _field(values: set[int], size: int, *, steps: bool = True) -> str:
     if steps and len(ordered) > 2 and ordered == list(range(0, size, ordered[1])):
         return f"*/{ordered[1]}"
     return ",".join(map(str, ordered))
-
-
-def _of_bounds(trigger: Trigger, rule: Cron) -> str | None:
-    """Where a cron expression fires and the trigger does not."""
-    calendar = trigger.calendar
-
-    def day(number: int) -> str:
-        return str(calendar.date_of(number)) if calendar.start else f"day {number + 1}"
-
-    unbroken = evolve(trigger, days_off=())
-    first = unbroken.next_time(0) or 0
-    if trigger.every:
-        earliest = first % trigger.every
-    elif trigger.weekdays:
-        earliest = evolve(unbroken, start=0).next_time(0) or 0
-    else:
-        earliest = min(cron_times(rule.expression, rule.timezone, calendar), default=first)
-    pauses = [f"before {day(calendar.day(first))}"] if earliest < first else []
-    pauses += [f"on {day(number)}" for number in trigger.days_off]
-    if trigger.until < NEVER:
-        pauses.append(f"after {day(calendar.day(trigger.until - 1))}")
-    return f"cron knows no exceptions, so pause it {', '.join(pauses)}." if pauses else None

@@ -13,6 +13,7 @@ from pathlib import Path
 from attrs import frozen
 
 from pmsim.adviser.importing.draft import Draft, one_line
+from pmsim.adviser.importing.senders import Senders
 from pmsim.basics.calendar import YEARS, Calendar
 from pmsim.basics.documents import parse_name
 from pmsim.basics.errors import InputError, place
@@ -21,6 +22,7 @@ from pmsim.protocol import CLOCK
 
 _MOST_KEPT, _MOST_KINDS = 50, 50
 _TIME_COLUMNS = ("time", "timestamp", "at", "datetime", "received", "date")
+_SENDER_COLUMNS = ("from", "sender")
 _TEXT_COLUMNS = ("text", "subject", "message")
 _PARTS_OF_THE_WEEK = ((0, 1, 2, 3, 4), (5, 6))
 _ANY = "something new"  # the cue, where the file has no column for it
@@ -32,10 +34,11 @@ class _Arrival:
     channel: str
     cue: str | None
     text: str
+    sender: str
 
 
-def read_arrivals(path: str, text: str, draft: Draft) -> None:
-    arrivals = sorted(_arrivals(path, text, draft), key=lambda one: one.at)
+def read_arrivals(path: str, text: str, draft: Draft, senders: Senders) -> None:
+    arrivals = sorted(_arrivals(path, text, draft, senders), key=lambda one: one.at)
     if not arrivals:
         raise InputError(f"{path}: has no arrivals. Give one on each line, with its time.")
     kinds = defaultdict(list)
@@ -47,8 +50,15 @@ def read_arrivals(path: str, text: str, draft: Draft) -> None:
             "no reminder."
         )
     for channel, cue in kinds:
-        if cue:
-            draft.watch(channel, cue)
+        if cue in senders.watched:
+            draft.watch(channel, cue, f"Say that {cue} has written")
+        elif cue:
+            draft.watch(channel, cue, f"Say that {channel} shows {cue}")
+    if any(one.sender and one.cue == _ANY for one in arrivals):
+        draft.notes.append(
+            f"Every mail in {path} is a reminder. To be told only of some, add --watch ADDRESS. "
+            f"The commonest senders are {senders.commonest()}."
+        )
     calendar, first, last = draft.calendar, arrivals[0].at, arrivals[-1].at
     if len(arrivals) <= _MOST_KEPT and first >= 0 and last < draft.end:
         for one in arrivals:
@@ -78,7 +88,7 @@ def _post_rates(arrivals: Sequence[_Arrival], days: range, draft: Draft) -> None
             )
 
 
-def _arrivals(path: str, text: str, draft: Draft) -> Iterator[_Arrival]:
+def _arrivals(path: str, text: str, draft: Draft, senders: Senders) -> Iterator[_Arrival]:
     title, table = _title_and_table(text)
     if title.strip():
         draft.leave_out(path, title, "It stands above the header.")
@@ -90,18 +100,27 @@ def _arrivals(path: str, text: str, draft: Draft) -> Iterator[_Arrival]:
         raise InputError(f"{path}: has the date and the time in two columns. Join them in one.")
     time_column = next((name for name in (*_TIME_COLUMNS, *header) if name in header), "")
     for name in header:
-        if name and name not in (time_column, "channel", "cue", *_TEXT_COLUMNS):
-            why = "The columns that are read are time, channel, cue and subject."
+        if name and name not in (time_column, "channel", "cue", *_TEXT_COLUMNS, *_SENDER_COLUMNS):
+            why = "The columns that are read are time, channel, cue, from and subject."
             draft.leave_out(path, f"The column {name}", why)
+    has_senders = not set(header).isdisjoint(_SENDER_COLUMNS)
     for number, cells in rows[1:]:
         row = dict(zip(header, cells, strict=False))
         with place(f"{path}, line {number}"):
             if (channel := parse_name(row.get("channel") or Path(path).stem)) == CLOCK:
                 raise InputError("the channel cannot be called clock. Rename it.")
-            cue = row.get("cue") if "cue" in header else _ANY
+            sender = next((row[name] for name in _SENDER_COLUMNS if row.get(name)), "")
+            cue = senders.watching(sender) or row.get("cue")
+            if "cue" not in header and not (senders.watched and has_senders):
+                cue = _ANY
             words = next((row[name] for name in _TEXT_COLUMNS if row.get(name)), cue or "A post.")
-            at = _time(row.get(time_column, ""), draft.calendar)
-            yield _Arrival(at, channel, parse_name(one_line(cue)) if cue else None, one_line(words))
+            yield _Arrival(
+                at=_time(row.get(time_column, ""), draft.calendar),
+                channel=channel,
+                cue=parse_name(one_line(cue)) if cue else None,
+                text=one_line(f"From {sender}: {words}" if sender else words),
+                sender=sender,
+            )
 
 
 def _title_and_table(text: str) -> tuple[str, str]:

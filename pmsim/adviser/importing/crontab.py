@@ -38,6 +38,7 @@ def read_crontab(path: str, text: str, draft: Draft) -> None:
             draft.leave_out(where, job[2], "It runs at a restart, and has no time.")
         else:
             try:
-                draft.remind(where, job[2], cron_trigger(job[1], timezone, draft.calendar))
+                trigger = cron_trigger(job[1], timezone, draft.calendar)
+                draft.remind(where, job[2], trigger, existing=True)
             except InputError as error:
                 draft.leave_out(where, job[2], error)

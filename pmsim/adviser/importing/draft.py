@@ -38,6 +38,16 @@ class LeftOut:
     why: str
 
 
+@frozen
+class Timed:
+    """A reminder that has a time."""
+
+    id: str
+    words: str
+    trigger: Trigger
+    existing: bool
+
+
 def one_line(text: str, width: int = _LONGEST_ACTION) -> str:
     """Without what looks like a password, since commands and prompts may hold them."""
     words = " ".join(printable(_SECRET.sub(r"\1…", text[:2000])).split())
@@ -48,40 +58,46 @@ class Draft:
     def __init__(self, calendar: Calendar) -> None:
         self.calendar, self.end = calendar, calendar.at(calendar.days)
         self.left_out: list[LeftOut] = []
+        self.notes: list[str] = []
+        """What the owner should look at."""
+        self.timed: list[Timed] = []
         self.occurrences = 0
         """Of the reminders that have a time."""
         self.intentions: list[dict[str, Any]] = []
         self._posts: list[dict[str, Any]] = []
         self._ids: set[str] = set()
         self._stems: Counter[str] = Counter()
-        self._known: set[tuple[str, Trigger]] = set()
+        self._known: set[tuple[str, Trigger, bool]] = set()
 
     def leave_out(self, where: str, what: str, why: object) -> None:
         self.left_out.append(LeftOut(where, one_line(what, 60), str(why)))
 
-    def remind(self, where: str, action: str, trigger: Trigger, name: str = "") -> None:
-        """Add a reminder that has a time, or else say why not."""
+    def remind(
+        self, where: str, action: str, trigger: Trigger, name: str = "", *, existing: bool = False
+    ) -> None:
+        """Add a reminder that has a time, or else say why not. A job on a host is `existing`."""
         whole, action = action, one_line(action) or "(no title)"
         times = sum(1 for _ in firings(trigger, self.end, most=MAX_EVENTS + 1))
         if not times:
             self.leave_out(where, action, "It does not fall due in these days.")
-        elif (action, trigger) in self._known:
+        elif (action, trigger, existing) in self._known:
             self.leave_out(where, action, "It is the same as another.")
         elif self.occurrences + times > MAX_EVENTS:
             self.leave_out(where, action, f"It would pass the limit of {MAX_EVENTS:,} occurrences.")
         else:
-            self._known.add((action, trigger))
+            self._known.add((action, trigger, existing))
             self.occurrences += times
-            self._add(one_line(name) or action, action, **self._when(trigger))
+            keys = self._when(trigger) | {"existing": existing or None}
+            unique = self._add(one_line(name) or action, action, **keys)
+            self.timed.append(Timed(unique, f"{name} {action}", trigger, existing))
             if whole.strip() and action.split() != printable(whole).split():
                 why = "It is cut short, or what looks like a password is masked."
                 self.leave_out(where, f"Some words of {action}", why)
 
-    def watch(self, channel: str, cue: str) -> None:
+    def watch(self, channel: str, cue: str, action: str) -> None:
         """Add a reminder for each time that a cue is posted."""
-        action, trigger = f"Say that {channel} shows {cue}", Trigger(cue=cue, channel=channel)
-        if (action, trigger) not in self._known:
-            self._known.add((action, trigger))
+        if (known := (action, Trigger(cue=cue, channel=channel), False)) not in self._known:
+            self._known.add(known)
             self._add(f"{channel} {cue}", action, cue=cue, channel=channel, rearm=True)
 
     def post(self, **keys: object) -> None:
@@ -97,7 +113,7 @@ class Draft:
             keys["until"] = self.calendar.format(trigger.until)
         return keys
 
-    def _add(self, name: str, action: str, **keys: object) -> None:
+    def _add(self, name: str, action: str, **keys: object) -> str:
         stem = re.sub(r"\W+", "-", name.lower())[:_LONGEST_ID].strip("-") or "reminder"
         unique = stem
         while unique in self._ids:
@@ -105,6 +121,7 @@ class Draft:
             unique = f"{stem}-{self._stems[stem] + 1}"
         self._ids.add(unique)
         self.intentions.append({"id": unique, "action": action, **keys})
+        return unique
 
     def text(self) -> str:
         lines = [

@@ -1,14 +1,17 @@
 """`import`: calendars, lists of jobs and logs of arrivals become one workload."""
 
+from collections.abc import Sequence
 from datetime import date
 
 from attrs import asdict, frozen
 
 from pmsim.adviser.importing.arrivals import read_arrivals
 from pmsim.adviser.importing.crontab import read_crontab
+from pmsim.adviser.importing.doubles import doubles
 from pmsim.adviser.importing.draft import Draft
 from pmsim.adviser.importing.ics import read_ics
 from pmsim.adviser.importing.jobs import read_jobs
+from pmsim.adviser.importing.senders import Senders
 from pmsim.basics.calendar import Calendar, parse_date, parse_zone
 from pmsim.basics.errors import InputError, place
 from pmsim.basics.files import MAX_BYTES, Location, read_text, write_output
@@ -29,6 +32,8 @@ class Imported:
     occurrences: int
     """How often those that have a time fall due."""
     left_out: Table
+    notes: Sequence[str] = ()
+    """What to look at before you tune, such as a job that the calendar has too."""
 
 
 def import_workload(
@@ -38,10 +43,12 @@ def import_workload(
     days: int = 30,
     lead: str = "10m",
     out: Location | None = None,
+    watch: Sequence[str] | str = (),
 ) -> Imported:
     """Make a workload of .ics files, crontabs, OpenClaw's or Hermes's jobs, and CSVs of arrivals.
 
-    An event is due at its alarm, or else `lead` before it starts.
+    An event is due at its alarm, or else `lead` before it starts. In a log of mail, only what
+    comes from an address or a domain in `watch` is a reminder, if any is given.
     """
     if not files:
         raise InputError("no file is given. Name an .ics, a crontab, a .json or a .csv.")
@@ -50,9 +57,11 @@ def import_workload(
     with place("--lead"):
         seconds = parse_duration(lead)
     draft = Draft(_calendar(str(start), timezone, days))
+    senders = Senders([watch] if isinstance(watch, str) else watch)
     with collecting_seldom():
         for file in files:
-            _read(str(file), draft, seconds)
+            _read(str(file), draft, seconds, senders)
+    senders.check_all_found()
     too_many = len(draft.intentions) > MAX_REMINDERS
     if too_many or len((text := draft.text()).encode()) > MAX_BYTES:
         raise InputError(
@@ -62,7 +71,8 @@ def import_workload(
     if out:
         write_output(out, text)
     left_out = Table("Left out", list(map(asdict, draft.left_out)), ["where", "what", "why"])
-    return Imported(text, len(draft.intentions), draft.occurrences, left_out)
+    notes = [*draft.notes, *doubles(draft.timed, draft.end)]
+    return Imported(text, len(draft.intentions), draft.occurrences, left_out, notes)
 
 
 def _calendar(start: str, timezone: str, days: int) -> Calendar:
@@ -74,7 +84,7 @@ def _calendar(start: str, timezone: str, days: int) -> Calendar:
         return Calendar(start=first, timezone=parse_zone(timezone), days=days)
 
 
-def _read(path: str, draft: Draft, lead: int) -> None:
+def _read(path: str, draft: Draft, lead: int, senders: Senders) -> None:
     if path.lower().endswith(".zip"):
         raise InputError(f"{path}: is an archive. Unpack it, and give the .ics files in it.")
     text = hide(read_text(path, MAX_IMPORT_BYTES))
@@ -82,7 +92,7 @@ def _read(path: str, draft: Draft, lead: int) -> None:
     if opening.startswith("BEGIN:") or path.lower().endswith(".ics"):
         read_ics(path, text, draft, lead)
     elif path.lower().endswith((".csv", ".tsv")):
-        read_arrivals(path, text, draft)
+        read_arrivals(path, text, draft, senders)
     elif opening.startswith(("{", "[")) or path.lower().endswith(".json"):
         read_jobs(path, text, draft)
     else:

@@ -21,14 +21,28 @@ def read_jobs(path: str, text: str, draft: Draft) -> None:
     for job in top.sections("jobs"):
         name = job.get("name", str, "")
         try:
-            if not job.get("enabled", parse_flag, True) or job.raw("state") == "paused":
-                raise InputError("It is switched off.")
-            if job.section("payload").raw("kind") == "heartbeat":
-                raise InputError("It is the heartbeat itself.")
+            _check_wanted(job, name)
             trigger = _limited(_trigger(job, draft.calendar), job.section("repeat"), draft.end)
-            draft.remind(job.where, _words(job) or name, trigger, name)
+            draft.remind(job.where, _words(job) or name, trigger, name, existing=True)
         except InputError as error:
             draft.leave_out(job.where, name, str(error).removeprefix(f"{job.where}, "))
+
+
+def _check_wanted(job: Section, name: str) -> None:
+    """Raise InputError with the reason, if it is no job of the owner's that wakes the model."""
+    key, kind = job.get("declarationKey", str, ""), job.section("payload").raw("kind")
+    if not job.get("enabled", parse_flag, True) or job.raw("state") == "paused":
+        raise InputError("It is switched off.")
+    if kind == "heartbeat":
+        raise InputError("It is the heartbeat itself.")
+    if key.startswith("pmsim:") or name.startswith(("pmsim-", "pmsim:")):
+        raise InputError("It is from pmsim's settings, which make it anew.")
+    if key and job.section("delivery").get("mode", str, "none") == "none":
+        raise InputError("It is the host's own.")
+    if "trigger" in job:
+        raise InputError("A script decides whether it runs, so its times are only polls.")
+    if kind in ("command", "script") or job.get("no_agent", parse_flag, False):
+        raise InputError("It uses no model, so it costs nothing.")
 
 
 def _words(job: Section) -> str:

@@ -1,31 +1,30 @@
 """What a pick's figures do not show, because the workload or a perfect agent hides it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from pmsim.adviser.hosts.duties import is_timed
 from pmsim.adviser.tuning.rounds import Trial
 from pmsim.basics.errors import listing
-from pmsim.basics.times import NEVER
+from pmsim.basics.times import DAY, NEVER, format_clock
+from pmsim.specs.spec import Spec
 from pmsim.specs.timetables import timetable_of
 from pmsim.specs.workloads import WorkloadFile
+from pmsim.workload.model import Intention
 from pmsim.workload.timetable import Timetable
 
 
 def caveats(pick: Trial) -> Iterator[str]:
     """A generated workload has none, since its reminders change with the seed."""
-    cell, chosen = pick.setting.cell, pick.setting.options
+    cell = pick.setting.cell
     if cell.workload.cls is not WorkloadFile:
         return
     timetables = [timetable_of(cell.workload, seed) for seed in pick.seeds[:20]]
     if untested := _never_due(timetables):
         yield f"These never fell due, so they were not tested: {listing(untested)}."
-    if "active" in chosen and _has_the_same_cues(timetables):
-        yield (
-            "Its hours fit posts that come at the same times on every seed. If real ones may come "
-            "at other times, give the posts a rate."
-        )
-    has_timed = any(map(is_timed, timetables[0].intentions.values()))
-    policy = cell.arm.policy
+    policy, intentions = cell.arm.policy, timetables[0].intentions.values()
+    yield from _of_the_night(policy, intentions)
+    if existing := [one.id for one in intentions if one.existing]:
+        yield f"Your own jobs are in the cost, and are left as they are: {listing(existing)}."
+    has_timed = any(one.is_timed and not one.existing for one in intentions)
     if has_timed and "cron" in policy.settings and "cron" not in policy.options:
         yield (
             "It leaves timed reminders to the beats, where a real model may overlook them. To see "
@@ -38,6 +37,14 @@ def _never_due(timetables: Sequence[Timetable]) -> list[str]:
     return [name for name in timetables[0].intentions if name not in due]
 
 
-def _has_the_same_cues(timetables: Sequence[Timetable]) -> bool:
-    first, *others = ([post.at for post in own.workload.posts if post.cue] for own in timetables)
-    return bool(first) and all(other == first for other in others)
+def _of_the_night(policy: Spec, intentions: Iterable[Intention]) -> Iterator[str]:
+    """A workload's posts may keep to the day only because a sample of them did."""
+    start, end = policy.settings.get("active") or (0, DAY)
+    if end - start == DAY or not policy.settings.get("every"):
+        return
+    if waiting := [one.id for one in intentions if not one.is_timed]:
+        closes, opens = format_clock(end % DAY), format_clock(start)
+        yield (
+            f"From {closes} nothing is checked, so what comes then waits until {opens}: "
+            f"{listing(waiting)}. If that is too late, tune with active=none."
+        )

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 import pyarrow.compute as pc
+from attrs import evolve
 
 from pmsim.results import statistics
 from pmsim.results.frame import CellRuns
@@ -20,6 +21,11 @@ from pmsim.scoring.metrics import percentile_95
 T = TypeVar("T")
 
 ONE_SIDED = 0.9  # each end of this interval is a one-sided 95% bound
+RECALLS = {
+    "recall_time": "timed reminders",
+    "recall_channel": "those on a channel",
+    "recall_scene": "those with a cue in the chat",
+}
 LATENCY, LATENCY_SHARE = "latency_p95", 0.95
 
 
@@ -32,9 +38,25 @@ class Figures:
         """The mean, with its one-sided bounds."""
         if metric == LATENCY:
             return self._latency_p95(cell)
-        return statistics.estimate(self.values(cell, metric), ONE_SIDED)
+        found = [statistics.estimate(values, ONE_SIDED) for values in self.parts(cell, metric)]
+        if len(found) == 1:
+            return found[0]
+        worst = min(found, key=lambda one: one.mean or 0)
+        lowest = min((one.mean or 0) if one.low is None else one.low for one in found)
+        return evolve(worst, low=lowest)
 
-    def values(self, cell: CellRuns, metric: str) -> Values:
+    def parts(self, cell: CellRuns, metric: str) -> list[Values]:
+        """The figure of each run. Recall has a part for each kind of reminder that fell due.
+
+        Pooled, many timed reminders would hide the loss of a few watched ones.
+        """
+        if metric != "recall":
+            return [self._values(cell, metric)]
+        kinds = [self._values(cell, kind) for kind in RECALLS]
+        only_existing_jobs = np.ones_like(self._values(cell, metric))
+        return [values for values in kinds if len(values)] or [only_existing_jobs]
+
+    def _values(self, cell: CellRuns, metric: str) -> Values:
         """One for each run that has the figure."""
         if reminder := metric.partition(".")[2]:
             return np.array(self._recalls(reminder).get(cell.outline.id, []))

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 
 from attrs import evolve, frozen
 
-from pmsim.adviser.hosts.program import Program
 from pmsim.adviser.tuning import agents, verdict
 from pmsim.adviser.tuning.caveats import caveats
 from pmsim.adviser.tuning.findings import losses, spending
+from pmsim.adviser.tuning.question import Owner
 from pmsim.adviser.tuning.rounds import Rounds, Trial
 from pmsim.adviser.tuning.search import Search
 from pmsim.results.table import NO_TABLE, Table
-from pmsim.specs.timetables import timetable_of
-from pmsim.specs.workloads import WorkloadFile
+from pmsim.study.options import RunOptions
 
 
 @frozen
@@ -35,27 +34,34 @@ class Tuning:
     """The reminders that the choice loses most, each with its cause and a remedy."""
     spending: Table = NO_TABLE
     """The choice's dollars, by what woke the assistant."""
-    panel: Table = NO_TABLE
-    """What each fitted mock loses on top, if the search had an unfitted one."""
+    present: Table = NO_TABLE
+    """With `current`, the present config beside the choice, on the same seeds."""
     commands: str | None = None
     """With `host`, the choice as the text to paste."""
 
 
-def outcome(
-    rounds: Rounds, search: Search, program: Program | None, *, has_details: bool
-) -> Tuning:
-    tried = search.confirmations
-    if tried and tried[-1].qualifies:
-        found = _of_the_pick(rounds, search, tried[-1], has_details=has_details)
-        found = evolve(found, commands=_commands(program, tried[-1]) if program else None)
+def outcome(rounds: Rounds, search: Search, owner: Owner, running: RunOptions) -> Tuning:
+    pick, has_details = search.pick, running.get("detail") != "runs"
+    if pick:
+        found = _of_the_pick(rounds, search, pick, has_details=has_details)
+        steps = " ".join(verdict.of_the_next_steps(pick, owner, running.get("out")))
+        commands = owner.settings(pick.setting.cell)
+        found = evolve(found, verdict=f"{found.verdict}\n{steps}", commands=commands)
     else:
         found = _of_the_nearest(rounds, search, has_details=has_details)
-    whose = found.front.source
-    others = [table for table in (found.profiles, found.panel) if table and table.source != whose]
-    notes = [*found.notes, *(f"{table.title}: {table.source}" for table in others), *search.notes]
+    if owner.current and (setting := owner.present(rounds.study.cells)):
+        seeds = pick.seeds if pick else rounds.study.seeds
+        (present,) = rounds.measure([setting], seeds, stored=False)
+        opening = " ".join(verdict.of_the_present(owner.current, present, pick))
+        rows = [trial.row for trial in (present, pick) if trial]
+        table = rounds.table("Your present config", rows, present.sources)
+        found = evolve(found, verdict=f"{opening}\n{found.verdict}", present=table)
+    notes = list(found.notes)
+    if found.profiles and found.profiles.source != found.front.source:
+        notes.append(f"{found.profiles.title}: {found.profiles.source}")
     if rounds.problems:
         found = evolve(found, verdict=verdict.of_problems(rounds), complete=False, commands=None)
-    return evolve(found, notes=notes)
+    return evolve(found, notes=[*notes, *search.notes])
 
 
 def _without_a_pick(rounds: Rounds, search: Search) -> Tuning:
@@ -93,13 +99,11 @@ def _of_the_pick(rounds: Rounds, search: Search, pick: Trial, *, has_details: bo
     profiles = agents.by_model(rounds, pick)
     if not (profiles or search.is_race):
         profiles = agents.by_profile(rounds, pick)
-    panel = agents.with_the_panel(rounds, pick)
     words = [
         *verdict.of_the_pick(rounds, pick),
         *verdict.of_losses(lost),
         *caveats(pick),
         *verdict.of_edges(pick.setting, search.candidates),
-        *([agents.of_the_panel(panel, pick)] if panel else []),
     ]
     return evolve(
         _without_a_pick(rounds, search),
@@ -109,24 +113,16 @@ def _of_the_pick(rounds: Rounds, search: Search, pick: Trial, *, has_details: bo
         profiles=profiles,
         losses=lost,
         spending=spending(pick.results),
-        panel=panel,
     )
-
-
-def _commands(program: Program, pick: Trial) -> str:
-    cell = pick.setting.cell
-    is_own = cell.workload.cls is WorkloadFile
-    workload = timetable_of(cell.workload, pick.seeds[0]).workload if is_own else None
-    return program.settings(cell.arm.policy.build(), workload)
 
 
 def tables_of(tuning: Tuning) -> dict[str, Table]:
     """In the order in which they are shown."""
     return {
+        "present": tuning.present,
         "front": _shortened(tuning.front),
         "confirmation": tuning.confirmation,
         "profiles": tuning.profiles,
-        "panel": tuning.panel,
         "spending": tuning.spending,
         "losses": tuning.losses,
     }

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from math import inf
 
-from pmsim.adviser.tuning.designs import Designs, Options, taker_of
+from pmsim.adviser.tuning.designs import Designs, Options, family_of
 from pmsim.adviser.tuning.rounds import Rounds, Setting, Trial
 
 _DOSES = (1, 3)  # the numbers of seeds after which a design may be dropped
@@ -30,7 +30,9 @@ class Race:
             if challengers := self._challengers(leader):
                 self._run(challengers, 1)
             elif leader is None:
-                yield from self._last_resort()
+                nearest = self.settle_nearest()  # it may have had a bad start
+                if nearest.qualifies and nearest.setting.name not in self._settled:
+                    yield nearest
                 return
             elif len(leader.seeds) < everything:
                 doses = (dose for dose in _DOSES if dose > len(leader.seeds))
@@ -57,24 +59,25 @@ class Race:
         to_beat = self._rank(leader.setting)[0] if leader else inf
         return [design for line in self.lines if (design := self._next_on(line, to_beat))]
 
-    def _last_resort(self) -> Iterator[Trial]:
-        """The nearest of the hopeless ones gets all the seeds, in case it had a bad start."""
-        nearest, seeds = self._rounds.nearest(list(self.trials.values())), self._rounds.study.seeds
-        if len(nearest.seeds) < len(seeds):
-            self._run([nearest.setting], len(seeds))
-            if (trial := self.trials[nearest.setting.name]).qualifies:
-                yield trial
+    def settle_nearest(self) -> Trial:
+        """Give the nearest design all the seeds, until the nearest is one that has had them."""
+        everything = len(self._rounds.study.seeds)
+        while True:
+            nearest = self._rounds.nearest(list(self.trials.values()))
+            if len(nearest.seeds) == everything:
+                return nearest
+            self._run([nearest.setting], everything)
 
     def _best_variants(self) -> list[Options]:
         """A variant is dropped if, at one timing, another is as cheap and as good.
 
-        Only those with the same model are compared, since a cheaper one may be lucky on one seed.
+        Only those of one family are compared: a cheaper model may be lucky on one seed.
         """
         variants = self._designs.variants()
         self._run([design for _, design in variants], 1)
         kept: list[tuple[Options, Trial]] = []
         for variant, design in sorted(variants, key=lambda pair: self._rank(pair[1])):
-            rivals = [trial for other, trial in kept if taker_of(other) == taker_of(variant)]
+            rivals = [trial for other, trial in kept if family_of(other) == family_of(variant)]
             trial = self._first[design.name]
             if not any(self._rounds.is_as_good(rival, trial) for rival in rivals):
                 kept.append((variant, trial))

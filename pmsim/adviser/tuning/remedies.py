@@ -1,6 +1,5 @@
 """What an owner can do about each cause of a lost reminder."""
 
-from pmsim.adviser.hosts.duties import is_timed
 from pmsim.diagnosis.causes import Cause
 from pmsim.specs.spec import Spec
 from pmsim.workload.model import Intention
@@ -24,9 +23,17 @@ _MENDED_BY_A_JOB = (Cause.HOST_BUSY, Cause.QUIET_HOURS, Cause.ASLEEP, Cause.NEVE
 
 
 def remedy(cause: Cause, intention: Intention | None, policy: Spec) -> str:
-    if intention and is_timed(intention):
+    if intention and policy.settings.get("host") and _needs_the_chat(intention):
+        if policy.settings["isolated"] or not policy.settings["every"]:
+            return "Only a beat in the chat sees a cue there. Use isolated=false, or a channel."
+    elif intention and intention.is_timed:
         if not policy.settings.get("cron") and cause in _MENDED_BY_A_JOB:
             return "Give it a cron job, as assistant:cron=true does."
     elif policy.settings.get("gate", "off") != "off" and cause is Cause.DID_NOT_ACT:
         return "The gate may have dropped its post. Make it let more through."
     return _REMEDIES.get(cause, _AGENTS_FAULT)
+
+
+def _needs_the_chat(intention: Intention) -> bool:
+    trigger = intention.versions[0].trigger
+    return trigger.cue is not None and trigger.channel is None

@@ -64,12 +64,15 @@ class Requirement:
     def is_hopeless(self, figures: Figures, cell: CellRuns) -> bool:
         """Whether the seeds so far lose far more than is allowed, or significantly more."""
         if self.metric == LATENCY:
-            losses, allowed = 1 - figures.shares_within(cell, self.limit), 1 - LATENCY_SHARE
+            losses, allowed = [1 - figures.shares_within(cell, self.limit)], 1 - LATENCY_SHARE
         elif self.at_least:
             # A count has no most. From twice its limit, only the significance can drop it.
             most = 1 if self.reminder or self.metric in SHARES else 2 * self.limit
-            losses, allowed = most - figures.values(cell, self.metric), most - self.limit
+            losses = [most - values for values in figures.parts(cell, self.metric)]
+            allowed = most - self.limit
         else:
-            losses, allowed = figures.values(cell, self.metric), self.limit
-        loss = statistics.estimate(losses, ONE_SIDED)
-        return (loss.mean or 0) > _FAR_OFF * allowed or (loss.low or 0) > allowed + 1e-9
+            losses, allowed = figures.parts(cell, self.metric), self.limit
+        return any(
+            (loss.mean or 0) > _FAR_OFF * allowed or (loss.low or 0) > allowed + 1e-9
+            for loss in (statistics.estimate(values, ONE_SIDED) for values in losses)
+        )

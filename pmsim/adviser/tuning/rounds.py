@@ -6,7 +6,7 @@ from statistics import fmean
 
 from attrs import evolve, frozen
 
-from pmsim.adviser.tuning.figures import LATENCY, Figures
+from pmsim.adviser.tuning.figures import LATENCY, RECALLS, Figures
 from pmsim.adviser.tuning.requirements import Requirement
 from pmsim.api.studies import results_of
 from pmsim.basics.errors import InputError
@@ -101,7 +101,8 @@ class Rounds:
 
     @property
     def _measured(self) -> list[str]:
-        return list(dict.fromkeys([*self._metrics, "calls", "dollars", "false_alarms_per_day"]))
+        usual = ("calls", "dollars", "false_alarms_per_day", "fn", *RECALLS)
+        return list(dict.fromkeys([*self._metrics, *usual]))
 
     def _row(self, results: Results, figures: Figures, cell: CellRuns) -> Row:
         frame = frame_of(results)
@@ -157,7 +158,7 @@ class Rounds:
         return all(badness(one, metric) <= badness(other, metric) for metric in signs)
 
     def front(self, trials: Sequence[Trial]) -> list[Trial]:
-        """Those than which none is both as good, and better in some respect."""
+        """Return the Pareto front."""
         known = [trial for trial in trials if trial.row[self.cost] is not None]
         return [
             trial
@@ -191,6 +192,8 @@ class Rounds:
         if "n" in more:
             seeds = f"from {self.study.seeds[0]}, of which a setting got n"
         method = f"Means a run over seeds {seeds}; at_least and at_most are one-sided 95% bounds."
+        if rows and sum(rows[0][kind] is not None for kind in RECALLS) > 1:
+            method += " recall is that of the worst kind: timed, on a channel, or cued in the chat."
         if LATENCY in self._metrics:
             method += (
                 " latency_p95 is in seconds, over all that fell due: a miss counts as infinite."

@@ -1,32 +1,76 @@
-"""What `tune` writes into its folder, beside the runs."""
+"""What `tune` writes into its folder, beside the runs, and the pick as it is read back."""
 
 from functools import partial
 from pathlib import Path
 
-from pmsim.adviser.hosts.program import Program
+from attrs import evolve, frozen
+
+from pmsim.adviser.hosts import FILES
 from pmsim.adviser.tuning.outcome import Tuning, tables_of
-from pmsim.adviser.tuning.rounds import Rounds
+from pmsim.adviser.tuning.question import Owner
+from pmsim.adviser.tuning.rounds import Rounds, Trial
 from pmsim.api.drawing import draw
+from pmsim.basics.errors import InputError
 from pmsim.basics.files import write_output
-from pmsim.results.answer import Answer, save_answer
+from pmsim.results.answer import Answer, Pick, load_answer, save_answer
 from pmsim.results.table import Table
 from pmsim.storage.folder import Folder
+from pmsim.study.plan import Cell
+from pmsim.study.stored import restored_cell
 
 
-def save(tuning: Tuning, rounds: Rounds, program: Program | None, folder: Path) -> None:
-    draw(partial(_save_front, tuning.front, rounds, folder))
-    tuning.front.save(folder / "front.csv")
-    if program and tuning.commands:
-        write_output(folder / program.file, tuning.commands, replace=True)
-    elif program:
-        (folder / program.file).unlink(missing_ok=True)  # it would be an earlier question's
+def save(tuning: Tuning, rounds: Rounds, pick: Trial | None, owner: Owner, folder: Path) -> None:
+    if owner.host and tuning.commands:
+        write_output(folder / FILES[owner.host].name, tuning.commands, replace=True)
+    elif owner.host:
+        (folder / FILES[owner.host].name).unlink(missing_ok=True)  # an earlier question's
     tables = [table for table in reversed(tables_of(tuning).values()) if table]
     studies = len(Folder(folder).pinned().manifest.studies)
-    save_answer(Answer(tuning.verdict, tuning.notes, tables, tuning.commands, studies), folder)
+    answer = Answer(tuning.verdict, tuning.notes, tables, tuning.commands, studies)
+    if pick:
+        cells, needs = [cell.id for cell in pick.setting.cells], [n.text for n in rounds.needs]
+        answer = evolve(answer, pick=Pick(cells, needs, rounds.cost, owner.to))
+    save_answer(answer, folder)
 
 
-def _save_front(front: Table, rounds: Rounds, folder: Path) -> None:
+def save_front(front: Table, rounds: Rounds, folder: Path) -> None:
+    draw(partial(_draw_front, front, rounds, folder))
+    front.save(folder / "front.csv")
+
+
+def _draw_front(front: Table, rounds: Rounds, folder: Path) -> None:
     from pmsim.reporting import plots  # matplotlib is slow to import
 
     limits = {need.metric: need.limit for need in rounds.needs}
     plots.save(plots.tuning(front, rounds.cost, limits), folder / "front", front.source)
+
+
+@frozen
+class StoredPick:
+    cells: tuple[Cell, ...]
+    """One, or one for each member of the panel."""
+    owner: Owner
+    record: Pick
+
+
+def load_pick(folder: Path) -> StoredPick:
+    storage = Folder(folder).pinned()
+    answer = load_answer(folder)
+    if answer is None or not answer.commands:
+        raise InputError(
+            f"{folder}: holds no settings. Make some with pmsim tune --for HOST --out."
+        )
+    outlines = {cell.id: cell for study in storage.manifest.studies for cell in study.cells}
+    # An answer of the last release names no pick. Its last study was of the pick alone.
+    last = storage.manifest.studies[: answer.studies][-1]
+    record = answer.pick or Pick([last.cells[0].id], [], None, None)
+    if not set(record.cells) <= outlines.keys():
+        raise InputError(f"{folder}: lacks the runs of its pick. Tune again.")
+    cells = tuple(restored_cell(storage, outlines[name]) for name in record.cells)
+    if code := [s.label for cell in cells for one in cell.specs for s in one.family() if s.is_code]:
+        raise InputError(f"{folder}: its pick has the plug-in {code[0]}. Tune again with the mock.")
+    written = [host for host, file in FILES.items() if (folder / file.name).exists()]
+    host = cells[0].arm.policy.settings["host"] or next(iter(written), "openclaw")
+    owner = Owner(host=host, to=record.to)
+    hosted = (evolve(c, arm=evolve(c.arm, policy=owner.on_host(c.arm.policy))) for c in cells)
+    return StoredPick(tuple(hosted), owner, record)

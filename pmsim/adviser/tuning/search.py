@@ -5,8 +5,10 @@ from itertools import groupby, islice
 from operator import attrgetter
 from typing import NamedTuple
 
-from pmsim.adviser.hosts.program import Program
+from attrs import evolve
+
 from pmsim.adviser.tuning.designs import Designs
+from pmsim.adviser.tuning.question import Owner
 from pmsim.adviser.tuning.race import Race
 from pmsim.adviser.tuning.rounds import Rounds, Setting, Trial
 from pmsim.basics.errors import InputError
@@ -23,18 +25,23 @@ class Search(NamedTuple):
     notes: Sequence[str]
     is_race: bool
 
+    @property
+    def pick(self) -> Trial | None:
+        return next((trial for trial in self.confirmations if trial.qualifies), None)
 
-def whole_grid(rounds: Rounds, program: Program | None) -> Search:
+
+def whole_grid(rounds: Rounds, owner: Owner) -> Search:
     cells = rounds.study.cells
     several = len({cell.arm.name for cell in cells}) > 1
     settings, objections = [], []
     for (arm, options), own in groupby(cells, attrgetter("arm.name", "setting")):
         names = [*([arm] if several else []), *(f"{k}={v}" for k, v in options.items())]
-        setting = Setting(", ".join(names) or arm, list(own), dict(options))
-        if program and (objection := program.objection(setting.cell.arm.policy.build())):
-            objections.append(objection)
+        try:
+            hosted = [evolve(c, arm=evolve(c.arm, policy=owner.on_host(c.arm.policy))) for c in own]
+        except InputError as error:
+            objections.append(str(error).partition(": ")[2])
         else:
-            settings.append(setting)
+            settings.append(Setting(", ".join(names) or arm, hosted, dict(options)))
     if not settings:
         raise InputError(objections[0])
     trials = rounds.measure(settings, rounds.study.seeds)
@@ -45,13 +52,15 @@ def whole_grid(rounds: Rounds, program: Program | None) -> Search:
     return Search(trials, confirmations, settings, notes, is_race=False)
 
 
-def race_of_designs(rounds: Rounds, program: Program | None, running: RunOptions) -> Search:
+def race_of_designs(rounds: Rounds, owner: Owner, running: RunOptions) -> Search:
     if running.get("shard"):
         raise InputError("a search of designs cannot be split. Leave out shard.")
-    designs = Designs(rounds.study, rounds.needs, program)
+    designs = Designs(rounds.study, rounds.needs, owner)
     with progress(None, running.get("progress")) as advance:
         race = Race(designs, rounds, advance)
         confirmations = _confirm(rounds, race.qualifiers())
+        if not any(trial.qualifies for trial in confirmations):
+            race.settle_nearest()
     trials = sorted(race.trials.values(), key=rounds.rank)
     for trial in trials:
         if len(trial.seeds) < len(rounds.study.seeds) and not trial.is_hopeless:

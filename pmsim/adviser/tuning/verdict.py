@@ -1,17 +1,26 @@
 """The answer of `tune` in words."""
 
+import shlex
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from pmsim.adviser.hosts.duties import is_timed
+from pmsim.adviser.current import CurrentConfig
+from pmsim.adviser.hosts import FILES
+from pmsim.adviser.tuning.figures import RECALLS
+from pmsim.adviser.tuning.question import Owner
 from pmsim.adviser.tuning.rounds import Rounds, Setting, Trial
+from pmsim.basics.files import Location
 from pmsim.basics.times import format_duration, format_hours
 from pmsim.policies import Assistant
 from pmsim.policies.assistant.options import CHEAP
 from pmsim.results.table import Row, Table, show
 from pmsim.specs.timetables import timetable_of
+from pmsim.specs.workloads import WorkloadFile
+from pmsim.study.plan import Cell
 
 _WORTH_SAYING = 0.9  # the verdict names a reminder whose recall is lower, if lost twice
 _A_MONTH = 28  # days
+_MONEY = ("dollars", "total_cost")
 
 
 def of_problems(rounds: Rounds) -> str:
@@ -35,44 +44,88 @@ def of_nothing(rounds: Rounds, nearest: Trial, *, any_tried: bool, has_vary: boo
     )
 
 
+def of_the_present(config: CurrentConfig, present: Trial, pick: Trial | None) -> Iterator[str]:
+    row, cell = present.row, present.setting.cell
+    cost = "dollars" if row["dollars"] is not None else "calls"
+    yield f"Your present config {_at_a_cost(row, cost)}, and loses {_losses(row)}."
+    if pick:
+        saving = row[cost] - pick.row[cost]
+        if round(saving, 2) > 0:
+            yield f"The pick saves {_amount(saving, cost)}, which is {saving / row[cost]:.0%}."
+        elif round(saving, 2) < 0:
+            yield f"The pick saves nothing: it costs {_amount(-saving, cost)} more."
+        else:
+            yield "The pick saves nothing."
+    design = "; ".join(_in_words(cell, has_timed=False))
+    yield f"That config has {design}. Its beats are taken to check all but your jobs."
+    if pick and config.has_prompt:
+        yield (
+            "The pick replaces the prompt of your heartbeat, so add to the workload whatever there "
+            "should stay."
+        )
+
+
+def _losses(row: Row) -> str:
+    """What is not on time."""
+    lossy = {words: row[kind] for kind, words in RECALLS.items() if row[kind] not in (None, 1)}
+    shares = [f"{1 - recall:.1%} of {words}" for words, recall in lossy.items()]
+    return " and ".join(shares) or "no reminder"
+
+
+def _amount(amount: float, cost: str) -> str:
+    return f"${amount:,.2f}" if cost in _MONEY else f"{show(amount)} {cost}"
+
+
+def _at_a_cost(row: Row, cost: str) -> str:
+    verb = "costs" if cost in _MONEY else "takes"
+    return f"{verb} {_amount(row[cost], cost)} for {row['days']} days"
+
+
 def of_the_pick(rounds: Rounds, pick: Trial) -> Iterator[str]:
     cell, row, cost = pick.setting.cell, pick.row, rounds.cost
-    others = [f"{k}={v}" for k, v in cell.setting.items() if k.startswith(("agent.", "workload."))]
+    varied = pick.setting.options.items()
+    others = [f"{key}={value}" for key, value in varied if key.startswith(("agent.", "workload."))]
     policy, days = cell.arm.policy, row["days"]
-    yield f"Use {' with '.join([policy.label, *others])}."
+    label = " with ".join([policy.label, *others])
     if issubclass(policy.cls, Assistant):
-        design, reminders = policy.build(), timetable_of(cell.workload, pick.seeds[0]).intentions
-        timed = [is_timed(one) for one in reminders.values()]
-        yield f"That is: {'; '.join(_in_words(design, has_timed=any(timed)))}."
-        if design.every and design.cron and all(timed):
+        reminders = timetable_of(cell.workload, pick.seeds[0]).intentions.values()
+        timed = [one.is_timed for one in reminders if not one.existing]
+        yield f"Use {'; '.join(_in_words(cell, has_timed=any(timed)))}."
+        if policy.settings["every"] and policy.settings["cron"] and all(timed):
             yield "The beats have nothing to check, and can only keep the prompt cache warm."
-    yield (
-        f"It meets {_needs(rounds)}{_for_models(row)} on fresh seeds {row['seeds']}, at "
-        f"{cost} = {show(row[cost])} for {days} days."
-    )
-    if cost in ("dollars", "total_cost") and days < _A_MONTH:
+    else:
+        yield f"Use {label}."
+    meets = f"meets {_needs(rounds)}{_for_models(row)}" if rounds.needs else "was run"
+    yield f"It {_at_a_cost(row, cost)}, and {meets} on fresh seeds {row['seeds']}."
+    if cost in _MONEY and days < _A_MONTH:
         resets = policy.settings.get("reset_hour") is not None
         proviso = "" if resets else f" if history resets every {days} days"
-        yield f"That is ${row[cost] * 30 / days:,.2f} for 30 days{proviso}."
+        yield f"That is {_amount(row[cost] * 30 / days, cost)} for 30 days{proviso}."
     if cost == "total_cost" and row["dollars"] is None:
         yield "The agent has no prices, so its calls count as free."
+    if issubclass(policy.cls, Assistant):
+        yield f"As a policy, it is {label}."
 
 
-def _in_words(design: Assistant, *, has_timed: bool) -> Iterator[str]:
+def _in_words(cell: Cell, *, has_timed: bool) -> Iterator[str]:
+    design: Assistant = cell.arm.policy.build()
     if design.every:
         parts = [f"a beat every {format_duration(design.every)}"]
         parts += [f"within {format_hours(design.active)}"] if design.active else []
-        parts += ["in a fresh session"] if design.isolated else []
-        parts += ["with the short prefix"] if design.light else []
+        parts += ["in a fresh session" if design.isolated else "in the chat"]
+        parts += ["without the files of your workspace"] if design.light else []
         parts += ["by the cheaper model"] if design.beat_model == CHEAP else []
         parts += [f"behind the {design.gate} gate"] if design.gate != "off" else []
         yield ", ".join(parts)
     else:
         yield "no heartbeat"
     if design.cron and has_timed:
-        yield "a cron job for each timed reminder"
+        how = "which just sends its text" if design.cron_command else "which asks the model"
+        yield f"a job for each timed reminder, {how}"
     if design.reset_hour is not None:
         yield f"a chat that drops its history each day at {design.reset_hour:02}:00"
+    if life := cell.arm.agent.settings.get("cache_ttl"):
+        yield f"a prompt cache that lasts {format_duration(life)}"
 
 
 def of_losses(lost: Table) -> Iterator[str]:
@@ -102,3 +155,20 @@ def _needs(rounds: Rounds) -> str:
 
 def _for_models(row: Row) -> str:
     return f" for {row['models']} fitted models" if "models" in row else ""
+
+
+def of_the_next_steps(pick: Trial, owner: Owner, out: Location | None) -> Iterator[str]:
+    """How to act on the pick, and how to try it with the owner's own model."""
+    cell, model = pick.setting.cell, "--agent llm:model=NAME,base_url=URL --max-calls 500"
+    if owner.host and out:
+        yield f"The settings are in {Path(out, FILES[owner.host].name)}."
+    if owner.host in ("openclaw", "hermes") and not owner.to:
+        yield "They have no recipient, so they will stop. Add --to CHANNEL:ID, or set PMSIM_TO."
+    yield "These figures are for a mock in place of the model."
+    if owner.host == "openclaw" and cell.workload.cls is WorkloadFile:
+        first = "" if out else "add --out FOLDER, and then "
+        command = f"pmsim rehearse {shlex.quote(str(out or 'FOLDER'))} {model}"
+        yield f"To try the settings on a real OpenClaw with your own, {first}run: {command}"
+    else:
+        words = shlex.join([cell.arm.policy.label, "--workload", cell.workload.label])
+        yield f"To try your own, run: pmsim run {words} {model}"

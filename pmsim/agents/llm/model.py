@@ -183,6 +183,13 @@ class ModelAgent(Agent):
             ]
         raise self._fail(Fault.INVALID, problem)
 
+    def forward(self, messages: list[Any], tools: object) -> tuple[Exchange, Usage]:
+        """Send another program's messages and tools as they are, with this agent's settings."""
+        request = self._request(messages, schema=None) | ({"tools": tools} if tools else {})
+        self._usages = ()
+        exchange = self._call(request)
+        return exchange, total_usage(self._usages)
+
     def decide(self, turn: Turn) -> Decision:
         self._usages, self._failure = (), None
         try:

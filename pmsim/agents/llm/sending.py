@@ -6,9 +6,9 @@ import time
 from attrs import frozen
 
 from pmsim.agents.accounts import total
-from pmsim.agents.bill import TOKENS_A_PRICE
 from pmsim.agents.llm.endpoint import Endpoint
 from pmsim.agents.llm.responses import Response, Used
+from pmsim.agents.tariff import TOKENS_A_PRICE
 from pmsim.basics.budget import Budget, Spending
 from pmsim.basics.journal import Exchange, Request, Slot
 from pmsim.protocol import Fault

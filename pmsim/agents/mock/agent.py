@@ -4,10 +4,11 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Annotated, ClassVar
 
-from pmsim.agents.bill import BILL_FILE, Billed, BillOptions
+from pmsim.agents.bill import BILL_FILE, Billed
 from pmsim.agents.mock.mechanism import Mechanism
 from pmsim.agents.mock.options import FaultOptions
 from pmsim.agents.mock.saving import MOCK_FILE
+from pmsim.agents.tariff import BillOptions
 from pmsim.basics.options import Duration, options_of
 from pmsim.protocol import Agent, Decision, Note, Turn
 
@@ -20,7 +21,7 @@ class Mock(BillOptions, FaultOptions, Agent):
 
     def reset(self, seed: int) -> None:
         self._agent: Agent = Mechanism(self._faults_for(seed), self.think, self.summary_loss)
-        if (self.prompt_tokens, self.price_in, self.price_out) != (None, None, None):
+        if self.is_billed:
             bill = {name: getattr(self, name) for name in options_of(BillOptions)}
             self._agent = Billed(self._agent, **bill)
         self._agent.reset(seed)

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, ClassVar
 
-from pmsim.agents.bill import BillOptions
 from pmsim.agents.mock.agent import Mock
 from pmsim.agents.mock.fitted import fitted_mocks
 from pmsim.agents.mock.options import FaultOverrides
+from pmsim.agents.tariff import BillOptions
 from pmsim.agents.wrapper import Wrapper
 from pmsim.basics.chance import Chance
 from pmsim.basics.options import Duration, options_of

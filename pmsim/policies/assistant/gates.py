@@ -9,7 +9,7 @@ from pmsim.basics.triggers import firing
 from pmsim.policies.assistant.options import CHEAP, HostOptions
 from pmsim.policies.conditions import looks
 from pmsim.policies.notebook import window
-from pmsim.protocol import Beat, May, Note, Observation, Post, Reading, Steps, Turn, World
+from pmsim.protocol import Beat, May, Note, Observation, Post, Prefix, Reading, Steps, Turn, World
 
 Notes = Callable[[], Sequence[Note]]
 
@@ -89,8 +89,8 @@ class CodeGate:
 class CheapGate:
     """The cheaper model takes the beat. If it would do anything, the main one decides."""
 
-    def __init__(self, world: World, notes: Notes, options: HostOptions) -> None:
-        self._world, self._notes, self._light = world, notes, options.light
+    def __init__(self, world: World, notes: Notes, prefix: Prefix) -> None:
+        self._world, self._notes, self._prefix = world, notes, prefix
         self._unjudged: list[Reading] = []  # after a failed call
 
     def sift(
@@ -110,4 +110,4 @@ class CheapGate:
 
     def _turn(self, shown: list[Observation], may: May) -> Turn:
         notes = self._notes()
-        return Turn(shown, notes=notes, may=may, thread="gate", agent=CHEAP, light=self._light)
+        return Turn(shown, notes=notes, may=may, thread="gate", agent=CHEAP, prefix=self._prefix)

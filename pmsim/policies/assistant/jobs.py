@@ -5,21 +5,13 @@ from collections.abc import Callable
 
 from pmsim.basics import standing
 from pmsim.basics.timers import Timers
-from pmsim.basics.times import HOUR, MINUTE, NEVER
-from pmsim.basics.triggers import Trigger, firing
+from pmsim.basics.times import NEVER
+from pmsim.basics.triggers import firing
 from pmsim.policies.assistant.options import HostOptions
 from pmsim.policies.conditions import plain
 from pmsim.policies.notebook import Notebook
 from pmsim.policies.outbox import ask_judge
 from pmsim.protocol import Act, Acted, Alarm, Note, Steps, World
-
-BACK_OFF = (30, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR)
-"""The waits after each failed call of a job. After the last, that firing is given up."""
-
-
-def can_be_a_job(trigger: Trigger, *, waits: bool) -> bool:
-    """`waits` is whether it has a prerequisite, or needs a value."""
-    return trigger.at is not None and not (trigger.unless or waits)
 
 
 class Jobs:
@@ -27,12 +19,18 @@ class Jobs:
         self._world, self._book, self._options = world, book, options
         self._edited, self._timers = book.follow(), Timers[int]()
         self._failures: Counter[int] = Counter()
+        self.made_in_chat: set[int] = set()
+        """The notes whose jobs the assistant has made anew. It can make none without a model."""
         self._alarm = NEVER
         self._take_back: Callable[[], None] = lambda: None
 
     def owns(self, note: Note) -> bool:
-        waits = bool(note.after or note.needs)
-        return self._options.cron and can_be_a_job(note.trigger, waits=waits)
+        if note.trigger.at is None or note.trigger.unless or note.after or note.needs:
+            return False
+        return self._options.cron or self._is_existing(note)
+
+    def _is_existing(self, note: Note) -> bool:
+        return note.ref in self._world.existing or note.action in self._world.existing
 
     def is_ahead(self, note: Note) -> bool:
         """Whether it is a job whose time has not come. Nothing that is said uses that one up."""
@@ -63,11 +61,12 @@ class Jobs:
             self._book.call_off(note, now)
             return []
         acts = [Act(ref=note.ref, text=note.action, note=note.id)]
-        if not self._options.cron_command:
+        if not self._options.cron_command or self._is_existing(note) or note.id in self.made_in_chat:
+            host = self._options.profile
             time = Alarm(now, calendar=world.calendar)
-            decision = yield from ask_judge(world, [time], [plain(note)])
-            if decision.fault and self._failures[note.id] < len(BACK_OFF):
-                self._timers.set(note.id, world.now + BACK_OFF[self._failures[note.id]])
+            decision = yield from ask_judge(world, [time], [plain(note)], host.job)
+            if decision.fault and self._failures[note.id] < len(host.retries):
+                self._timers.set(note.id, world.now + host.retries[self._failures[note.id]])
                 self._failures[note.id] += 1
                 return []
             acts = list(decision.acts)

@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 
+from attrs import evolve, frozen
+
 from pmsim.basics.times import DAY, HOUR
 from pmsim.basics.tokens import tokens_in
 from pmsim.policies.assistant.jobs import Jobs
@@ -14,8 +16,11 @@ from pmsim.protocol import (
     MAIN,
     Act,
     Decision,
+    Edit,
+    May,
     Note,
     Observation,
+    Prefix,
     Reading,
     Role,
     Steps,
@@ -25,6 +30,7 @@ from pmsim.protocol import (
     World,
 )
 
+_NOTHING, _ONLY_EDITS = May(query=False, act=False), May(query=False, act=False, edit=True)
 _NEARLY_FULL = 0.9  # of the context
 _MOST_KEPT = 20_000  # recent tokens that a compaction keeps, and at most a tenth of the context
 
@@ -45,39 +51,53 @@ class Checklist:
         return self._notes
 
 
+@frozen(kw_only=True)
+class TurnKind:
+    """What sets the turns of a chat apart from those of a beat."""
+
+    world: World
+    notes: Callable[[], Sequence[Note]]
+    prefix: Prefix
+    agent: str = MAIN
+    may_act: bool = True
+    may_edit_checklist: bool = True
+
+
 class Session(Conversation):
-    """A thread over shared notes, of which it sees `shown()`. By default it keeps no history."""
+    """A thread over shared notes. By default it keeps no history."""
 
     def __init__(
-        self,
-        world: World,
-        book: Notebook,
-        jobs: Jobs,
-        thread: str,
-        shown: Callable[[], Sequence[Note]],
-        history: int | None = 0,
+        self, world: World, book: Notebook, jobs: Jobs, thread: str, history: int | None = 0
     ) -> None:
         super().__init__(world, thread=thread, history=history, notes=True)
-        self._notebook, self._jobs, self._notes_shown = book, jobs, shown
-        self._light, self._noted, self._shown_before = False, 0, 0
+        self._notebook, self._jobs, self._reliable = book, jobs, world
+        self._noted = self._shown_before = 0
         self._last = Decision()
+        self._calls = 0
+        self.changed_jobs: list[int] = []
+        """The numbers of those that the last turn patched, dropped or snoozed."""
 
     def take_turn(
-        self,
-        world: World,
-        observations: Sequence[Observation],
-        *,
-        may_query: bool,
-        agent: str = MAIN,
-        light: bool = False,
+        self, kind: TurnKind, observations: Sequence[Observation], *, may_query: bool
     ) -> Steps[list[Observation]]:
-        """Returns all that it saw and did. News that a failed call left unread comes again."""
-        self._world, self._agent, self._light = world, agent, light
+        """Returns what it did. News that a failed call left unread comes again."""
+        self._kind, self._world, self._agent = kind, kind.world, kind.agent
         self._max_queries = MAX_QUERIES if may_query else 0
-        unread = self._unread() if self._last.fault else []
-        self._noted = len(self._seen)
+        unread = self._unread() if self.has_failed else []
+        self._noted, self._calls, self.changed_jobs = len(self._seen), 0, []
         yield from self.turn(Wake((*unread, *observations)))
-        return self._seen[self._noted + len(unread) :]
+        return [seen for seen in self._seen[self._noted :] if seen.kind == "act"]
+
+    @property
+    def has_failed(self) -> bool:
+        return self._last.fault is not None
+
+    def use_tools(self, calls: int, traffic: int = 0) -> Steps[None]:
+        """Bring the turn up to the calls that it takes on a host, where tools keep the notes."""
+        while self._calls < calls and not self.has_failed:
+            turn = self._next_turn(False)
+            turn.may, turn.prefix, traffic = _NOTHING, evolve(turn.prefix, traffic=traffic), 0
+            yield from self._reliable.ask(turn)
 
     def _unread(self) -> list[Observation]:
         """Of the last turn: the scenes of its failed call, and the posts since its last act."""
@@ -99,45 +119,58 @@ class Session(Conversation):
     def _next_turn(self, may_query: bool) -> Turn:
         self._shown_before = self._shown
         turn = super()._next_turn(may_query)
-        turn.notes, turn.light, turn.noted = self._notes_shown(), self._light, self._noted
+        turn.notes, turn.prefix, turn.noted = self._kind.notes(), self._kind.prefix, self._noted
+        if not self._kind.may_act:
+            turn.may = _ONLY_EDITS
+        self._calls += 1
         return turn
 
     def _heed(self, decision: Decision) -> None:
+        if decision.edits:
+            of_jobs = [edit for edit in decision.edits if self._changes_a_job(edit)]
+            self.changed_jobs += [edit.id or 0 for edit in of_jobs]
+            if not self._kind.may_edit_checklist:
+                allowed = [one for one in decision.edits if one.id is None or one in of_jobs]
+                decision = evolve(decision, edits=allowed)
         super()._heed(decision)
         self._last = decision
+
+    def _changes_a_job(self, edit: Edit) -> bool:
+        note = self._notebook.by_number.get(edit.id or 0)
+        is_snooze = edit.snooze or (edit.id is None and edit.note and edit.note.trigger.snoozed)
+        return bool(is_snooze or (note and self._jobs.owns(note)))
 
 
 class Chat(Session):
     """Its history is compacted near the context's limit, and may be dropped each day."""
 
     def __init__(self, world: World, book: Notebook, jobs: Jobs, options: HostOptions) -> None:
-        super().__init__(world, book, jobs, MAIN, lambda: book.with_done, history=None)
+        super().__init__(world, book, jobs, MAIN, history=None)
         self._context, self._reset_hour = options.context, options.reset_hour
         self._day: int | None = None
         self._ends: deque[tuple[int, int]] = deque()  # of each turn: observations, and tokens
 
-    def take_turn(
-        self,
-        world: World,
-        observations: Sequence[Observation],
-        *,
-        may_query: bool,
-        agent: str = MAIN,
-        light: bool = False,
-    ) -> Steps[list[Observation]]:
-        if self._reset_hour is not None:
-            day = (world.calendar.wall(world.now) - self._reset_hour * HOUR) // DAY
-            if self._day not in (None, day):
-                self._start_anew([])
-            self._day = day
-        seen = yield from super().take_turn(
-            world, observations, may_query=may_query, agent=agent, light=light
-        )
-        if self._context and not self._last.fault:
+    def reset_if_due(self) -> bool:
+        """Drop the history at the first turn after the day's reset."""
+        if self._reset_hour is None:
+            return False
+        day = (self._world.calendar.wall(self._world.now) - self._reset_hour * HOUR) // DAY
+        is_due, self._day = self._day not in (None, day), day
+        if is_due:
+            self._start_anew([])
+        return is_due
+
+    def forget_turn(self) -> None:
+        """Take the last turn out of the history."""
+        del self._seen[self._noted :]
+        self._shown = self._noted
+
+    def compact_if_full(self, kind: TurnKind) -> Steps[None]:
+        if self._context and not self.has_failed:
             self._ends.append((len(self._seen), self._tokens()))
             if self._ends[-1][1] > _NEARLY_FULL * self._context:
+                self._kind, self._agent = kind, kind.agent
                 yield from self._compact(keep=min(_MOST_KEPT, self._context // 10))
-        return seen
 
     def _tokens(self) -> int:
         """As the last call reported them, or else those of the history alone."""
@@ -152,7 +185,7 @@ class Chat(Session):
         if last - first <= 2 * keep:
             return
         cut = next(end for end, tokens in self._ends if last - tokens <= keep)
-        self._agent, self._light, self._noted = MAIN, False, len(self._seen)
+        self._noted = len(self._seen)
         if summary := (yield from self._write(REQUEST, Role.SUMMARISE)):
             self._start_anew([Text(summary, HEADING), *self._seen[cut:]])
         self._ends.clear()

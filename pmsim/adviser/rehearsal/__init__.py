@@ -1,0 +1,1 @@
+"""`rehearse`: simulated days, lived on a throwaway copy of the real OpenClaw."""
