@@ -12,9 +12,9 @@ from pathlib import Path
 import yaml
 
 import pmsim
-from pmsim.adviser.hosts import PROGRAMS
 from pmsim.adviser.tuning.agents import perfect_by_default
 from pmsim.adviser.tuning.designs import Designs
+from pmsim.adviser.tuning.question import Owner
 from pmsim.adviser.tuning.requirements import Requirement
 from pmsim.adviser.tuning.rounds import Rounds
 from pmsim.api.studies import short_study
@@ -43,6 +43,8 @@ def life(draw):
     chat = "word " * draw.choice([10, 100, 400])
     busy = [{"rate": "3/day", "within": "09:00-18:00", "for": "10m"}] * draw.randint(0, 1)
     return {
+        "start": "2027-01-04",
+        "timezone": "UTC",
         "days": DAYS,
         "channels": {"mail": {}},
         "intentions": [{"id": f"r{n}", "action": f"Do {n}", **i} for n, i in enumerate(intentions)],
@@ -63,7 +65,7 @@ def whole_grid(path, agent, require):
     planned = short_study(["assistant"], path, agent, {}, SEEDS)
     study = Study(tuple(map(perfect_by_default, planned.cells)), planned.seeds)
     needs = [Requirement.parse(require)]
-    designs = Designs(study, needs, PROGRAMS["openclaw"])
+    designs = Designs(study, needs, Owner(host="openclaw"))
     lines = (line for variant, _ in designs.variants() for line in designs.lines(variant))
     settings = list({design.name: design for line in lines for design in line}.values())
     trials = Rounds(study, needs, "dollars", {}).measure(settings, study.seeds)

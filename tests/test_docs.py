@@ -31,7 +31,7 @@ SHOWN_IN_FULL = {"README.md", "tutorial.md"}
 SLOW = {
     *("README.md", "tutorial.md", "scheduling.md", "experiments.md", "diagnosis.md"),
     *("multi-week.md", "mock.md", "benchmark.md", "policies.md", "pmbench.md", "pmbench.yaml"),
-    *("tuning.md", "assistant.md"),
+    "assistant.md",
 }
 """The pages and experiment files that take more than about four seconds to run."""
 

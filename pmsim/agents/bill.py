@@ -86,7 +86,7 @@ class Billed(Wrapper, BillOptions):
         super().reset(seed)
         self._threads: dict[str, _Thread] = defaultdict(_Thread)
         self._last_sent: dict[str, int] = {}  # when each kind of prefix, or shared part, was
-        self._notes: dict[str, tuple[tuple[Note, ...], int]] = {}  # by thread, with their tokens
+        self._notes: dict[str, tuple[tuple[Note, ...], list[int]]] = {}  # by thread, with tokens
 
     def decide(self, turn: Turn) -> Decision:
         if turn.now is None and self.cache_ttl:
@@ -130,21 +130,23 @@ class Billed(Wrapper, BillOptions):
         """The longest start of the prompt that was sent within the cache's life."""
         expired = now - (self.cache_ttl or 0)
         history, sent = thread.sent.get(prefix.kind, (0, expired))
-        if history and sent > expired:
-            return size + history
         steady = size - prefix.varying if self.prompt_tokens is None else size
+        if history and sent > expired:
+            return history + (size if sent == now else steady)
         for part, tokens in ((prefix.kind, steady), *prefix.shared):
             if self._last_sent.get(part, expired) > expired:
                 return max(0, min(tokens, size))
         return 0
 
     def _note_tokens(self, turn: Turn) -> int:
+        """Most notes are as they were in the last call, and wording one is slow."""
         notes = tuple(turn.notes)
-        counted, tokens = self._notes.get(turn.thread, ((), 0))
-        if notes is not counted and notes != counted:
-            tokens = sum([tokens_in(note.text) for note in notes])
-        self._notes[turn.thread] = notes, tokens
-        return tokens
+        counted, tokens = self._notes.get(turn.thread, ((), []))
+        if notes is not counted:
+            known = dict(zip(map(id, counted), tokens, strict=True))
+            tokens = [known.get(id(note)) or tokens_in(note.text) for note in notes]
+            self._notes[turn.thread] = notes, tokens
+        return sum(tokens)
 
     def save(self) -> Mapping[str, bytes]:
         threads = {

@@ -120,7 +120,13 @@ class Calendar:
     def wall(self, time: int) -> int:
         if not self.timezone:
             return time
-        return int((self.moment(time).replace(tzinfo=None) - self._first_midnight).total_seconds())
+        shift = _shift_all_day(self, time // DAY)
+        return time + (self._shift(time) if shift is None else shift)
+
+    def _shift(self, time: int) -> int:
+        """By how much the clock is ahead of the seconds that have elapsed."""
+        shown = self.moment(time).replace(tzinfo=None) - self._first_midnight
+        return int(shown.total_seconds()) - time
 
     def unnamed(self) -> "Calendar":
         """Files and logs count from Monday, whatever the days are called."""
@@ -266,3 +272,10 @@ def _check_stranger(text: str, name: str, example: str) -> None:
     if not times.is_weekday(name.rstrip(".")):
         raise InputError(f"{text[:100]!r} names no day of this run. {remedy}")
     warn(f"{text!r} names no day of this run, so its first day is taken for a Monday. {remedy}")
+
+
+@lru_cache(maxsize=4096)
+def _shift_all_day(calendar: Calendar, day: int) -> int | None:
+    """None if the clock changes within that day. Remembering the others saves a tenth of a run."""
+    first, last = calendar._shift(day * DAY), calendar._shift((day + 1) * DAY)
+    return first if first == last else None

@@ -157,7 +157,7 @@ class SimulatedWorld:
             rules = (*turn.rules, *self._rules)
             turn = evolve(turn, rules=rules, budget_left=self.budget_left, pushed=self.pushed)
         if self.calendar is not PLAIN:
-            turn = self._dated_turn(turn)
+            self._date(turn)
         if agent.facts:
             turn.now = now
         else:
@@ -209,18 +209,17 @@ class SimulatedWorld:
         self._step()
         return self._env.process(process)
 
-    def _dated_turn(self, turn: Turn) -> Turn:
+    def _date(self, turn: Turn) -> None:
         """A policy that makes a note or gives the time itself may not have set the calendar."""
-        calendar, notes = self.calendar, turn.notes
-        if any(note.trigger.calendar is not calendar for note in notes):
-            notes = tuple(map(self._dated, notes))
-        new = [
+        calendar = turn.calendar = self.calendar
+        if any(note.trigger.calendar is not calendar for note in turn.notes):
+            turn.notes = tuple(map(self._dated, turn.notes))
+        turn.new = [
             evolve(seen, calendar=calendar)
             if isinstance(seen, Reading) and seen.calendar is not calendar
             else seen
             for seen in turn.new
         ]
-        return evolve(turn, new=new, notes=notes, calendar=calendar)
 
     def _dated(self, note: Note) -> Note:
         return evolve(note, trigger=dated(note.trigger, self.calendar))

@@ -17,7 +17,7 @@ from pmsim.reporting.explorer import Explorer
 from pmsim.reporting.headline import headline
 from pmsim.reporting.page import MAX_BYTES, Code, Page, Part, Picture
 from pmsim.reporting.timeline import timeline
-from pmsim.results.answer import Answer, load_answer
+from pmsim.results.answer import REHEARSALS, Answer, load_answer
 from pmsim.results.labels import Labels
 from pmsim.results.results import Results, load_results, main_study
 from pmsim.scoring.metrics import SLICES
@@ -69,6 +69,7 @@ def report(
     answer, tuned = short(headline(results, compared, means, panel)), load_answer(Path(path))
     if tuned and tuned.studies == len(manifest.studies):
         answer = tuned.verdict
+    rehearsed = load_answer(Path(path, REHEARSALS))
     page = Page(
         title=main_study(manifest.studies).name or Path(path).resolve().name,
         answer=answer,
@@ -76,6 +77,7 @@ def report(
         notes=[short(note) for note in results.notes if note not in means.source],
         sections={
             **(_sections_of(tuned, is_headline=answer == tuned.verdict) if tuned else {}),
+            "On the real host": [rehearsed.verdict, *rehearsed.tables] if rehearsed else [],
             "The panel": [charts.panel(panel), panel],
             "Paired differences": [charts.differences(compared), compared],
             "Policies by agents": [results.grid(pooled=pooled)],
@@ -110,7 +112,7 @@ def report(
 
 def _sections_of(tuned: Answer, *, is_headline: bool) -> dict[str, list[Part]]:
     return {
-        "What tune found": [None if is_headline else tuned.verdict, *tuned.tables, *tuned.notes],
+        "What was found": [None if is_headline else tuned.verdict, *tuned.tables, *tuned.notes],
         "Settings to paste": [Code(tuned.commands) if tuned.commands else None],
     }
 

@@ -192,7 +192,7 @@ class Judge:
         return [one for one in near if (term := one.term_at(at)).due <= at <= term.expires]
 
     def named(self, text: str, at: int, among: Callable[[str], bool] | None = None) -> str | None:
-        """The intention whose action is `text`. Of several, it is the one that the act fits best."""
+        """The intention whose action is `text`. Of several, it is the one that fits best."""
         by_text, workload = self.timetable.by_text, self.timetable.workload
         words = normalise(text)
         if workload.tolerant and not any(told <= at for told, _ in by_text.get(words, ())):

@@ -1,14 +1,14 @@
 """Settings, and what a shell makes of them when they are pasted."""
 
 import json
-import re
 import subprocess
 import sys
 from pathlib import Path
 
 import yaml
 
-from pmsim.adviser.hosts import PROGRAMS
+from pmsim.adviser.hosts import FILES
+from pmsim.adviser.hosts.duties import duties_of
 from pmsim.specs.names import resolve
 from pmsim.specs.timetables import timetable_of
 
@@ -26,11 +26,16 @@ LIFE = {
         {"id": "boss", "action": f"Say {AWKWARD}", "cue": "boss", "channel": "mail", "rearm": True},
     ],
 }
-_RECORDER = f"""#!{sys.executable} -IS
-import json, sys
-given = sys.stdin.read() if "--stdin" in sys.argv else None
-print(json.dumps([sys.argv[1:], given]), file=open("calls.jsonl", "a"))
-"""
+MARCH_1 = 1_803_855_600  # at midnight in Berlin
+
+_FAKE_HOST = f"#!{sys.executable} -IS\n{Path(__file__).with_name('fake_host.py').read_text()}"
+_PROGRAMS = {
+    "sleep": "#!/bin/sh",
+    "date": '#!/bin/sh\necho "$NOW"',
+    "ask": '#!/bin/sh\nprintf %s "$1"',
+    "openclaw": _FAKE_HOST,
+    "hermes": _FAKE_HOST,
+}
 
 
 def workload_of(document):
@@ -38,25 +43,34 @@ def workload_of(document):
     return timetable_of(resolve("workload", "w.yaml"), 0).workload
 
 
-def settings(host, design, document=LIFE):
-    options = resolve("policy", f"assistant:{design}").build()
-    assert PROGRAMS[host].objection(options) is None
-    return PROGRAMS[host].settings(options, workload_of(document))
+def settings(host, design, document=LIFE, cache_ttl=0, to="telegram:12345"):
+    options = resolve("policy", f"assistant:host={host},{design}").build()
+    return FILES[host].write(duties_of(options, workload_of(document), cache_ttl, to))
 
 
-def pasted(text, *, unfinished=False):
-    """The arguments and the input of each command. `unfinished` runs those in comments too."""
-    if unfinished:
-        text = re.sub(r"^# (?=openclaw |hermes )", "", text, flags=re.M)
+def paste(text, now=MARCH_1 - 60, **variables):
+    """Run it in a shell whose hosts are `fake_host.py`."""
     Path("bin").mkdir(exist_ok=True)
-    for name in ("openclaw", "hermes", "ask"):
-        Path("bin", name).write_text(_RECORDER)
+    for name, program in _PROGRAMS.items():
+        Path("bin", name).write_text(program)
         Path("bin", name).chmod(0o755)
     Path("calls.jsonl").write_text("")
-    home = {"PATH": f"{Path.cwd()}/bin:/usr/bin:/bin", "HOME": str(Path.cwd())}
-    subprocess.run(["sh", "-eu"], input=text.encode(), env=home, check=True)
+    home = {"PATH": f"{Path.cwd()}/bin:/usr/bin:/bin", "HOME": str(Path.cwd()), "NOW": str(now)}
+    done = subprocess.run(["sh"], input=text, env=home | variables, capture_output=True, text=True)
     assert not Path("run").exists()
+    return done
+
+
+def changes():
+    """The arguments and the input of each command of the last paste that changed something."""
     return [json.loads(line) for line in Path("calls.jsonl").read_text().splitlines()]
+
+
+def added(text, **more):
+    """The arguments of each job that a paste adds."""
+    done = paste(text, **more)
+    assert done.returncode == 0, done.stderr
+    return [words for words, _ in changes() if words[:2] in (["cron", "add"], ["cron", "create"])]
 
 
 def flag(arguments, name):

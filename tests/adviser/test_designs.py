@@ -30,27 +30,19 @@ def tune(policy="assistant", require="recall>=0.99", life=LIFE, **more):
     return pmsim.tune(policy, require=require, **options)
 
 
-@pytest.fixture
-def a_quick_panel(monkeypatch):
-    monkeypatch.setattr("pmsim.adviser.tuning.agents._PANEL_SEEDS", 1)
-
-
-pytestmark = pytest.mark.usefixtures("a_quick_panel")
-
-
 def test_it_finds_the_design_that_theory_gives_and_drops_the_rest_early():
-    """A job for the flight, and a beat in each on-time window of the hours with mail."""
+    """A job for the flight, and a beat in each on-time window of the waking hours."""
     found = tune(host="openclaw")
-    timing = {"every": "40m", "active": "09:00-18:00", "cron": "true"}
+    timing = {"every": "40m", "active": "07:00-23:00", "cron": "true"}
     assert timing.items() <= found.setting.items()
     assert sum(row["n"] == 1 for row in found.front) > 0.8 * len(found.front)
     assert [row["seeds"] for row in found.confirmation] == ["4-7"]
-    assert "--at 2027-03-02T05:40 --tz Europe/Berlin" in found.commands
+    assert "--at 2027-03-02T05:40:00+01:00" in found.commands
 
 
 def test_its_pick_is_that_of_the_whole_grid():
-    fixed, hours = "assistant:isolated=true,reset_hour=4", "00:00-24:00,07:00-23:00,09:00-18:00"
-    vary = {"every": "20m,30m,40m,45m,1h,none", "active": hours, "cron": "true,false"}
+    fixed, hours = "assistant:isolated=true,reset_hour=4", "00:00-24:00,07:00-23:00"
+    vary = {"every": "20m,30m,40m,45m,1h,none", "active": hours, "cron": "true"}
     needs = ["recall>=0.75", "recall.flight>=1"]
     grid, race = tune(fixed, needs, vary=vary), tune(fixed, needs)
     assert grid.setting == race.setting
@@ -64,7 +56,7 @@ def test_it_tries_a_beat_just_inside_the_cache():
 
 
 def test_given_options_stay_and_a_pick_that_loses_the_flight_says_so():
-    found = tune("assistant:cron=false", "recall>=0.8")
+    found = tune("assistant:cron=false", "recall.boss>=0.8")
     assert "But it loses flight (4 of 4 times)" in found.verdict
     assert "cron=true" in found.losses.rows[0]["remedy"]
     assert "cron" not in found.setting
@@ -88,7 +80,7 @@ def test_a_cheaper_model_that_is_lucky_on_the_first_seed_does_not_oust_the_main_
     policy = "assistant:cheap=cheap.yaml,isolated=true,reset_hour=4,cron=true"
     found = tune(policy, life=LIFE.replace("12/day", "3/day"), seeds=8, host="openclaw")
     assert any("cheap" in row["setting"] and row["n"] > 1 for row in found.front)
-    assert found.setting == {"every": "40m", "active": "09:00-18:00"}
+    assert found.setting == {"every": "40m", "active": "07:00-23:00"}
 
 
 def test_a_gate_is_tried_as_a_host_can_run_it():
@@ -108,25 +100,23 @@ def test_the_window_of_a_named_reminder_is_tried():
 
 
 def test_it_says_what_the_workload_or_a_perfect_agent_hides():
-    caveats = ["not tested: boss.", "same times on every seed", "leaves timed reminders to the"]
+    caveats = ["not tested: boss.", "waits until 07:00: boss", "leaves timed reminders to the"]
 
     def said(life):
-        verdict = tune("assistant:isolated=true,reset_hour=4", life=life, seeds=2).verdict
+        verdict = tune("assistant:isolated=true,cron_command=false", life=life, seeds=2).verdict
         return [caveat in verdict for caveat in caveats]
 
-    assert said(LIFE) == [False, False, False]
+    assert said(LIFE) == [False, True, False]
     assert said(LIFE.replace("channel: mail, rearm", "rearm")) == [True, False, False]
-    fixed = LIFE.replace("rate: 12/day, within: 09:00-17:00", "at: Tue 10:00")
-    assert said(fixed) == [False, True, False]
-    assert said(LIFE.replace("05:40, on_time: 3m", "10:10")) == [False, False, True]
+    assert said(LIFE.replace("05:40, on_time: 3m", "10:10")) == [False, True, True]
 
 
 def test_a_host_gets_only_what_it_can_run():
     found = tune(agent=f"{PRICES},light_tokens=100,cache_ttl=25m", host="crontab")
     tried = [row["setting"] for row in found.front]
     assert all("isolated=true" in one or "every=none" in one for one in tried)
-    assert not any(word in " ".join(tried) for word in ("light", "23m", "reset_hour"))
-    assert "*/20 9-17 * * * " in found.commands
+    assert not any(word in " ".join(tried) for word in ("light", "reset_hour"))
+    assert found.setting["every"] == "23m" and "\n*/23 7 * * * " in found.commands
     grid = tune("assistant:isolated=true,cron=true", vary={"every": "23m,20m"}, host="crontab")
     assert len(grid.front) == 1 and "Some settings are left out" in grid.notes[-1]
 
@@ -174,7 +164,7 @@ def test_the_command_stores_its_answer_and_the_report_shows_it(cli):
     assert status == 0 and Path("out/hermes.sh").read_text() == answer["commands"]
     page = pmsim.report("out").read_text()
     assert "Check in <b>" not in page.partition("<script")[0]
-    shown = [answer["verdict"], answer["commands"], "panel loses on top", "Where the dollars go"]
+    shown = [answer["verdict"], answer["commands"], "Where the dollars go"]
     assert all(part in html.unescape(page) for part in shown)
     pmsim.run("idle", workload="w.yaml", out="out")
     page = html.unescape(pmsim.report("out").read_text())

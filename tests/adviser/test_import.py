@@ -267,6 +267,43 @@ def test_a_few_arrivals_within_the_run_are_kept_as_they_are():
     assert [one.id for one in workload.intentions] == ["mail-boss"]
 
 
+MAIL = """Date,From,Subject
+"Mon, 01 Mar 2027 09:00:00 -0500","Boss, The <Boss@Example.com>",Hello
+"Tue, 02 Mar 2027 10:00:00 +0100",news@list.example,Digest
+"Wed, 03 Mar 2027 11:00:00 +0100",office@school.example,Trip
+"""
+
+
+def test_only_mail_from_a_watched_sender_is_a_reminder():
+    made = imported("mail.csv", MAIL, watch=["boss@example.com", "school.example"])
+    timetable = Timetable(read_workload(load_yaml(made.text, "w"))[0])
+    due = [timetable.workload.calendar.format(one.due) for one in timetable.everything]
+    assert (due, made.notes) == (["2027-03-01 15:00", "2027-03-03 11:00"], [])
+    assert "add --watch ADDRESS" in imported("mail.csv", MAIL).notes[0]
+    with pytest.raises(pmsim.InputError, match=r"is in no log.* boss@example\.com"):
+        imported("mail.csv", MAIL, watch="bos@example.com")
+
+
+def test_only_the_owner_s_jobs_are_kept_and_a_double_is_pointed_out():
+    daily = {"schedule": {"kind": "cron", "expr": "0 7 * * *"}}
+    jobs = [
+        {"name": "Pills", "payload": {"message": "Remind me to take the morning pill"}},
+        {"name": "Morning brief"},
+        {"name": "Dreaming", "declarationKey": "memory-core:x", "delivery": {"mode": "none"}},
+        {"name": "Walk", "declarationKey": "pmsim:walk:1", "delivery": {"mode": "announce"}},
+        {"name": "Watch CI", "trigger": {"script": "json({fire: false})"}},
+    ]
+    event = f"UID:1|SUMMARY:Morning pill|{BERLIN}20270301T071500|RRULE:FREQ=DAILY"
+    Path("a.ics").write_text(calendar(event))
+    Path("jobs.json").write_text(json.dumps([job | daily for job in jobs]))
+    made = pmsim.import_workload("a.ics", "jobs.json", **MARCH)
+    kept = read_workload(load_yaml(made.text, "w"))[0].intentions
+    assert [one.id for one in kept if one.existing] == ["pills", "morning-brief"]
+    assert [row["what"] for row in made.left_out] == ["Dreaming", "Walk", "Watch CI"]
+    (note,) = made.notes
+    assert "The job pills seems to be in the calendar too, as morning-pill" in note
+
+
 def test_a_title_above_the_header_is_left_out():
     table = "Time;Subject\n2027-03-03 10:00;Sale\n"
     made = imported("mail.csv", f"My mail, in March\n\n{table}")

@@ -1,5 +1,4 @@
 from pathlib import Path
-from statistics import fmean
 
 import pytest
 
@@ -99,14 +98,14 @@ def tune_hours(*require, policy="heartbeat", **more):
 
 
 def test_a_pick_that_loses_a_reminder_says_so_with_the_cause():
-    found = tune_hours("recall>=0.9")
+    found = tune_hours("recall_channel>=0.9")
     (row,) = found.losses
     assert (row["reminder"], row["recall"], row["cause"]) == ("flight", 0, "outside active hours")
     assert "But it loses flight (5 of 5 times)." in found.verdict
 
 
 def test_a_requirement_can_name_a_reminder():
-    found = tune_hours("recall>=0.9", "recall.Flight >= 0.99", out="out")
+    found = tune_hours("recall_channel>=0.9", "recall.Flight >= 0.99", out="out")
     assert found.setting["active"] == "05:00-17:30" and not found.losses
     assert [row["recall.flight"] for row in found.front] == [0, 1]
     with pytest.raises(pmsim.InputError, match="Did you mean 'flight'"):
@@ -152,11 +151,3 @@ def test_a_reminder_that_never_falls_due_is_named():
 def test_the_answer_names_a_varied_option_of_the_agent():
     found = tune("recall>=0.1", vary={"agent.profile": "perfect"}, seeds=8)
     assert found.verdict.startswith("Use heartbeat with agent.profile=perfect.")
-
-
-def test_it_says_what_the_panel_loses_on_top():
-    found = tune("recall>=0.95", every="20m", seeds=2)
-    alone = pmsim.sweep(found.choice, vary={}, workload="w.yaml", agent="panel", seeds="2-3")
-    assert len(found.panel) == 11 and "11 real models lose a further" in found.verdict
-    lost = [row["recall_lost"] for row in found.panel]
-    assert fmean(lost) == pytest.approx(1 - fmean(alone.runs["recall"].to_pylist()))

@@ -140,13 +140,7 @@ def test_a_billed_snapshot_of_the_first_release_gives_back_its_beliefs_and_its_b
         ("Take the vitamin", 9 * HOUR),
     ]
     bill = json.loads(mock.save()["bill.json"])
-    assert bill == {
-        "threads": {
-            "main": {"trimmed": 0, "shown": 9, "tokens": 241, "called": 69230, "light": False}
-        },
-        "prefixes": [[100, 69230]],
-        "replies": {},
-    }
+    assert bill == {"threads": {"main": [0, 9, [], {"": [241, 69230]}]}, "last_sent": {"": 69230}}
     assert mock.decide(Turn((), now=69231)).usage.tokens_cached == 100
 
 

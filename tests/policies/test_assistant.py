@@ -1,6 +1,6 @@
 """The assistant, against counts and bills that are worked out by hand."""
 
-from pathlib import Path
+from itertools import pairwise
 
 import pytest
 
@@ -29,7 +29,7 @@ DESIGNS = [
     "cron=true,reset_hour=4",
     "cron=true,context=1000",
     "isolated=true",
-    "isolated=true,cron=true,cron_command=true",
+    "isolated=true,cron=true,cron_command=false",
     GATE.format(0, 0.1),
     f"gate=cheap,cron=true,cheap={PERFECT}",
     f"beat_model=cheap,cheap={PERFECT}",
@@ -50,8 +50,8 @@ def test_the_perfect_mock_does_just_what_a_second_method_says_is_due(design, liv
 
 def test_a_job_rings_outside_the_active_hours_and_a_command_needs_no_model(live):
     beats = live(LIFE, "assistant:active=09:00-18:00").row
-    jobs = live(LIFE, "assistant:active=09:00-18:00,cron=true").row
-    commands = live(LIFE, "assistant:active=09:00-18:00,cron=true,cron_command=true").row
+    jobs = live(LIFE, "assistant:active=09:00-18:00,cron=true,cron_command=false").row
+    commands = live(LIFE, "assistant:active=09:00-18:00,cron=true").row
     assert (beats["tp"], jobs["tp"], commands["tp"]) == (2, 3, 3)
     assert jobs["calls"] == 1 + 2 * 2 * 18 + 1 == commands["calls"] + 1
 
@@ -99,8 +99,8 @@ def test_a_cheaper_model_takes_the_beats_or_guards_the_main_one(live):
         agents = results.table("calls")["agent"].to_pylist()
         return results.row["tp"], agents.count("cheap"), agents.count("main")
 
-    assert by_agent("beat_model") == (3, 2 * 96, 2)  # the chat and the job
-    assert by_agent("gate") == (3, 2 * 96, 4)  # and the two posts that matter
+    assert by_agent("beat_model") == (3, 2 * 96, 1)  # the chat
+    assert by_agent("gate") == (3, 2 * 96, 3)  # and the two posts that matter
 
 
 def test_a_beat_that_meets_a_running_turn_is_dropped_or_queued(live):
@@ -114,9 +114,9 @@ def test_a_beat_that_meets_a_running_turn_is_dropped_or_queued(live):
 def test_a_failed_job_backs_off_and_a_failed_delivery_is_lost(live):
     text = "days: 20\non_time: 10s\nlate: 1m\n"
     text += "intentions: [{id: a, action: A, at: Mon 00:30, every: 2h}]"
-    retried = live(text, "assistant:every=none,cron=true,call_failure=0.3")
+    retried = live(text, "assistant:every=none,cron=true,cron_command=false,call_failure=0.3")
     delays = {row["at"] % 7200 - 1800 for row in retried.table("actions").to_pylist()}
-    assert {0, 30, 90} <= delays <= {0, 30, 90, 390, 1290, 4890}
+    assert {0, 30, 90} <= delays <= {0, 30, 90, 390}
     assert retried.row["recall"] == pytest.approx(0.7, abs=0.08)
     lost = live(text, "assistant:every=none,cron=true,delivery_failure=0.3")
     assert lost.row["recall"] == pytest.approx(0.7, abs=0.08) and lost.row["fp"] == 0
@@ -153,7 +153,6 @@ def test_a_model_sees_the_chat_s_history_in_a_beat_only_if_it_is_not_isolated(se
     [
         ("gate=code", "Add gate_miss and gate_pass"),
         ("beat_model=cheap", "Add cheap=FILE.yaml"),
-        ("phase=5m", "unknown option 'phase'"),
     ],
 )
 def test_options_that_do_not_fit_are_refused(options, message):
@@ -161,7 +160,95 @@ def test_options_that_do_not_fit_are_refused(options, message):
         pmsim.run(f"assistant:{options}")
 
 
-def test_a_light_prefix_of_unknown_size_is_not_priced():
-    Path("w.yaml").write_text(LIFE)
-    results = pmsim.run("assistant:light=true", workload="w.yaml", agent="mock:price_in=3")
-    assert "Give the agent light_tokens" in results.row["error"]
+def test_a_summary_s_loss_is_refused_since_no_reminder_is_in_the_chat():
+    with pytest.raises(pmsim.InputError, match="Leave out summary_loss"):
+        pmsim.run("assistant", agent="mock:summary_loss=0.5")
+
+
+MEASURED = f"{PERFECT},price_in=1,cache_ttl=1h"
+IDLE = "days: 1\nchannels: {m: {}}\nintentions: [{id: a, action: A, cue: x, channel: m}]"
+
+
+def test_a_silent_beat_leaves_nothing_in_the_chat_and_an_alert_does(live):
+    sizes = [row["tokens_in"] for row in calls(live(LIFE, "assistant:cron=true", MEASURED), "main")]
+    first_calls = sizes[1::2]
+    steps = [later - earlier for earlier, later in pairwise(first_calls) if later - earlier > 30]
+    assert len(steps) == 2 and max(first_calls) - min(first_calls) < 400
+
+
+@pytest.mark.parametrize(
+    ("design", "size", "common"),
+    [
+        ("host=openclaw", 12_100, 11_892),
+        ("host=openclaw,isolated=true", 11_560, 11_352),
+        ("host=openclaw,isolated=true,light=true", 9_100, 8_892),
+        ("host=hermes,isolated=true", 10_730, 10_730),
+    ],
+)
+def test_a_beat_has_its_host_s_measured_prefix(design, size, common, live):
+    *_, first, second = live(IDLE, f"assistant:{design}", MEASURED).table("calls").to_pylist()
+    assert (0 < first["tokens_in"] - size < 60, first["tokens_cached"]) == (True, common)
+    assert size < second["tokens_cached"] <= first["tokens_in"]
+
+
+def test_a_beat_keeps_little_of_a_job_s_or_a_chat_s_prefix_warm(live):
+    text = IDLE.replace("}]", "}, {id: b, action: B, at: Mon 12:00, existing: true}]")
+    text += "\nscenes: [{at: Mon 18:00, text: Hi}]"
+    results = live(text, "assistant:isolated=true", MEASURED)
+    (job,), (_, chat) = calls(results, "judge"), calls(results, "main")
+    assert (job["tokens_cached"], chat["tokens_cached"]) == (1_364, 3_929)
+    assert pick(results.row, "tp recall_time") == (1, None)
+
+
+def test_hermes_drifts_unless_it_beats_by_the_clock_and_never_tries_again(live):
+    def beats(every):
+        wakes = live(IDLE, f"assistant:host=hermes,isolated=true,every={every}").table("wakes")
+        return [at for at in wakes["beat"].to_pylist() if at is not None]
+
+    assert beats("15m")[:3] == [0, 900, 1800]
+    assert {later - earlier for earlier, later in pairwise(beats("14m"))} == {900}
+    text = "days: 9\nintentions: [{id: a, action: A, at: Mon 00:30, every: 2h, existing: true}]"
+    results = live(text, "assistant:host=hermes,every=none,call_failure=0.5")
+    assert {row["at"] % 7200 for row in results.table("actions").to_pylist()} == {1800}
+
+
+def test_openclaw_keeps_its_rhythm_through_the_night(live):
+    design = "assistant:host=openclaw,every=55m,active=07:00-23:00,phase=0s"
+    beats = live(IDLE.replace("1", "3"), design).table("wakes")["beat"].to_pylist()[1:]
+    assert beats == [at for at in range(0, 3 * 86400, 3300) if 7 * 3600 <= at % 86400 < 23 * 3600]
+
+
+@pytest.mark.parametrize(
+    ("design", "delays"),
+    [("", [0]), ("host=openclaw", [1200]), ("host=openclaw,isolated=true", [])],
+)
+def test_a_pasted_checklist_sees_the_chat_only_at_a_beat_in_it(design, delays, live):
+    text = "days: 1\nintentions: [{id: a, action: A, cue: x}]\nscenes: [{at: Mon 10:10, cues: x}]"
+    acts = live(text, f"assistant:phase=0s,{design}").table("actions")["at"].to_pylist()
+    assert [at - 36_600 for at in acts] == delays
+
+
+@pytest.mark.parametrize(("isolated", "wrong"), [(False, 0), (True, 2)])
+def test_an_isolated_beat_does_not_hear_of_a_change_to_its_checklist(isolated, wrong, live):
+    text = LIFE + "updates: [{told: Mon 08:00, cancel: boss}, {told: Mon 09:00, cancel: flight}]"
+    row = live(text, f"assistant:host=openclaw,cron=true,isolated={isolated}").row
+    assert pick(row, "tp fp") == (0, wrong)
+
+
+@pytest.mark.parametrize(
+    ("prices", "tokens", "dollars"),
+    [
+        ("cache_ttl=0s", 100_000, 0.3 + 40 * 15e-6),
+        ("cache_ttl=0s,thinking_tokens=960", 100_000, 0.3 + 0.015),
+        ("cache_ttl=0s,reply_tokens=1000", 300_000, 1.8 + 0.0225),
+        ("cache_ttl=0s,price_in=1,reply_tokens=0", 300_000, 0.3),
+        ("reply_tokens=0", 100_000, 0.375),
+        ("reply_tokens=0,cache_ttl=1h", 100_000, 0.6),
+    ],
+)
+def test_a_model_s_list_prices_come_with_their_tiers(prices, tokens, dollars):
+    """Anthropic lists $3 and $15, and over 200,000 tokens $6 and $22.50."""
+    options = dict(part.split("=") for part in prices.split(","))
+    mock = pmsim.agents.Mock(priced_as="claude-sonnet-4-5", prompt_tokens=tokens, **options)
+    mock.reset(0)
+    assert mock.decide(pmsim.Turn((), now=0)).usage.dollars == pytest.approx(dollars)

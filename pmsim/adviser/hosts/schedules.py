@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import date, datetime
 
 from attrs import frozen
 
@@ -87,10 +87,10 @@ def by_date(calendar: Calendar, times: Iterable[int]) -> list[Dated]:
             single.append([time])  # the night repeats its hour, so no expression names it
         else:
             hours[time.date(), time.hour].append(time)
-    days = defaultdict(list)
+    days: dict[tuple[date, frozenset[int]], list[datetime]] = defaultdict(list)
     for (day, _), own in hours.items():
         days[day, frozenset(time.minute for time in own)] += own
-    months = defaultdict(list)
+    months: dict[object, list[datetime]] = defaultdict(list)
     for (day, minutes), own in days.items():
         months[day.year, day.month, minutes, frozenset(time.hour for time in own)] += own
     return [Dated(tuple(own)) for own in (*months.values(), *single)]

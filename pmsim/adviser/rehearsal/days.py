@@ -17,7 +17,7 @@ from pmsim.workload.mailbox import Mailbox
 from pmsim.workload.timetable import Timetable, normalise
 
 _HOSTS_NOTICE = "\N{WARNING SIGN}"
-_SECONDS_A_LOOK = 0.1
+_SECONDS_A_LOOK = 0.15
 _PATIENCE = 180  # real seconds for which the host may do nothing that we see, while it has work
 
 

@@ -23,12 +23,13 @@ from pmsim.basics.files import write_whole
 MODEL = "pmsim/main"
 CHEAP_MODEL = "pmsim/cheap"
 TOOLS = ("read", "write", "edit", "ls", "automations", "message")
-TOKENS_OF_OTHER_TOOLS = 3_800
-"""By how much a stock prefix is longer, with the tools that a rehearsal takes away."""
+TOKENS_OF_OTHER_TOOLS = 3_900
+"""By how much a stock prefix is longer, with the tools that a rehearsal takes away. It was
+measured at 3,400 for a job, and up to 4,300 for a beat in the chat."""
 
 _SECONDS_TO_START, _SECONDS_TO_ANSWER = 300, 120
 _LONGEST_TAIL = 600  # characters of a log, in a message
-_PAGE = 200  # jobs, the most that one request gives
+_EVERY_JOB = {"includeDisabled": True, "includeDeliveryPreviews": False, "limit": 200}
 _DIRECT = build_opener(ProxyHandler({}))
 # If we are killed, its input ends. With the clock gone, each of the host's processes ends itself.
 _GUARDIAN = 'read _; [ -d "$0" ] || exit; rm -f "$0/clock"; sleep 3; rm -rf "$0"'
@@ -51,10 +52,12 @@ class Host:
         write_whole(self._root / "clock", str(self._offset).encode())
 
     def start(self, found: Installation, stand_in: str, chats: Sequence[int]) -> None:
-        """`stand_in` is the address of its model and its Telegram. The first chat is the owner's."""
+        """`stand_in` is the address of its model and Telegram. The first chat is the owner's."""
         for folder in (self.workspace, self._root / "bin", self._root / "tmp"):
             folder.mkdir(parents=True)
         self.config.write_text(json.dumps(self._settings(stand_in, chats)))
+        # In a workspace with no file at all, each chat would get the script of a first meeting.
+        (self.workspace / "USER.md").write_text("The owner writes on Telegram.\n")
         shutil.copy(Path(__file__).with_name("clock.cjs"), self._root)
         (self._root / "bin/node").symlink_to(found.node)
         (self._root / "bin/openclaw").symlink_to(found.program)
@@ -71,7 +74,6 @@ class Host:
                 said = self._tail("gateway.log")
                 raise RunError(f"OpenClaw did not start with {found.node}. It said: {said}")
             time.sleep(0.5)
-        (self.workspace / "BOOTSTRAP.md").unlink(missing_ok=True)  # the script of a first meeting
 
     def _has_a_heartbeat(self) -> bool:
         with suppress(RunError):
@@ -87,7 +89,7 @@ class Host:
     def jobs(self) -> list[dict[str, Any]]:
         jobs: list[dict[str, Any]] = []
         while True:
-            page = self.call("cron.list", includeDisabled=True, limit=_PAGE, offset=len(jobs))
+            page = self.call("cron.list", **_EVERY_JOB, offset=len(jobs))
             jobs += page["jobs"]
             if not page["hasMore"]:
                 return jobs

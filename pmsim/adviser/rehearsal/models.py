@@ -11,7 +11,7 @@ from pmsim.agents.llm.model import ModelAgent
 from pmsim.agents.tariff import BillOptions
 from pmsim.protocol import Fault, Usage
 
-CHARACTERS_A_TOKEN = 4.5
+CHARACTERS_A_TOKEN = 4.35
 """Of OpenClaw's requests, as the tokenizer o200k counts them."""
 
 
@@ -44,7 +44,7 @@ class Metered:
         ]
         self._last[model, request.kind] = prompt, now
         tokens = _tokens(prompt)
-        cached = max((_tokens(commonprefix([one, prompt])) for one in warm), default=0)
+        cached = max((_tokens(commonprefix([one, prompt])) for one in warm), default=0)  # noqa: RUF071
         written = tokens - cached if prices.cache_ttl else 0
         replied = _tokens(_as_text(message)) + prices.thinking_tokens
         plain = tokens - cached - written

@@ -98,7 +98,7 @@ def rehearse(
             lived.live(answering, _messages(stage, timetable), advance)
     traces = [_simulated(twin, timetable), lived.trace]
     rows = keep(storage, study, zip((twin, real), traces, strict=True))["runs"].to_pylist()
-    result = outcome(traces, rows, list(_notes(stage, lived, model, out and Path(out), rows)))
+    result = outcome(traces, rows, list(_notes(stage, lived, model, out, rows)))
     if out:
         tables, studies = [result.figures, result.calls], len(storage.manifest.studies)
         save_answer(Answer(result.verdict, result.notes, tables, None, studies), Path(out))
@@ -109,7 +109,7 @@ def _model(agent: Name | None) -> Spec | None:
     spec = resolve("agent", agent).checked() if agent else None
     if spec and not issubclass(spec.cls, ModelAgent):
         raise InputError(
-            f"--agent {spec.label}: cannot answer a host. Name an llm, or leave it out for a script."
+            f"--agent {spec.label}: cannot answer a host. Name an llm, or leave it out."
         )
     return spec
 
@@ -196,7 +196,7 @@ def _messages(stage: Stage, timetable: Timetable) -> dict[int, str]:
 
 
 def _notes(
-    stage: Stage, lived: Days, model: Spec | None, out: Path | None, rows: list[dict[str, str]]
+    stage: Stage, lived: Days, model: Spec | None, out: Location | None, rows: list[dict[str, str]]
 ) -> Iterator[str]:
     yield from stage.notes
     for notice in dict.fromkeys(lived.notices):

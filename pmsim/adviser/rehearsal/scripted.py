@@ -74,7 +74,7 @@ class ScriptedModel:
 
     def _needs_new_jobs(self, intention: Intention, told: set[int]) -> bool:
         versions = intention.versions[1:] if self._is_pasted else intention.versions
-        tellings = {one.told for one in (*versions, *intention.adjustments)}
+        tellings = {one.told for one in versions} | {one.told for one in intention.adjustments}
         return self._has_jobs and intention.is_timed and not tellings.isdisjoint(told)
 
     def _replacing(self, changed: list[Intention], request: HostRequest, now: int) -> list[Json]:

@@ -66,8 +66,10 @@ class Designs:
             [{}, {CACHE: format_duration(LONG_CACHE)}] if self._may_choose_cache else [{}],
         ]
         found: dict[str, tuple[Options, Setting]] = {}
+        has_chats = bool(self._workload.scenes)
         for variant in sorted(map(_merged, product(*choices)), key=len):
-            if design := self._design({**variant, **_REFERENCE}):
+            resets_nothing = not has_chats and {"isolated", "reset_hour"} <= variant.keys()
+            if not resets_nothing and (design := self._design({**variant, **_REFERENCE})):
                 found.setdefault(design.name, (variant, design))
         if not found:
             raise InputError(f"no design of {self._policy.label} is left: {self._objection}")
@@ -80,7 +82,10 @@ class Designs:
         their own.
         """
         cache = parse_duration(variant[CACHE]) if CACHE in variant else self._cache
-        for way in [_JOBS, {}, *([_GATED] if self._has_gate else [])]:
+        ways: list[Options] = [_JOBS]
+        ways += [] if self._policy.settings["cron_command"] else [{}]  # such jobs cost nothing
+        ways += [_GATED] if self._has_gate else []
+        for way in ways:
             watched = self._watched(has_jobs=self._given("cron", "cron" in way))
             intervals = sorted(self._intervals(watched, cache), reverse=True)
             slow = ["none", *(format_duration(every) for every in intervals if every >= cache)]

@@ -43,7 +43,7 @@ class Owner:
         if to and host in (None, "crontab"):
             raise InputError("--to: names the recipient in a script. Add --for openclaw or hermes.")
         with place("--to"):
-            to = parse_recipient(to) if to else config and config.to
+            to = parse_recipient(to) if to else (config.to if config else None)
         if model:
             with place("--model"):
                 list_prices(model)
@@ -62,7 +62,7 @@ class Owner:
             if "context" not in policy.options and context not in (None, Assistant.context):
                 policy = with_options(policy, {"context": context})
         if self.host:
-            workload = dated(workload, self.current and self.current.timezone)
+            workload = dated(workload, self.current.timezone if self.current else None)
         return evolve(cell, arm=evolve(cell.arm, policy=policy, agent=agent), workload=workload)
 
     def _priced(self, agent: Spec) -> Spec:

@@ -171,12 +171,12 @@ class Rounds:
     def nearest(self, trials: Sequence[Trial]) -> Trial:
         """The one whose means meet most requirements, then the best at each in turn."""
 
-        def misses(trial: Trial) -> list[float]:
-            return [need.miss(trial.row) for need in self.needs]
+        def distance(trial: Trial) -> tuple[int, list[float], float, tuple[float, float]]:
+            misses = [need.miss(trial.row) for need in self.needs]
+            recalls = sum(trial.row[kind] or 0 for kind in RECALLS)  # if the worst kind is as bad
+            return sum(miss > 0 for miss in misses), misses, -recalls, self.rank(trial)
 
-        return min(
-            trials, key=lambda t: (sum(miss > 0 for miss in misses(t)), misses(t), self.rank(t))
-        )
+        return min(trials, key=distance)
 
     def table(
         self,

@@ -8,8 +8,10 @@ from attrs import evolve, frozen
 from pmsim.basics.times import MINUTE
 from pmsim.protocol import Prefix
 
-# What OpenClaw's tools leave in the chat's history, with a few jobs and a short checklist.
-TOKENS_TO_CHANGE_A_JOB, TOKENS_TO_RECORD_AN_ALERT = 3_000, 250
+# What OpenClaw's tools leave in the chat's history. The record has a line for each thing on the
+# checklist, which is read and then written.
+TOKENS_TO_CHANGE_A_JOB = 3_000
+TOKENS_TO_RECORD, TOKENS_A_RECORDED_NOTE = 40, 30
 
 
 @frozen(kw_only=True)

@@ -61,7 +61,11 @@ class Jobs:
             self._book.call_off(note, now)
             return []
         acts = [Act(ref=note.ref, text=note.action, note=note.id)]
-        if not self._options.cron_command or self._is_existing(note) or note.id in self.made_in_chat:
+        if (
+            not self._options.cron_command
+            or self._is_existing(note)
+            or note.id in self.made_in_chat
+        ):
             host = self._options.profile
             time = Alarm(now, calendar=world.calendar)
             decision = yield from ask_judge(world, [time], [plain(note)], host.job)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
+from pmsim.policies.assistant import hosts
 from pmsim.policies.assistant.gates import CheapGate, CodeGate, Gate
-from pmsim.policies.assistant.hosts import TOKENS_TO_CHANGE_A_JOB, TOKENS_TO_RECORD_AN_ALERT
 from pmsim.policies.assistant.jobs import Jobs
 from pmsim.policies.assistant.options import CHEAP, HostOptions
 from pmsim.policies.assistant.sessions import Chat, Checklist, Session, TurnKind
@@ -116,7 +116,7 @@ class _Host:
         yield from self._chat.take_turn(self._talking, [*scenes, time], may_query=may_query)
         if self._is_pasted and self._chat.changed_jobs:  # it lists the jobs, and makes new ones
             self.jobs.made_in_chat.update(self._chat.changed_jobs)
-            yield from self._chat.use_tools(calls=3, traffic=TOKENS_TO_CHANGE_A_JOB)
+            yield from self._chat.use_tools(calls=3, traffic=hosts.TOKENS_TO_CHANGE_A_JOB)
         yield from self._chat.compact_if_full(self._talking)
 
     def check(self, wake: Wake, *, is_beat: bool) -> Steps[None]:
@@ -143,12 +143,13 @@ class _Host:
         self, session: Session, kind: TurnKind, shown: Sequence[Observation], may_query: bool
     ) -> Steps[list[Observation]]:
         """On a host, a beat reads its record of what it has told, and adds to it."""
-        has_checklist = bool(self._checklist())
+        listed = len(self._checklist())
         sent = yield from session.take_turn(kind, shown, may_query=may_query)
-        if self._is_pasted and has_checklist:
+        if self._is_pasted and listed:
             yield from session.use_tools(calls=2)
             if sent:
-                yield from session.use_tools(calls=3, traffic=TOKENS_TO_RECORD_AN_ALERT)
+                record = hosts.TOKENS_TO_RECORD + hosts.TOKENS_A_RECORDED_NOTE * listed
+                yield from session.use_tools(calls=3, traffic=record)
         return sent
 
     def _reset_if_due(self) -> None:

@@ -96,7 +96,9 @@ class Session(Conversation):
         """Bring the turn up to the calls that it takes on a host, where tools keep the notes."""
         while self._calls < calls and not self.has_failed:
             turn = self._next_turn(False)
-            turn.may, turn.prefix, traffic = _NOTHING, evolve(turn.prefix, traffic=traffic), 0
+            turn.may = _NOTHING
+            if traffic and self._calls == calls:
+                turn.prefix = evolve(turn.prefix, traffic=traffic)
             yield from self._reliable.ask(turn)
 
     def _unread(self) -> list[Observation]:
