@@ -75,8 +75,10 @@ def test_no_call_is_over_the_context_and_compaction_is_paid_for(live):
 
 def test_a_daily_reset_drops_the_history_and_keeps_the_reminders(live):
     results = live(CHATTY, "assistant:reset_hour=4", BILLED)
-    first = next(row for row in calls(results, "main") if row["at"] >= (48 + 4) * 3600)
-    assert first["tokens_in"] < 10_600
+    wakes = [row for row in results.table("wakes").to_pylist() if row["at"] >= (48 + 4) * 3600]
+    chat = next(row["at"] for row in wakes if row["scenes"])
+    sizes = {row["at"]: row["tokens_in"] for row in calls(results, "main")}
+    assert sizes[chat] < 10_600 < sizes[wakes[0]["at"]]
     assert results.row["tp"] == 1
 
 

@@ -60,16 +60,14 @@ class Designs:
             takers += [{"beat_model": CHEAP}, {"gate": CHEAP}]
         choices: list[list[Options]] = [
             [{}, {"isolated": "true"}],
-            [{}, {"reset_hour": _RESET_HOUR}],
+            [{}, {"reset_hour": _RESET_HOUR}] if self._workload.scenes else [{}],
             [{}, {"light": "true"}] if self._knows_light_size else [{}],
             takers,
             [{}, {CACHE: format_duration(LONG_CACHE)}] if self._may_choose_cache else [{}],
         ]
         found: dict[str, tuple[Options, Setting]] = {}
-        has_chats = bool(self._workload.scenes)
         for variant in sorted(map(_merged, product(*choices)), key=len):
-            resets_nothing = not has_chats and {"isolated", "reset_hour"} <= variant.keys()
-            if not resets_nothing and (design := self._design({**variant, **_REFERENCE})):
+            if design := self._design({**variant, **_REFERENCE}):
                 found.setdefault(design.name, (variant, design))
         if not found:
             raise InputError(f"no design of {self._policy.label} is left: {self._objection}")

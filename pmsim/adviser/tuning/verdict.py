@@ -123,7 +123,7 @@ def _in_words(cell: Cell, *, has_timed: bool) -> Iterator[str]:
         how = "which just sends its text" if design.cron_command else "which asks the model"
         yield f"a job for each timed reminder, {how}"
     if design.reset_hour is not None:
-        yield f"a chat that drops its history each day at {design.reset_hour:02}:00"
+        yield f"a chat that drops its history each day after {design.reset_hour:02}:00"
     if life := cell.arm.agent.settings.get("cache_ttl"):
         yield f"a prompt cache that lasts {format_duration(life)}"
 

@@ -8,9 +8,9 @@ from attrs import evolve, frozen
 from pmsim.basics.times import MINUTE
 from pmsim.protocol import Prefix
 
-# What OpenClaw's tools leave in the chat's history. The record has a line for each thing on the
-# checklist, which is read and then written.
-TOKENS_TO_CHANGE_A_JOB = 3_000
+# What OpenClaw's tools leave in the chat's history. To change a job, the assistant lists them all.
+# To record an alert, it reads and writes a line for each thing on the checklist.
+TOKENS_TO_CHANGE_A_JOB, TOKENS_A_LISTED_JOB = 1_800, 360
 TOKENS_TO_RECORD, TOKENS_A_RECORDED_NOTE = 40, 30
 
 

@@ -32,6 +32,9 @@ class Jobs:
     def _is_existing(self, note: Note) -> bool:
         return note.ref in self._world.existing or note.action in self._world.existing
 
+    def count(self) -> int:
+        return sum(map(self.owns, self._book.notes))
+
     def is_ahead(self, note: Note) -> bool:
         """Whether it is a job whose time has not come. Nothing that is said uses that one up."""
         return self.owns(note) and _next_run(note) > self._world.now

@@ -105,7 +105,8 @@ class _Host:
     def talk(self, wake: Wake) -> Steps[None]:
         """In a chat the assistant does not go through its channels, unless a condition needs it."""
         scenes, time = wake.scenes, (yield from self._time(wake))
-        self._reset_if_due()
+        if self._chat.reset_if_due():
+            self._unread_scenes = []
         if self._is_pasted:
             if not self._options.isolated:
                 self._unread_scenes += [_story_of(scene) for scene in scenes]
@@ -116,7 +117,8 @@ class _Host:
         yield from self._chat.take_turn(self._talking, [*scenes, time], may_query=may_query)
         if self._is_pasted and self._chat.changed_jobs:  # it lists the jobs, and makes new ones
             self.jobs.made_in_chat.update(self._chat.changed_jobs)
-            yield from self._chat.use_tools(calls=3, traffic=hosts.TOKENS_TO_CHANGE_A_JOB)
+            listed = hosts.TOKENS_A_LISTED_JOB * self.jobs.count()
+            yield from self._chat.use_tools(calls=3, traffic=hosts.TOKENS_TO_CHANGE_A_JOB + listed)
         yield from self._chat.compact_if_full(self._talking)
 
     def check(self, wake: Wake, *, is_beat: bool) -> Steps[None]:
@@ -132,7 +134,6 @@ class _Host:
             sent = yield from self._go_through(self._fresh, self._checking, shown, may_query)
             self._show_in_chat(sent)
             return
-        self._reset_if_due()
         shown, self._unread_scenes = [*self._unread_scenes, *shown], []
         if (yield from self._go_through(self._chat, self._checking_in_chat, shown, may_query)):
             yield from self._chat.compact_if_full(self._talking)
@@ -151,10 +152,6 @@ class _Host:
                 record = hosts.TOKENS_TO_RECORD + hosts.TOKENS_A_RECORDED_NOTE * listed
                 yield from session.use_tools(calls=3, traffic=record)
         return sent
-
-    def _reset_if_due(self) -> None:
-        if self._chat.reset_if_due():
-            self._unread_scenes = []
 
     def _has_looks(self) -> bool:
         return any(looks(note) for note in self._checklist() if not note.done)

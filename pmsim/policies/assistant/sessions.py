@@ -153,7 +153,7 @@ class Chat(Session):
         self._ends: deque[tuple[int, int]] = deque()  # of each turn: observations, and tokens
 
     def reset_if_due(self) -> bool:
-        """Drop the history at the first turn after the day's reset."""
+        """Drop the history at the owner's first message after the day's reset. No beat does."""
         if self._reset_hour is None:
             return False
         day = (self._world.calendar.wall(self._world.now) - self._reset_hour * HOUR) // DAY
