@@ -150,7 +150,7 @@ def settings(
     if json:
         _print_as_json(found)
     elif found.commands:
-        sys.stdout.buffer.write(found.commands.encode())
+        say(found.commands.rstrip())
         remark([found.verdict])
     else:
         print_table(found.losses)

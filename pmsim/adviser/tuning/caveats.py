@@ -1,6 +1,6 @@
 """What a pick's figures do not show, because the workload or a perfect agent hides it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from pmsim.adviser.tuning.rounds import Trial
 from pmsim.basics.errors import listing
@@ -8,7 +8,6 @@ from pmsim.basics.times import DAY, NEVER, format_clock
 from pmsim.specs.spec import Spec
 from pmsim.specs.timetables import timetable_of
 from pmsim.specs.workloads import WorkloadFile
-from pmsim.workload.model import Intention
 from pmsim.workload.timetable import Timetable
 
 
@@ -21,7 +20,7 @@ def caveats(pick: Trial) -> Iterator[str]:
     if untested := _never_due(timetables):
         yield f"These never fell due, so they were not tested: {listing(untested)}."
     policy, intentions = cell.arm.policy, timetables[0].intentions.values()
-    yield from _of_the_night(policy, intentions)
+    yield from _of_the_night(policy, timetables[0])
     if existing := [one.id for one in intentions if one.existing]:
         yield f"Your own jobs are in the cost, and are left as they are: {listing(existing)}."
     has_timed = any(one.is_timed and not one.existing for one in intentions)
@@ -37,12 +36,18 @@ def _never_due(timetables: Sequence[Timetable]) -> list[str]:
     return [name for name in timetables[0].intentions if name not in due]
 
 
-def _of_the_night(policy: Spec, intentions: Iterable[Intention]) -> Iterator[str]:
+def _of_the_night(policy: Spec, timetable: Timetable) -> Iterator[str]:
     """A workload's posts may keep to the day only because a sample of them did."""
     start, end = policy.settings.get("active") or (0, DAY)
     if end - start == DAY or not policy.settings.get("every"):
         return
-    if waiting := [one.id for one in intentions if not one.is_timed]:
+    triggers = {name: one.versions[0].trigger for name, one in timetable.intentions.items()}
+    waiting = [
+        name
+        for name, trigger in triggers.items()
+        if timetable.is_polled(trigger.channel) or (trigger.cue and policy.settings.get("host"))
+    ]
+    if waiting:
         closes, opens = format_clock(end % DAY), format_clock(start)
         yield (
             f"From {closes} nothing is checked, so what comes then waits until {opens}: "
