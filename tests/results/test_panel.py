@@ -108,8 +108,9 @@ def test_a_panel_and_another_agent_in_one_folder_stay_apart_and_come_back_as_sto
     assert "unfitted mock (typical)" in again.summary().source
 
 
+@pytest.mark.slow
 def test_tune_asks_that_every_model_meets_the_requirement():
-    about = {"vary": {"every": ["2h", "10m"]}, "agent": "panel", "workload": DAY, "seeds": 3}
+    about = {"vary": {"every": ["2h", "10m"]}, "agent": "panel", "workload": DAY, "seeds": 8}
     easy = pmsim.tune("store", require="recall>=0.01", **about)
     assert easy.choice and "for 11 of 11 fitted models" in easy.verdict
     assert len(easy.profiles) == 11

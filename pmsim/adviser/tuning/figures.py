@@ -43,7 +43,7 @@ class Figures:
             return found[0]
         worst = min(found, key=lambda one: one.mean or 0)
         lowest = min((one.mean or 0) if one.low is None else one.low for one in found)
-        return evolve(worst, low=lowest)
+        return evolve(worst, low=max(lowest, 0.0))
 
     def parts(self, cell: CellRuns, metric: str) -> list[Values]:
         """The figure of each run. Recall has a part for each kind of reminder that fell due.

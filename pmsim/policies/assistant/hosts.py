@@ -11,7 +11,7 @@ from pmsim.protocol import Prefix
 # What OpenClaw's tools leave in the chat's history. To change a job, the assistant lists them all.
 # To record an alert, it reads and writes a line for each thing on the checklist.
 TOKENS_TO_CHANGE_A_JOB, TOKENS_A_LISTED_JOB = 1_800, 360
-TOKENS_TO_RECORD, TOKENS_A_RECORDED_NOTE = 40, 30
+TOKENS_TO_RECORD, TOKENS_A_RECORDED_NOTE = 40, 18
 
 
 @frozen(kw_only=True)
