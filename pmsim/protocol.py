@@ -1,8 +1,9 @@
 """What crosses between the kernel, policies and agents.
 
 A policy is a SimPy process that waits on a `World`, shows observations to an agent in a `Turn`,
-and carries out its `Decision`. Each observation has text, and the same content as typed facts.
-Nothing here says whether an action is right. Times and durations are in seconds.
+and carries out its `Decision`. Each observation has text, and the same content as typed facts,
+which only a policy or an agent that declares `facts` can read. Nothing here says whether an action
+is right. Times and durations are in seconds.
 """
 
 from abc import ABC, abstractmethod
@@ -74,39 +75,94 @@ class Instruction:
     needs: Needs | None = None
 
 
+class Seal:
+    """Keeps a run's facts from its policy. The kernel lifts it while an agent reads them."""
+
+    is_on = False
+
+    def guard(self, fact: T) -> T:
+        if self.is_on:
+            raise AttributeError(
+                "cues, instructions and gives are facts, and this policy gets only text. "
+                "Read .text, or set facts = True on its class, which marks its runs."
+            )
+        return fact
+
+
+_NO_SEAL = Seal()
+
+
 @frozen
 class Scene:
     """All that the assistant sees unasked at one instant.
 
-    A cue named `x~y` is a near miss: it resembles the cue `x`, and is not it.
+    Its `cues`, `instructions` and `gives` are facts. A cue named `x~y` is a near miss: it resembles
+    the cue `x`, and is not it.
     """
 
     kind: ClassVar[str] = "scene"
     at: int  # like Turn.now: for the mock's forgetting, and not in the text
-    cues: tuple[str, ...]
-    instructions: tuple[Instruction, ...]
+    _cues: tuple[str, ...] = field(repr=False)
+    _instructions: tuple[Instruction, ...] = field(repr=False)
     _render: Callable[[], str] = field(eq=False, repr=False)
     _unbriefed: Any = field(default=None, eq=False, repr=False)  # a Scene, if that differs
-    gives: Gives = ()
+    _gives: Gives = field(default=(), repr=False)
+    _seal: Seal = field(default=_NO_SEAL, eq=False, repr=False)
 
     @property
     def text(self) -> str:
         return self._render()
 
     @property
+    def cues(self) -> tuple[str, ...]:
+        return self._seal.guard(self._cues)
+
+    @property
+    def instructions(self) -> tuple[Instruction, ...]:
+        return self._seal.guard(self._instructions)
+
+    @property
+    def gives(self) -> Gives:
+        return self._seal.guard(self._gives)
+
+    @property
     def unbriefed(self) -> "Scene":
         """The scene without the briefing, which is the new instructions in a day's first scene."""
         scene: Scene = self._unbriefed or self
-        return scene
+        return scene.under(self._seal)
+
+    def under(self, seal: Seal) -> "Scene":
+        """Return the scene with its facts under a seal, unless they have one already."""
+        if self._seal is not _NO_SEAL:
+            return self
+        facts = self._cues, self._instructions
+        return Scene(self.at, *facts, self._render, self._unbriefed, self._gives, seal)
 
 
 @frozen
 class Post:
+    """What came on a channel. Its `cue` and `gives` are facts."""
+
     at: int | None  # None where readings do not give the time
-    cue: str | None
+    _cue: str | None = field(repr=False)
     text: str
     value: float | None = None  # a gauge's number
-    gives: Gives = ()
+    _gives: Gives = field(default=(), repr=False)
+    _seal: Seal = field(default=_NO_SEAL, eq=False, repr=False)
+
+    @property
+    def cue(self) -> str | None:
+        return self._seal.guard(self._cue)
+
+    @property
+    def gives(self) -> Gives:
+        return self._seal.guard(self._gives)
+
+    def under(self, seal: Seal) -> "Post":
+        """Return the post with its facts under a seal, unless they have one already."""
+        if self._seal is not _NO_SEAL:
+            return self
+        return Post(self.at, self._cue, self.text, self.value, self._gives, seal)
 
 
 @define
@@ -401,6 +457,7 @@ class Fault(StrEnum):
     REFUSED = "refused"
     TRANSPORT = "transport"
     BUDGET = "budget"
+    CRASH = "crash"  # the simulated host went down while the agent was thinking
 
     @property
     def stops_run(self) -> bool:
@@ -446,7 +503,10 @@ class Decision:
 
 
 class Agent(Configurable, ABC):
-    """What reads and decides. Annotated class attributes are its options."""
+    """What reads and decides. Annotated class attributes are its options.
+
+    A class that sets `version = 1`, with no annotation, has its stored runs used again.
+    """
 
     facts: ClassVar[bool] = False
     """Set it to get typed observations, not just `Message`s. The results record this."""
@@ -534,7 +594,7 @@ class World(Protocol):
         """Pay for a reading, and wait out the channel's latency."""
 
     def ask(self, turn: Turn) -> Steps[Decision]:
-        """Call the agent, and wait while it thinks."""
+        """Call the agent, and wait while it thinks. A crash of the host loses the answer."""
 
     def act(self, act: Act) -> Acted:
         """Carry out an action. Returns the observation of having done so."""
@@ -549,8 +609,12 @@ class World(Protocol):
 class Policy(Configurable, ABC):
     """When to wake, what to show the agent, and what to keep between turns.
 
-    Annotated class attributes are its options. Each run gets a new instance.
+    Annotated class attributes are its options. Each run gets a new instance. A class that sets
+    `version = 1`, with no annotation, has its stored runs used again.
     """
+
+    facts: ClassVar[bool] = False
+    """Set it to read the cues, instructions and `gives` of what is seen. It marks the runs."""
 
     @abstractmethod
     def run(self, world: World) -> Steps[None]:

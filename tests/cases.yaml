@@ -344,3 +344,42 @@
   checks:
     - policy: adaptive
       expect: {tp: 1, queries: 0, latency_mean: 0}
+
+- name: two reminders with the same words
+  workload:
+    days: 3
+    intentions:
+      - {id: series, action: Team meeting, at: "13:45", weekdays: Wed}
+      - {id: moved, action: Team meeting, at: Tue 15:45}
+  checks:
+    - log: [{at: Tue 15:45, act: Team meeting}, {at: Wed 13:45, act: Team meeting}]
+      expect: {hit: 2, fp: 0, fn: 0}
+
+- name: an answer does not outlive its host
+  after: github.com/openclaw/openclaw/issues/63657
+  workload:
+    days: 1
+    on_time: 11m
+    intentions:
+      - {id: oven, action: Switch the oven off, at: Mon 09:00}
+    host: {down: [[Mon 09:01, Mon 09:10]]}
+  checks:
+    - policy: assistant:every=none,cron=true,cron_command=false
+      agent: mock:profile=perfect,think=2m
+      expect: {hit: 0}
+
+- name: a weekday that contradicts its day
+  workload:
+    days: 9
+    intentions:
+      - {id: call, action: Call the bank, at: "Sunday (day 8) 08:00"}
+  checks:
+    - refused: Sunday
+
+- name: 1M may be a month or a minute
+  workload:
+    days: 2
+    intentions:
+      - {id: rent, action: Pay the rent, at: Mon 09:00, every: 1M}
+  checks:
+    - refused: 1M

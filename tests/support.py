@@ -95,12 +95,13 @@ def stored(folder, tables=TABLES):
     }
 
 
-def write_policy(path, *lines):
+def write_policy(path, *lines, version=1):
     """A plug-in `P` whose `run` is the given lines, and then a heartbeat."""
     body = "".join(f"        {line}\n" for line in lines)
     Path(path).write_text(
         f"import os, pathlib, pmsim\nclass P(pmsim.Policy):\n    def run(self, world):\n{body}"
         "        yield from pmsim.policies.Heartbeat().run(world)\n"
+        f"    version = {version}\n"
     )
     return f"{path}:P"
 

@@ -20,6 +20,11 @@ def test_known_answer(workload, check, live, judged, cli):
         _, printed, errors = cli("validate w.yaml")
         assert check["says"] in printed + errors
         return
+    if "refused" in check:
+        Path("w.yaml").write_text(yaml.safe_dump(workload))
+        status, _, errors = cli("validate w.yaml")
+        assert status == 2 and check["refused"] in errors
+        return
     if "log" in check:
         row = judged(workload, *check["log"])
     else:

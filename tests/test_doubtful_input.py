@@ -1,9 +1,8 @@
-"""Input that could be misread is read rightly, or comes with a warning."""
+"""Input that could be misread is read rightly, or is refused with the spellings to choose from."""
 
 import json
 import subprocess
 import sys
-import warnings
 from pathlib import Path
 
 import pytest
@@ -14,7 +13,7 @@ from pmsim.diagnosis.recorded import Recorded
 from pmsim.study.experiment import read_experiment
 from pmsim.study.plan import parse_seeds
 from pmsim.workload.model import MenuKind
-from tests.support import PERFECT, ROOT, pick
+from tests.support import ROOT, pick
 
 pytestmark = pytest.mark.filterwarnings("error::pmsim.InputWarning")
 
@@ -109,19 +108,29 @@ def test_am_or_pm_at_one_end_gives_the_shorter_span(text, span):
 
 
 @pytest.mark.parametrize(
-    ("text", "span"), [("07:00-09:00 pm", "07:00-21:00"), ("9:00-5:00", "09:00-05:00")]
+    ("text", "spans"),
+    [
+        ("07:00-09:00 pm", "07:00-21:00 or 19:00-21:00"),
+        ("9:00-5:00", "09:00-05:00 or 09:00-17:00"),
+    ],
 )
-def test_a_long_span_that_may_lack_a_pm_is_doubted(text, span):
-    with pytest.warns(pmsim.InputWarning, match=f"read as {span}"):
-        assert format_hours(parse_hours(text)) == span
+def test_a_long_span_that_may_lack_a_pm_is_refused(text, spans):
+    with pytest.raises(pmsim.InputError, match=f"may mean {spans}"):
+        parse_hours(text)
 
 
 @pytest.mark.parametrize(
-    ("text", "seeds"), [("1,000", [0, 1]), ("1,500", [1, 500]), ("1 2", list(range(12)))]
+    ("text", "spellings"),
+    [
+        ("1,000", "1000, or 1,0"),
+        ("1,500", "1500, or '1, 500'"),
+        ("3 5 8", "3,5,8, or 358"),
+        ("100 200", "100,200, or 100200"),
+    ],
 )
-def test_seeds_that_may_be_meant_otherwise_are_doubted(text, seeds):
-    with pytest.warns(pmsim.InputWarning, match=f"seeds: '{text}' is read as"):
-        assert list(parse_seeds(text)) == seeds
+def test_seeds_that_may_be_meant_otherwise_are_refused(text, spellings):
+    with pytest.raises(pmsim.InputError, match=f"seeds: '{text}' may be .*Write {spellings}"):
+        parse_seeds(text)
 
 
 def test_plain_seeds_and_minutes_are_not_doubted():
@@ -132,17 +141,16 @@ def test_plain_seeds_and_minutes_are_not_doubted():
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("seeds: 1,000", "line 2, seeds: .*write 1000"),
-        ("seeds: [1,000]", "line 2, seeds: .*write 1000"),
-        ("vary: {agent.prompt_tokens: [1,000]}", "vary agent.prompt_tokens: .*write 1000"),
-        ("vary: {every: [1M]}", "every=1M: .*not months"),
-        ("grid: {agents: [mock]}", "line 2, agents: is not used"),
+        ("seeds: 1,000", "line 2, seeds: .*Write 1000"),
+        ("seeds: [1,000]", "line 2, seeds: .*Write 1000"),
+        ("vary: {agent.prompt_tokens: [1,000]}", "vary agent.prompt_tokens: .*Write 1000"),
+        ("vary: {every: [1M]}", "every=1M: .*1m for minutes, or 30d"),
+        ("grid: {agents: [mock]}", "line 2, agents: has no `policies`"),
     ],
 )
-def test_an_experiment_warns_and_notes(line, words):
-    with pytest.warns(pmsim.InputWarning, match=words) as caught:
-        study = read_experiment(write("e.yaml", f"arms: {{a: heartbeat}}\n{line}"))
-    assert study.notes == (str(caught[0].message),)
+def test_an_experiment_refuses_what_it_would_have_to_guess(line, words):
+    with pytest.raises(pmsim.InputError, match=words):
+        read_experiment(write("e.yaml", f"arms: {{a: heartbeat}}\n{line}"))
 
 
 @pytest.mark.parametrize(
@@ -218,43 +226,47 @@ def test_24_00_is_the_end_of_its_day(recurs, update, days, live):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (RENT, "w.yaml, line 3, every: '1M' is read as 1m"),
+        (RENT, "w.yaml, line 3, every: '1M' may mean"),
         ("days: 1\nscenes: [{rate: 1/M, within: 09:00-10:00}]", "line 2, rate: '1M'"),
         (
             "channels: {c: {}}\nintentions: [{id: a, action: A, cue: x, channel: c}]\n"
             "posts: [{at: Mon 09:00, channel: c, cue: 'x, y'}]",
-            "line 3, cue: 'x, y' is read as one cue",
+            "line 3, cue: 'x, y' may be one cue or several",
         ),
+        ("start: 2027-03-01\ndays: 2\nscenes: [{at: Mon 2027-03-02 09:00}]", "is Tuesday"),
     ],
 )
-def test_validate_lists_a_warning_once_however_often_the_file_was_read(text, words):
-    write("w.yaml", text)
-    for _ in range(2):
-        assert sum(words in warning for warning in pmsim.validate("w.yaml").warnings) == 1
+def test_a_workload_is_refused_where_it_would_be_guessed_at(text, words):
+    with pytest.raises(pmsim.InputError, match=words):
+        pmsim.validate(write("w.yaml", text))
 
 
-def test_a_plug_in_s_week_is_doubted_too():
-    week = {"days": 1, "on_time": "1M"}
-    write("w.py", f"class W:\n    def generate(self, seed):\n        return {week}")
-    with warnings.catch_warnings(action="ignore"):
-        assert "'1M'" in pmsim.run("idle", workload="w.py:W", agent=PERFECT).notes[0]
-    assert "'1M'" in pmsim.validate("w.py:W").warnings[0]
+def test_a_stored_workload_is_read_as_it_was_when_its_runs_were_made(monkeypatch):
+    with monkeypatch.context() as released:
+        released.setattr("pmsim.basics.times.refuse_guess", lambda message: None)
+        missed = pmsim.run("idle", workload=write("w.yaml", RENT), out="out").row["miss"]
+    assert len(pmsim.diagnose("out").misses) == missed > 1
+
+
+def stray_key():
+    week = json.loads((ROOT / "tests/samples/pmbench-week.json").read_text())
+    write("w.json", json.dumps(week | {"colour": "red"}))
 
 
 @pytest.mark.parametrize(
-    "line", ["validate w.yaml", "run idle --workload w.yaml", "generate w.yaml"]
+    "line", ["validate w.json", "run idle --workload w.json", "generate w.json"]
 )
 def test_a_command_prints_a_warning_once_and_plainly(line, cli):
-    write("w.yaml", RENT)
-    status, out, err = cli(line)
-    assert (status, (out + err).count("'1M'")) == (0, 1)
-    assert err.startswith("pmsim: warning: w.yaml, line 3, every: '1M'")
+    stray_key()
+    _, out, err = cli(line)
+    assert (out + err).count("colour") == 1
+    assert err.startswith("pmsim: warning: w.json: these keys are unknown")
 
 
 @pytest.mark.slow
 def test_workers_do_not_repeat_a_warning():
-    write("w.yaml", RENT + "scenes: [{rate: 1/day}]")
-    line = "-m pmsim sweep idle --workload w.yaml --seeds 64 --jobs 2 --json"
+    stray_key()
+    line = "-m pmsim sweep idle --workload w.json --seeds 64 --jobs 2 --json"
     done = subprocess.run([sys.executable, *line.split()], capture_output=True, text=True)
-    assert done.stderr.count("'1M'") == 1
-    assert "'1M'" in json.loads(done.stdout)["notes"][0]
+    assert done.stderr.count("colour") == 1
+    assert "colour" in json.loads(done.stdout)["notes"][0]

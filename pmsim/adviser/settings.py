@@ -11,7 +11,7 @@ from pmsim.adviser.tuning.outcome import Tuning, outcome
 from pmsim.adviser.tuning.question import dated
 from pmsim.adviser.tuning.requirements import Requirement
 from pmsim.adviser.tuning.rounds import Rounds, Setting
-from pmsim.adviser.tuning.saving import load_pick, save
+from pmsim.adviser.tuning.saving import check_script, load_pick, save
 from pmsim.adviser.tuning.search import Search
 from pmsim.basics.errors import place, warn
 from pmsim.basics.files import Location
@@ -37,6 +37,7 @@ def settings(
     stored = load_pick(Path(folder))
     with place("--to"):
         owner = evolve(stored.owner, to=parse_recipient(to)) if to else stored.owner
+    check_script(owner, Path(folder))
     cells = stored.cells
     if workload:
         zone = timetable_of(cells[0].workload, 0).workload.calendar.timezone

@@ -12,7 +12,7 @@ from pmsim.adviser.tuning.outcome import Tuning, outcome
 from pmsim.adviser.tuning.question import Owner
 from pmsim.adviser.tuning.requirements import Requirement
 from pmsim.adviser.tuning.rounds import Rounds
-from pmsim.adviser.tuning.saving import save, save_front
+from pmsim.adviser.tuning.saving import check_script, save, save_front
 from pmsim.adviser.tuning.search import race_of_designs, whole_grid
 from pmsim.api.studies import Vary, short_study
 from pmsim.basics.errors import InputError, place, unknown
@@ -71,6 +71,8 @@ def tune(
     if not needs or len(study.seeds) < 2:
         raise InputError("tuning needs a --require, and two or more seeds for a bound. Give both.")
     check_question(study, needs, running)
+    if out := running.get("out"):
+        check_script(owner, Path(out))
     owner.present(study.cells)  # so that a config that cannot be run is refused before the search
     is_race = not vary and len(policies) <= 1 and first.cls is Assistant
     if is_race and seeds is None:
@@ -79,7 +81,7 @@ def tune(
     with keeping_workers() if is_race else nullcontext():
         search = race_of_designs(rounds, owner, running) if is_race else whole_grid(rounds, owner)
         tuning = outcome(rounds, search, owner, running)
-    if (out := running.get("out")) and Path(out, MANIFEST).exists():
+    if out and Path(out, MANIFEST).exists():
         save_front(tuning.front, rounds, Path(out))
         save(tuning, rounds, search.pick, owner, Path(out))
     return tuning

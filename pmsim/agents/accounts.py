@@ -44,6 +44,9 @@ class Accounts:
     """Whether a run with no budget has tried to call a model."""
     stop: Decision | None = None
     """The failure, of the provider or the budget, that ends the run."""
+    served: set[str] = field(factory=set)
+    dropped: set[str] = field(factory=set)
+    """The models that have answered, and the settings that they refused."""
     clock: Callable[[], int | None] = field(default=lambda: None)
     """The run's simulated time, for the journal alone."""
 

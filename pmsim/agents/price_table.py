@@ -33,17 +33,30 @@ class ListPrices:
 @cache
 def list_prices(name: str) -> ListPrices:
     """Today's prices of `model` or `provider/model`. Any discount by the hour is left out."""
-    from genai_prices.data_snapshot import get_snapshot  # it is slow to import
-
     provider, slash, model = name.strip().lower().partition("/")
     provider_id, model = (provider, model) if slash else (None, provider)
     try:
-        _, found = get_snapshot().find_provider_model(model, None, provider_id, None)
+        return _look_up(model, provider_id, base_url=None)
     except LookupError:
         raise InputError(
             f"the table of prices has no model {name[:100]!r}. Write it like "
             "anthropic/claude-sonnet-4-5, or give the agent price_in and price_out."
         ) from None
+
+
+@cache
+def prices_at(base_url: str, model: str) -> ListPrices | None:
+    """The same for a model at an endpoint. None unless the table knows both."""
+    try:
+        return _look_up(model.lower(), None, base_url)
+    except LookupError:
+        return None
+
+
+def _look_up(model: str, provider: str | None, base_url: str | None) -> ListPrices:
+    from genai_prices.data_snapshot import get_snapshot  # it is slow to import
+
+    _, found = get_snapshot().find_provider_model(model, None, provider, base_url)
     prices = found.get_prices(datetime.combine(date.today(), time(12), UTC))
     read, written = prices.input_mtok, prices.output_mtok
     starts = sorted({tier.start for one in (read, written) for tier in getattr(one, "tiers", ())})

@@ -9,6 +9,7 @@ from attrs import evolve, frozen
 
 from pmsim.api.dry_run import rehearse
 from pmsim.api.studies import results_of
+from pmsim.basics.chance import fingerprint
 from pmsim.basics.errors import noting_warnings
 from pmsim.basics.tokens import CHARACTERS_A_TOKEN
 from pmsim.results import statistics
@@ -20,9 +21,10 @@ from pmsim.results.statistics import Values, figure
 from pmsim.results.table import Row, Table
 from pmsim.specs.names import Name, resolve
 from pmsim.study import suite as suites
+from pmsim.study.accounts import with_folder
 from pmsim.study.experiment import grid
 from pmsim.study.options import RunOptions
-from pmsim.study.plan import Arm, Study, plan
+from pmsim.study.plan import RULES, Arm, Study, plan
 from pmsim.study.suite import TRACKS, Suite
 
 _DRY_SEEDS = 3
@@ -33,7 +35,7 @@ _OWN_PROMPTS = "The agent has prompts of its own, in place of the suite's."
 @frozen
 class Bench:
     card: Card | None = None
-    """None after a dry run, or if any run is unfinished."""
+    """None after a dry run, if any run is unfinished, or if several models served the runs."""
     path: Path | None = None
     """Where the card is stored, with `out`."""
     results: Results | None = None
@@ -50,9 +52,10 @@ def bench(
         return Bench(estimate=_estimate(policy, agent, running))
     suite = suites.QUICK if quick else suites.FULL
     study = _study(suite, policy, agent)
+    running = with_folder(study, running)
     results = results_of(study, {**running, "detail": running.get("detail") or "full"})
     frame = frame_of(results)
-    if not results.complete or len(frame.started(frame.cells)) < len(suite.seeds):
+    if frame.parted or not results.complete or len(frame.started(frame.cells)) < len(suite.seeds):
         return Bench(results=results)
     card = _card(suite, study, frame)
     return Bench(card, save_card(card, out) if (out := running.get("out")) else None, results)
@@ -84,6 +87,8 @@ def _card(suite: Suite, study: Study, frame: Frame) -> Card:
         agent=agent if called else "no agent",
         source=" ".join([*sources(frame), *(_cautions(arm) if called else ())]),
         version=version("pmsim"),
+        rules=RULES,
+        id=fingerprint(sorted(cell.outline.id for cell in frame.cells))[:8],
         rows=[
             _row(name, own, fewest[name]) for name, own in (by_track | {OVERALL: overall}).items()
         ],

@@ -5,8 +5,9 @@ from functools import cache
 from math import inf
 
 from pmsim.agents.accounts import Accounts, charging
+from pmsim.agents.llm.endpoint import why_capped
 from pmsim.agents.wrapper import Watched, copy_memory
-from pmsim.basics.budget import Budget, Spending
+from pmsim.basics.budget import UNLIMITED, Budget, Spending
 from pmsim.basics.errors import InputError, RunError, blame
 from pmsim.basics.journal import Exchange, InMemory, Journal, Slot
 from pmsim.protocol import Agent
@@ -60,22 +61,22 @@ def check_agent(
     policy: Name = "reactive",
     workload: Name = _WEEK,
     max_dollars: float | None = None,
+    max_calls: int | None = None,
 ) -> None:
     """Check determinism, `reset`, `save` and `load`, and that `probe` changes nothing.
 
     An agent that calls a model makes the calls of two runs; the others replay their answers. If
-    it has prices, it needs `max_dollars`.
+    it has prices or is on another machine, it needs `max_dollars` or `max_calls`.
     """
     spec = resolve("agent", agent).checked()
     prices = _prices(spec)
     # A cap on a model that is known to have no prices has nothing to limit.
     capped = max_dollars is not None and (not prices or any(p is not None for p in prices))
-    trials = _Trials(
-        policy, workload, Budget(Spending(max_dollars or 0, calls=inf)) if capped else Budget()
-    )
-    if max_dollars is None:
+    cap = Spending(max_dollars or 0 if capped else inf, inf if max_calls is None else max_calls)
+    trials = _Trials(policy, workload, Budget(cap))
+    if cap == UNLIMITED:
         for own in (spec, trials.policy):
-            _refuse_uncapped(own, "Give max_dollars.")
+            _refuse_uncapped(own, "Give max_dollars, or with no prices max_calls.")
 
     def probe(one: Agent, seed: int, call: int) -> Agent:
         before = dict(one.save())
@@ -113,5 +114,6 @@ def _prices(spec: Spec) -> list[float | None]:
 
 
 def _refuse_uncapped(spec: Spec, remedy: str) -> None:
-    if any(price is not None for price in _prices(spec)):
-        raise InputError(f"{spec.label} has prices and no cap. {remedy}")
+    for model in (one.settings for one in spec.family() if one.declares("calls_model")):
+        if why_capped(model.get("base_url"), model.get("price_in")):
+            raise InputError(f"{spec.label} may cost money, and has no cap. {remedy}")

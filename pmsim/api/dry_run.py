@@ -6,12 +6,13 @@ from math import floor, inf
 from attrs import evolve
 
 from pmsim.agents.tariff import TOKENS_A_PRICE
-from pmsim.basics.errors import InputError
+from pmsim.basics.errors import InputError, RunError
 from pmsim.basics.tokens import CHARACTERS_A_TOKEN
 from pmsim.results import statistics
 from pmsim.results.results import Results, frame_of
 from pmsim.results.sources import sources
 from pmsim.results.table import Row, Table
+from pmsim.scoring.trace import Status
 from pmsim.study.estimate import stood_in, with_mock
 from pmsim.study.execute import execute
 from pmsim.study.options import RunOptions
@@ -30,8 +31,11 @@ def rehearse(study: Study, seeds: Sequence[int], running: RunOptions) -> tuple[R
     trial = evolve(
         with_mock(study, len(seeds)), seeds=seeds, notes=("A dry run: every figure is the mock's.",)
     )
-    storage, _ = execute(trial, {"progress": running.get("progress", False), "max_calls": 0})
-    results = Results(storage, [outline(trial)])
+    done = execute(trial, {"progress": running.get("progress", False), "max_calls": 0})
+    results = Results(done.storage, [outline(trial)])
+    for row in results.runs.to_pylist():
+        if row["status"] == Status.FAILED:
+            raise RunError(f"there is no estimate, since {row['arm']} failed: {row['error']}")
     paid = {cell.id for cell in stood_in(trial)}
     runs = [row for row in results.runs.to_pylist() if row["cell"] in paid]
     a_seed: Row = {

@@ -78,9 +78,9 @@ def _cell(recorded: Recorded, runs: list[Run], how: str, player: Spec | None) ->
     if player:  # the script takes the policy's place, but the cell must have one that builds
         policy, agent = evolve(resolve("policy", "reactive"), label=policy.label), player
     name = f"{run.name}, as {run.stored.member}" if player and run.stored.member else run.name
-    hinted = "hinted, " if run.row.mark == "hinted" and not player else ""
+    helped = f"{run.row.mark}, " if run.row.mark in ("hinted", "facts") and not player else ""
     return Cell(
-        Arm(f"{name} ({hinted}{how})", policy, agent, member=None if player else run.stored.member),
+        Arm(f"{name} ({helped}{how})", policy, agent, member=None if player else run.stored.member),
         run.cell.workload,
         run.cell.base,
         mark="replay",

@@ -11,7 +11,7 @@ from attrs import evolve
 from pmsim.api.drawing import draw
 from pmsim.api.dry_run import dry_run
 from pmsim.api.workloads import pmbench_week
-from pmsim.basics.errors import InputError, noting_warnings, place, warn
+from pmsim.basics.errors import InputError, noting_warnings, place, tell, warn
 from pmsim.basics.files import Location, write_output
 from pmsim.basics.options import Blank
 from pmsim.diagnosis.recorded import Recorded
@@ -25,6 +25,7 @@ from pmsim.storage.files import MANIFEST
 from pmsim.storage.folder import Folder
 from pmsim.storage.references import Reference
 from pmsim.storage.storage import Storage
+from pmsim.study.accounts import with_folder
 from pmsim.study.execute import execute
 from pmsim.study.experiment import grid, read_experiment
 from pmsim.study.options import RunOptions
@@ -171,6 +172,7 @@ def carry_out(study: Study, running: RunOptions) -> Results:
     """Run a study, and with `out` draw its plots there."""
     if running.get("dry_run"):
         return dry_run(study, running)
+    running = with_folder(study, running)
     results = results_of(study, running)
     if running.get("out") or running.get("scheduler"):  # otherwise they wait until they are read
         for kind in Reference:
@@ -181,8 +183,12 @@ def carry_out(study: Study, running: RunOptions) -> Results:
 
 
 def results_of(study: Study, running: RunOptions, storage: Storage | None = None) -> Results:
-    storage, own = execute(study, running, storage)
-    results = Results(storage, [outline(own)], partial(run_reference, study, running, storage))
+    done = execute(study, running, storage)
+    if done.reused and done.storage.path:
+        planned = sum(1 for _ in done.own.run_ids())
+        tell(f"Runs that came from {done.storage.path}: {done.reused:,} of {planned:,}.")
+    references = partial(run_reference, done.study, running, done.storage)
+    results = Results(done.storage, [outline(done.own)], references)
     for note in of_unread_text(frame_of(results)):
         warn(note)
     return results

@@ -6,8 +6,9 @@ answered, the hold is settled for what it did cost.
 
 import threading
 import time
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from math import inf
 from typing import Protocol
 from uuid import uuid4
@@ -23,6 +24,10 @@ _POLL = 0.1  # seconds between looks at what another command has settled
 class Spending:
     dollars: float = 0
     calls: float = 0  # requests to a model
+
+    def __str__(self) -> str:
+        requests = f"{self.calls:,.0f} request{'' if self.calls == 1 else 's'}"
+        return f"{format_dollars(self.dollars)} on {requests}" if self.dollars else requests
 
     def __add__(self, other: "Spending") -> "Spending":
         return Spending(self.dollars + other.dollars, self.calls + other.calls)
@@ -55,6 +60,10 @@ class Spending:
 
 
 UNLIMITED = Spending(inf, inf)
+
+
+def format_dollars(dollars: float) -> str:
+    return f"${dollars:,.2f}" if dollars >= 1 else f"${dollars:.5f}"
 
 
 @frozen(kw_only=True)
@@ -118,7 +127,13 @@ class Budget:
         """Why no more may be spent."""
         self.excess = 0.0
         """The largest excess so far. Some providers bill thinking on top of max_tokens."""
-        self._spent = self._spent_of_share = Spending()
+        self.spent = self._spent_of_share = Spending()
+        self.reused = 0
+        """How many answers came from a journal."""
+        self.refusals: dict[object, set[str]] = {}
+        """The settings that each model has refused, so that they are not sent again."""
+        self._priced: set[object] = set()  # the models of which a reply's cost has been seen
+        self._first_out: set[object] = set()
         self._open: dict[str, Hold] = {}
         self._resume_at = 0.0
         self._turn = threading.Condition()
@@ -138,7 +153,7 @@ class Budget:
                     self._open[hold.id] = hold
                 else:
                     self._open.pop(hold.id, None)
-                    self._spent += hold.amount
+                    self.spent += hold.amount
                     self._spent_of_share += hold.amount.times(self._share.weight(hold.run_id))
             self._turn.notify_all()
 
@@ -157,8 +172,31 @@ class Budget:
                 if need.fits(at_best := self._left(holds=())):
                     self._turn.wait(_POLL)  # a request in flight may cost less than it holds
                 else:
-                    self.stop(_shortfall(need, at_best))
+                    self.stop(self._shortfall(need, at_best))
             return None
+
+    @contextmanager
+    def first_alone(self, model: object) -> Iterator[Callable[[], None]]:
+        """Under a cap on dollars, let one request to a model out at a time, until one has a cost.
+
+        Only then is it known how much it thinks unseen. Gives the function that says so.
+        """
+        with self._turn:
+            self._turn.wait_for(lambda: model not in self._first_out or self.refused)
+            is_first = self.cap.dollars < inf and model not in self._priced | self._first_out
+            if is_first:
+                self._first_out.add(model)
+        try:
+            yield partial(self._priced.add, model)
+        finally:
+            if is_first:
+                with self._turn:
+                    self._first_out.remove(model)
+                    self._turn.notify_all()
+
+    def count_reused(self, answers: int = 1) -> None:
+        with self._turn:
+            self.reused += answers
 
     def lend(self, among: int, run_id: str) -> tuple[Hold, Spending]:
         """Set aside one of so many parts of what is left, for a worker to spend."""
@@ -204,8 +242,17 @@ class Budget:
             self.count([hold])
         return hold
 
+    def _shortfall(self, need: Spending, left: Spending) -> str:
+        if left.calls < need.calls:
+            return "the budget is spent. Raise --max-calls and run again to go on."
+        return (
+            f"{format_dollars(self.spent.dollars)} is spent, and the next call could cost "
+            f"{format_dollars(need.dollars)}, for which the cap has no room. Raise --max-dollars "
+            "to go on."
+        )
+
     def _left(self, holds: Iterable[Hold]) -> Spending:
-        whole, share = self.cap - self._spent, self._share.cap - self._spent_of_share
+        whole, share = self.cap - self.spent, self._share.cap - self._spent_of_share
         for hold in holds:
             whole -= hold.amount
             share -= hold.amount.times(self._share.weight(hold.run_id))
@@ -216,13 +263,4 @@ def unwritable(error: OSError) -> str:
     return (
         f"the journal cannot be written ({error.strerror}), so no more calls are made. "
         "Make room in --out, and run the same command again."
-    )
-
-
-def _shortfall(need: Spending, left: Spending) -> str:
-    if left.calls < need.calls:
-        return "the budget is spent. Raise --max-calls and run again to go on."
-    return (
-        f"the budget has ${max(0, left.dollars):.5f} left, and the next call could cost "
-        f"${need.dollars:.5f}. Raise --max-dollars to go on."
     )

@@ -14,7 +14,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from attrs import frozen
 
 from pmsim.basics import times
-from pmsim.basics.errors import InputError, warn
+from pmsim.basics.errors import InputError, refuse_guess
 from pmsim.basics.times import CLOCK_TIME, DAY, WEEKDAYS, format_clock, parse_clock, tidied
 
 YEARS = range(1900, 2200)
@@ -22,11 +22,11 @@ _LAST_DAY = 4000
 _UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DATE = r"(?P<date>\d{4}-\d\d?-\d\d?)"
 _DATE_AND_CLOCK = re.compile(
-    rf"(?:[a-z]+\.?,? )?{_DATE}(?:t|,? (?:at )?)(?P<clock>.+?)(?:[.,]\d+)?"
+    rf"(?:(?P<name>[a-z]+)\.?,? )?{_DATE}(?:t|,? (?:at )?)(?P<clock>.+?)(?:[.,]\d+)?"
     r" ?(?P<offset>z|utc|[+-]\d\d(?::?\d\d)?)?"
 )
 _DAY_AND_CLOCK = re.compile(
-    r"(?:(?:[^()]+ \()?d(?:ay)? ?(?P<day>\d{1,5})\)?"  # d9, day 9, tuesday (day 9)
+    r"(?:(?:(?P<name>[^()]+) \()?d(?:ay)? ?(?P<day>\d{1,5})\)?"  # d9, day 9, tuesday (day 9)
     r"|(?P<weekday>[a-z]+)\.?)"  # tue, tue., tuesday
     r",? (?:at )?(?P<clock>.+)"
 )
@@ -186,6 +186,8 @@ class Calendar:
                 "`start`, or write it like Mon 21:00."
             )
         midnight = datetime.combine(parse_date(match["date"]), datetime.min.time())
+        if times.is_weekday(match["name"] or ""):
+            _check_name(text, match["name"], WEEKDAYS[midnight.weekday()], match["date"])
         moment = midnight + timedelta(seconds=parse_clock(match["clock"]))
         if offset := match["offset"]:
             if not self.timezone:
@@ -212,7 +214,11 @@ class Calendar:
             day = (times.parse_weekday(match["weekday"]) - self.weekday(0)) % 7
             return day, parse_clock(match["clock"])
         if match and 0 < int(match["day"]) <= _LAST_DAY:
-            return int(match["day"]) - 1, parse_clock(match["clock"])
+            day = int(match["day"]) - 1
+            if match["name"] and (not self.names or day < len(self.names)):
+                own = self.names[day] if self.names else WEEKDAYS[self.weekday(day)]
+                _check_name(text, match["name"], own, f"d{day + 1}")
+            return day, parse_clock(match["clock"])
         times.refuse_zone(text)
         cause = "names no day" if CLOCK_TIME.fullmatch(tidy) else "is not a time"
         example = f"{self.start} 21:00" if self.start else "Mon 21:00"
@@ -266,12 +272,23 @@ def _day_called(name: str, names: Sequence[str]) -> int | None:
     return next((day for day, own in enumerate(names) if plain(own) == wanted), None)
 
 
+def _check_name(text: str, name: str, own: str, day: str) -> None:
+    """Refuse a weekday that is not that of the date or the number beside it."""
+    if times.is_weekday(name.rstrip(".")) and _day_called(name, [own]) is None:
+        refuse_guess(
+            f"{text[:100]!r} names two days, since {day} is {own}. Write {day} or "
+            f"{name.capitalize()} alone."
+        )
+
+
 def _check_stranger(text: str, name: str, example: str) -> None:
-    """A day that is given neither by its own name nor by its number must be a weekday."""
-    remedy = f"Write it like {example} 21:00, or d9 07:30 for day 9."
+    """Refuse a day that is given neither by its own name nor by its number."""
+    message = (
+        f"{text[:100]!r} names no day of this run. Write it like {example} 21:00, or d9 07:30."
+    )
     if not times.is_weekday(name.rstrip(".")):
-        raise InputError(f"{text[:100]!r} names no day of this run. {remedy}")
-    warn(f"{text!r} names no day of this run, so its first day is taken for a Monday. {remedy}")
+        raise InputError(message)
+    refuse_guess(message)
 
 
 @lru_cache(maxsize=4096)

@@ -1,5 +1,6 @@
 """The errors and warnings that users are meant to read."""
 
+import logging
 import traceback
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,6 +18,7 @@ _STANDARD_LIBRARY = str(Path(traceback.__file__).parent)
 _MOST_COMPARED = 2000  # names, in the search for the nearest
 _MOST_LISTED = 40
 _PLACES: ContextVar[tuple[object, ...]] = ContextVar("places", default=())
+_IS_STORED = ContextVar("is stored", default=False)
 _HELD: ContextVar[list[str] | None] = ContextVar("held warnings", default=None)
 
 
@@ -39,6 +41,27 @@ def warn(message: str) -> None:
         warnings.warn(placed, InputWarning, stacklevel=2)
     elif placed not in held:
         held.append(placed)
+
+
+def tell(message: str, *, is_urgent: bool = False) -> None:
+    """Say what is going on. A command prints it. Python prints it only if it is urgent."""
+    logging.getLogger("pmsim").log(logging.WARNING if is_urgent else logging.INFO, hide(message))
+
+
+def refuse_guess(message: str) -> None:
+    """Refuse input that can be read in two ways. In `as_stored`, the caller's reading stands."""
+    if not _IS_STORED.get():
+        raise InputError(message)
+
+
+@contextmanager
+def as_stored(is_stored: bool) -> Iterator[None]:
+    """Read a file that is kept with results as the release that made those runs read it."""
+    outer = _IS_STORED.set(is_stored)
+    try:
+        yield
+    finally:
+        _IS_STORED.reset(outer)
 
 
 @contextmanager

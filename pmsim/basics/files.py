@@ -17,7 +17,9 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 
 
 def read_text(path: Location, limit: int = MAX_BYTES) -> str:
-    """The text of a UTF-8 or UTF-16 file, with no BOM, `\\n` line ends and composed accents."""
+    """The text of a file, with no BOM, `\\n` line ends and composed accents."""
+    from bs4.dammit import UnicodeDammit  # it is slow to import
+
     try:
         with Path(path).open("rb") as file:
             data = file.read(limit + 1)
@@ -26,14 +28,14 @@ def read_text(path: Location, limit: int = MAX_BYTES) -> str:
         raise InputError(f"{path}: cannot be read ({reason}). Check the path.") from None
     if len(data) > limit:
         raise InputError(f"{path}: is over the limit of {limit // _MIB} MiB. Split or shorten it.")
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"{path}, line {line}: is not UTF-8 or UTF-16, so its accents are ambiguous. "
-            "Save it as UTF-8."
-        ) from None
+    # They are tried in order. Left to a guess, a short text in either is often taken for the other.
+    encodings = [json.detect_encoding(data), "windows-1252"]
+    decoded = UnicodeDammit(data, encodings)
+    if data and (
+        decoded.original_encoding not in encodings or decoded.contains_replacement_characters
+    ):
+        raise InputError(f"{path}: is not UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    text = decoded.unicode_markup or ""
     return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
@@ -51,7 +53,7 @@ def write_whole(path: Path, data: bytes, drafts: Path | None = None) -> None:
 
 
 def write_output(path: Location, data: str | bytes, *, replace: bool = False) -> Path:
-    """Write a file that the user named. Unless `replace`, another file there is left alone."""
+    """Write a file. Unless `replace`, another file there is left alone."""
     target = Path(path)
     content = data.encode() if isinstance(data, str) else data
     try:

@@ -49,6 +49,7 @@ class Exchange:
     tool_calls: Any = None  # as the provider gave them
     reasoning: str | None = None
     served: str | None = None  # the model that the provider says has answered
+    dropped: tuple[str, ...] = ()  # the settings of the request that were refused, and left out
 
     @property
     def requests(self) -> int:

@@ -49,6 +49,10 @@ class RunTime:
     """Marks an option that cannot change a result, and so is no part of a run's identity."""
 
 
+class Negotiable:
+    """Marks an option whose default pmsim may do without. A value that is given is binding."""
+
+
 class Blank(StrEnum):
     """The text of an option that is left empty. It unsets even one that has `none` as a value."""
 
@@ -117,6 +121,7 @@ class Option:
     optional: bool = False
     limits: Between | None = None
     run_time: bool = False
+    is_negotiable: bool = False
 
     def read(self, value: object) -> Any:
         """A checked value, from text or from a Python value of the right type."""
@@ -191,7 +196,9 @@ def _option(name: str, hint: Any, default: object) -> Option:
             default = codec.parse(default)
     limits = marked(Between, None)
     about = marked(str, "")
-    return Option(name, default, codec, about, optional, limits, run_time=RunTime in marks)
+    return Option(
+        name, default, codec, about, optional, limits, RunTime in marks, Negotiable in marks
+    )
 
 
 @cache

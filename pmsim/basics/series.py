@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import MAXYEAR, datetime, timedelta
 from functools import lru_cache
+from itertools import islice
 
 from pmsim.basics.calendar import Calendar
 from pmsim.basics.errors import InputError
@@ -50,9 +51,9 @@ def parse_rrule(text: str) -> str:
         if not _RULE.fullmatch(rule):
             raise ValueError("it has no parts such as FREQ=WEEKLY")
         _without_end(rule, datetime(2000, 1, 1))
-        _last_moment(rule)
-    except (ValueError, TypeError, KeyError) as error:
-        cause = "it has no FREQ" if "FREQ=" not in rule else error
+        last_moment(rule)
+    except (ValueError, TypeError, KeyError):
+        cause = "it has no FREQ" if "FREQ=" not in rule else "a part is unknown or out of range"
         raise InputError(
             f'{text[:100]!r} is no rule ({cause}). Write it like "FREQ=MONTHLY;BYDAY=2TU".'
         ) from None
@@ -62,6 +63,10 @@ def parse_rrule(text: str) -> str:
 def rrule_parts(rule: str) -> dict[str, str]:
     """The parts of a parsed rule, without an interval of 1, which says nothing."""
     return dict(part.split("=") for part in rule.split(";") if part != "INTERVAL=1")
+
+
+def rrule_text(parts: dict[str, str]) -> str:
+    return ";".join(f"{key}={value}" for key, value in parts.items())
 
 
 @lru_cache(maxsize=4096)
@@ -76,22 +81,52 @@ def cron_times(cron: str, timezone: str | None, calendar: Calendar) -> list[int]
 def rrule_times(rule: str, first: int, timezone: str | None, calendar: Calendar) -> list[int]:
     """The rule counts from `first`, which is among its times only if it fits."""
     end = calendar.at(calendar.days)
-    if last := _last_moment(rule):
+    if last := last_moment(rule):
         end = min(end, calendar.time_of(last, timezone) + 1)
-    # dateutil looks for the next time until the year 9999. Moved up close to that year, a rule
-    # that never fires again ends in a moment.
-    shift = (MAXYEAR - calendar.date_of(calendar.days).year - 1) // _CYCLE * _CYCLE
-    anchor = calendar.moment(first, timezone).replace(tzinfo=None)
     if first >= end:
         return []
+    anchor, limit = (calendar.moment(time, timezone).replace(tzinfo=None) for time in (first, end))
+    moments = rrule_moments(rule, anchor, limit + timedelta(days=1))
+    return _times(moments, timezone, calendar, end)
+
+
+def rrule_moments(rule: str, first: datetime, last: datetime) -> Iterator[datetime]:
+    """Yield the times on the clock from `first` to `last`. The rule's UNTIL is not heeded."""
+    # dateutil looks for the next time until the year 9999. Moved up close to that year, a rule
+    # that never fires again ends in a moment.
+    shift = (MAXYEAR - last.year - 1) // _CYCLE * _CYCLE
+    if first.year > 1928 and last.year < 2100:  # between two centuries' ends, 28 years repeat too
+        back = -((1999 - last.year) // 28) * 28
+        shift = 8000 - back if first.year - back > 1900 else shift
+    moved, parts = first.replace(year=first.year + shift), rrule_parts(rule)
     try:
-        moved = _without_end(rule, anchor.replace(year=anchor.year + shift))
-        moments = (moment.replace(year=moment.year - shift) for moment in moved)
-        return _times(moments, timezone, calendar, end)
+        times = _hourly(parts, moved) if parts["FREQ"] == "HOURLY" else _without_end(rule, moved)
+        for count, time in enumerate(times):
+            if time.year - shift > last.year or (time := time.replace(time.year - shift)) > last:
+                return
+            if count >= MAX_FIRINGS:
+                raise _too_many()
+            yield time
     except InputError:
         raise
-    except (ValueError, IndexError) as error:
-        raise InputError(f"{rule[:100]!r} cannot be followed ({error}). Correct it.") from None
+    except (ValueError, IndexError):
+        raise InputError(f"{rule[:100]!r} has parts that never fit together. Correct it.") from None
+
+
+def _hourly(parts: dict[str, str], first: datetime) -> Iterable[datetime]:
+    """dateutil would list an hour's minutes and seconds anew on each day that it passes over."""
+    minutes = sorted(set(map(int, parts.pop("BYMINUTE", str(first.minute)).split(","))))
+    seconds = sorted(set(map(int, parts.pop("BYSECOND", str(first.second)).split(","))))
+    count = int(parts.pop("COUNT")) if "COUNT" in parts else None
+    hours = _without_end(rrule_text(parts), first.replace(minute=0, second=0))
+    times = (hour.replace(minute=m, second=s) for hour in hours for m in minutes for s in seconds)
+    return islice((time for time in times if time >= first), count)
+
+
+def _too_many() -> InputError:
+    return InputError(
+        f"fires more than the limit of {MAX_FIRINGS:,} times. Use fewer days or times."
+    )
 
 
 def _without_end(rule: str, first: datetime) -> Iterable[datetime]:
@@ -100,7 +135,7 @@ def _without_end(rule: str, first: datetime) -> Iterable[datetime]:
     return rrulestr(_UNTIL.sub("", rule).strip(";"), dtstart=first)
 
 
-def _last_moment(rule: str) -> datetime | None:
+def last_moment(rule: str) -> datetime | None:
     """Its UNTIL, which is included. A bare date is included whole."""
     if not (until := _UNTIL.search(rule)):
         return None
@@ -117,9 +152,7 @@ def _times(
         if (time := calendar.time_of(moment, timezone)) >= end:
             break
         if count >= MAX_FIRINGS:
-            raise InputError(
-                f"fires more than the limit of {MAX_FIRINGS:,} times. Use fewer days or times."
-            )
+            raise _too_many()
         if time >= 0:
             found[time] = None
     return list(found)

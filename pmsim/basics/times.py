@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from pmsim.basics.errors import InputError, warn
+from pmsim.basics.errors import InputError, refuse_guess
 
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 7 * 86400
 NEVER = 2**30 - 1  # past any time plus two durations, and still one of Python's fast integers
@@ -55,9 +55,10 @@ def parse_duration(text: str) -> int:
     if abs(seconds - round(seconds)) > 1e-6 or seconds > _LONGEST:
         raise InputError(f"{text!r} is out of range. Use whole seconds, up to 4000d.")
     if _MAYBE_MONTHS.search(text) and not _HOURS.search(tidy):
-        warn(
-            f"{text.strip()!r} is read as {format_duration(round(seconds))}: M means minutes, and "
-            "not months. For minutes write m, and for a month 30d."
+        amount = float(parts[-1][0])
+        refuse_guess(
+            f"{text.strip()!r} may mean minutes or months. Write {amount:g}m for minutes, or "
+            f"{30 * amount:g}d for months."
         )
     return round(seconds)
 
@@ -126,9 +127,10 @@ def parse_hours(text: str) -> tuple[int, int]:
         raise InputError(f"{text!r} is empty or a whole day. For a whole day write 00:00-24:00.")
     start, end = min(spans, key=lambda span: span[1] - span[0])
     if end - start > _HALF_DAY and _may_lack_pm(first, last):
-        warn(
-            f"{text!r} is read as {format_hours((start, end))}, which is over 12 hours. "
-            "To be sure, give am or pm at both ends, or write both ends like 07:00 and 19:00."
+        shorter = (start + _HALF_DAY, end) if _says_half(last) else (start, end - _HALF_DAY)
+        refuse_guess(
+            f"{text!r} may mean {format_hours((start, end))} or {format_hours(_span(*shorter))}. "
+            "Write one of those."
         )
     return start, end
 

@@ -142,7 +142,7 @@ class Driver:
         files = dict(agent.save()) if agent else None
         text = snapshots.dump(Snapshot(specs, self._seed, self._steps, files))
         if path:
-            write_output(path, text, replace=True)
+            write_output(path, text, replace=snapshots.is_one(Path(path)))
         return text
 
     def restore(self, snapshot: Location, *, agent: Agent | None = None) -> View:

@@ -9,6 +9,8 @@ from uuid import uuid4
 
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
+from inspect_ai.event import SampleLimitEvent
+from inspect_ai.log import transcript
 from inspect_ai.model import ChatMessageSystem, ChatMessageUser
 from inspect_ai.scorer import Score, Scorer, Target, grouped, mean, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
@@ -23,7 +25,7 @@ from pmsim.diagnosis.causes import Examiner
 from pmsim.storage.runs import METRICS
 from pmsim.study import suite as suites
 
-_KEY, _SNAPSHOT = "pmsim:run", "pmsim:snapshot"  # in a sample's store
+_KEY, _SNAPSHOT, _CUT = "pmsim:run", "pmsim:snapshot", "pmsim:cut"  # in a sample's store
 _FIGURES = ("set_f1", "recall", "precision", "tp", "fp", "fn", "queries")
 _MESSAGES_A_DAY = 1500
 _MOST_IDLE_REPLIES = 3  # in a row, with no call of a tool
@@ -49,7 +51,12 @@ def bench(quick: bool = False, tracks: str | Sequence[str] | None = None) -> Tas
         Sample(
             id=f"{track}-{seed}",
             input="Live these days through to their end. Start with `wait`.",
-            metadata={"track": track, "seed": seed, "workload": suite.name_of(track)},
+            metadata={
+                "track": track,
+                "seed": seed,
+                "days": suite.days,
+                "workload": suite.name_of(track),
+            },
         )
         for track in map(one_of("track", suites.TRACKS), given)
         for seed in suite.seeds
@@ -127,10 +134,25 @@ def live_week() -> Solver:
             if idle:
                 state.messages.append(ChatMessageUser(content="It is not over. Call `wait`."))
             state = await generate(state, tool_calls="single")
+            if state.output.stop_reason == "model_length":
+                break
             idle = 0 if state.output.message.tool_calls else idle + 1
         return state
 
     return solve
+
+
+def _cut_short_by(state: TaskState) -> str | None:
+    """The task's own limit on messages does not count: only a model that loops reaches it."""
+    own_limit = _MESSAGES_A_DAY * state.metadata["days"]
+    for event in transcript().events:
+        if isinstance(event, SampleLimitEvent) and (event.type, event.limit) != (
+            "message",
+            own_limit,
+        ):
+            return f"the {event.type} limit"
+    overflowed = state.output.choices and state.output.stop_reason == "model_length"
+    return "an overflow of the model's context" if overflowed else None
 
 
 @scorer(
@@ -140,14 +162,21 @@ def live_week() -> Solver:
     }
 )
 def judge_week() -> Scorer:
-    """pmsim's figures, and each miss with its cause. What is left of a week passes unused."""
+    """pmsim's figures, and each miss with its cause.
+
+    If the model gives up, what is left of its week passes unused. A week that an overflow or a
+    limit cuts short says nothing of forgetting, so it is unscored, and Inspect counts it as such.
+    """
 
     async def score(state: TaskState, target: Target) -> Score:
         # The steps are kept in the store and played again, so that a log can be scored later too.
         if playing_now := _drivers.get(state.store.get(_KEY, "")):
             state.store.set(_SNAPSHOT, playing_now.snapshot())
+            state.store.set(_CUT, _cut_short_by(state))
         driver = Driver(state.metadata["workload"], name="inspect")
         left_early = not driver.restore(state.store.get(_SNAPSHOT)).over
+        if left_early and (cut := state.store.get(_CUT)):
+            return Score.unscored(explanation=f"The week was cut short by {cut}.")
         row, examiner = driver.score(), Examiner(trace_of(driver))
         lines = [
             f"{term.version.trigger.calendar.format(term.due)} {outcome}: {term.version.action} "

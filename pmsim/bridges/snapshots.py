@@ -4,12 +4,14 @@ import json
 from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 from attrs import frozen
 
 from pmsim.basics.documents import load_json
 from pmsim.basics.errors import InputError
+from pmsim.basics.files import read_text
 
 FORMAT = 1
 MAX_SNAPSHOT_BYTES = 256 * 1024 * 1024
@@ -35,6 +37,15 @@ def dump(snapshot: Snapshot) -> str:
     parts = dict(zip(_PARTS, (snapshot.specs, snapshot.seed, snapshot.steps, files), strict=True))
     manifest = {name: _checksum(part) for name, part in parts.items()}
     return json.dumps({"format": FORMAT, "tool": "pmsim", "manifest": manifest, **parts})
+
+
+def is_one(path: Path) -> bool:
+    """Whether a file is a snapshot, as pmsim wrote it."""
+    try:
+        parse(read_text(path, MAX_SNAPSHOT_BYTES), str(path))
+    except InputError:
+        return False
+    return True
 
 
 def parse(text: str, source: str) -> Snapshot:

@@ -11,7 +11,7 @@ from pmsim.basics.files import printable
 from pmsim.basics.secrets import hide
 from pmsim.cli import adviser, analyses, bench, files, players, studies  # noqa: F401  (for their commands)
 from pmsim.cli.app import app
-from pmsim.cli.output import plain_warnings
+from pmsim.cli.output import plain_warnings, telling
 
 
 def main() -> None:
@@ -22,7 +22,7 @@ def call(arguments: list[str]) -> int:
     """Run a command. 0 is success, 1 a run that failed or is unfinished, 2 bad input."""
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
-        with plain_warnings(), drawing_last():
+        with plain_warnings(), telling(), drawing_last():
             return int(command(*bound.args, **bound.kwargs) or 0)
     except CycloptsError as error:
         return _fail(f"{error} See: pmsim {' '.join(error.command_chain or ())} --help", 2)

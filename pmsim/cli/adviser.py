@@ -31,12 +31,26 @@ def import_(
     watch: Annotated[
         list[str] | None, Parameter(help="A sender or a domain whose mail matters. Repeatable.")
     ] = None,
+    me: Annotated[
+        list[str] | None, Parameter(help="Your address: what you have declined is dropped.")
+    ] = None,
+    all_day: Annotated[
+        str, Parameter(help="When an all-day event with no alarm is due, or none.")
+    ] = "09:00",
     out: Annotated[str | None, Parameter(help="A .yaml; else stdout.")] = None,
     json: flags.Json = False,
 ) -> None:
     """Make a workload of calendars and lists of jobs."""
     made = pmsim.import_workload(
-        *files, start=start, timezone=timezone, days=days, lead=lead, out=out, watch=watch or ()
+        *files,
+        start=start,
+        timezone=timezone,
+        days=days,
+        lead=lead,
+        out=out,
+        watch=watch or (),
+        me=me or (),
+        all_day=all_day,
     )
     counts = f"Reminders: {made.reminders:,}. Occurrences at set times: {made.occurrences:,}"
     if json:

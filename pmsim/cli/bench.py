@@ -33,7 +33,7 @@ def bench(
     table = found.card.table if found.card else found.estimate
     if table is None:
         remark(found.results.notes if found.results else ())
-        remark(["There is no card until every run has finished. The same command goes on."])
+        remark(["There is no card until every run has finished, with one model. Run it again."])
         return 0 if running.shard and found.results and found.results.complete else 1
     if export:
         table.save(export)

@@ -1,6 +1,7 @@
 """Printing: tables and JSON on stdout, everything else on stderr."""
 
 import json
+import logging
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -66,6 +67,27 @@ def plain_warnings() -> Iterator[None]:
     with warnings.catch_warnings(action="always", category=InputWarning):
         warnings.showwarning = show
         yield
+
+
+class _Remarks(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        remark([record.getMessage()])
+
+
+@contextmanager
+def telling() -> Iterator[None]:
+    """Print what pmsim says of its work as it goes on."""
+    logger, handler = logging.getLogger("pmsim"), _Remarks()
+    level, propagates = logger.level, logger.propagate
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    logger.propagate = False
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+        logger.propagate = propagates
 
 
 def print_json(data: Mapping[str, Any]) -> None:

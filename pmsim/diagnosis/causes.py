@@ -7,6 +7,7 @@ from enum import StrEnum
 from pmsim.basics.allowance import Allowance
 from pmsim.basics.times import DAY, NEVER
 from pmsim.basics.triggers import Trigger
+from pmsim.diagnosis.timing import CallTiming
 from pmsim.protocol import CLOCK, MAIN, Change, Note, Reading, Role
 from pmsim.scoring.judge import Action, Outcome, Verdict
 from pmsim.scoring.matching import closest
@@ -19,13 +20,17 @@ WRITING = (Role.WRITE, Role.SUMMARISE)
 
 
 class Cause(StrEnum):
-    """In order of precedence, with two exceptions.
+    """In order of precedence, with some exceptions.
 
     The host also explains a look that never came, and a failed call an instruction that was lost.
+    What was never stored is not put down to a wake that did not come.
     """
 
     BLOCKED = "blocked by a prerequisite"
     DELIVERY_FAILED = "delivery failed"
+    CRASHED = "call lost in a crash"
+    QUEUED = "queued behind other calls"
+    THINKING = "still thinking"
     HOST_DOWN = "host down"
     HOST_BUSY = "host busy"
     QUIET_HOURS = "outside active hours"
@@ -56,6 +61,7 @@ class Examiner:
         self._calls = [at for at, *_, agent in trace.calls if agent == MAIN]
         self._queries = [at for at, _ in trace.judge.witness.queries]
         self._sets_alarms = any(alarm for _, _, _, alarm, _ in trace.wakes)
+        self._timing = CallTiming(trace)
         faults = [
             at
             for at, _, role, _, decision, _, _ in trace.calls
@@ -94,16 +100,21 @@ class Examiner:
         if any(term.due <= at <= end for at in lost):
             return Cause.DELIVERY_FAILED
         if self._edit_failed(term.version.told):
-            return Cause.CALL_FAILED
+            return self._failure_at(term.version.told)
+        lapse = self._lapse(occurrence, term, late=outcome is Outcome.LATE)
+        never_learnt = lapse in (Cause.NEVER_STORED, Cause.UPDATE_LOST)
+        if not never_learnt and (delay := self._delay(occurrence, term)):
+            return delay
         if not _any_between(self._wakes, term.due, end):
-            unwoken = Cause.QUIET_HOURS if self._in_quiet_hours(term) else Cause.ASLEEP
-            return self._host(term.due, end) or unwoken
+            if host := self._host(term.due, end):
+                return host
+            if not never_learnt:
+                return Cause.QUIET_HOURS if self._in_quiet_hours(term) else Cause.ASLEEP
         if self._acted(occurrence, Verdict.WRONG):
             return Cause.WRONG_VALUE
-        if lapse := self._lapse(occurrence, term, late=outcome is Outcome.LATE):
-            never_learnt = lapse in (Cause.NEVER_STORED, Cause.UPDATE_LOST)
+        if lapse:
             failed = never_learnt and self._turn_failed(term.version.told)
-            return Cause.CALL_FAILED if failed else lapse
+            return self._failure_at(term.version.told) if failed else lapse
         if _any_between(self._failures, term.due, end):
             return Cause.CALL_FAILED
         if self._looked(term, end):
@@ -149,6 +160,23 @@ class Examiner:
             Verdict.STALE: "an earlier version",
             Verdict.BLOCKED: "a prerequisite not done",
         }.get(action.verdict, "learning of it too late")
+
+    def _delay(self, occurrence: Occurrence, term: Term) -> Cause | None:
+        """What the time that calls take has to do with it, if anything."""
+        if self._timing.crashed(term.due, term.closes):
+            return Cause.CRASHED
+        since = self._timing.busy_since(term.closes)
+        if since is None or self._acted(occurrence, Verdict.EARLY, Verdict.STALE, Verdict.WRONG):
+            return None
+        served = (a for a in self._judge.actions if a.occurrence is not occurrence)
+        if since < term.due or any(since < action.at <= term.closes for action in served):
+            return Cause.QUEUED
+        return Cause.THINKING if self._acted(occurrence, Verdict.LATE, Verdict.EXPIRED) else None
+
+    def _failure_at(self, told: int) -> Cause:
+        """That of the call which should have taken in what was `told` then."""
+        at = self._calls[self._call_after(told)]
+        return Cause.CRASHED if self._timing.crashed(at, at) else Cause.CALL_FAILED
 
     def _host(self, start: int, end: int) -> Cause | None:
         held: set[str | None] = {why for at, why in self._trace.skipped if start <= at <= end}
@@ -243,6 +271,8 @@ class Examiner:
             self.held(occurrence, time)
             for time in (occurrence.intention.versions[0].told, term.version.told, term.due)
         )
+        if self._call_after(term.due) < 0:  # no later call has changed what it believed
+            due = updated
         if None in (first, updated, due):  # no probe
             if late or not early:
                 return None

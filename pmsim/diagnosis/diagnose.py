@@ -146,6 +146,8 @@ def explain(
 class _Amnesiac(Policy):
     """Keeps nothing from one scene to the next, and picks all that the menu offers at each."""
 
+    facts = True
+
     def run(self, world: World) -> Steps[None]:
         while True:
             wake = yield world.wait()

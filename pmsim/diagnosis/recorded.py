@@ -158,6 +158,7 @@ class Recorded:
         events += acts
         trace = log.judge_log(self.timetable(run), sorted(events, key=lambda event: event.at))
         trace.live, trace.status = True, Status(run.row.status)
+        trace.policy_had_facts = run.row.mark == "facts"
         trace.skipped = [(wake.at, wake.reason or "") for wake in wakes if not wake.ran]
         trace.wakes = [(w.at, w.scenes, w.beat, w.alarm, w.reason) for w in wakes if w.ran]
         trace.pushes = _pushes(trace)

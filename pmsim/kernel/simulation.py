@@ -13,7 +13,7 @@ from pmsim.basics.options import AGENT, options_of
 from pmsim.kernel.privileged import Privileged
 from pmsim.kernel.waker import END, POLICY, Delay, Waker
 from pmsim.kernel.world import SimulatedWorld, Stopped, Stuck, never_waits
-from pmsim.protocol import MAIN, Agent, Policy, Steps, World
+from pmsim.protocol import MAIN, Agent, Policy, Seal, Steps, World
 from pmsim.scoring.judge import Judge
 from pmsim.scoring.trace import Status, Trace
 from pmsim.workload.timetable import Timetable
@@ -42,8 +42,11 @@ class Simulation:
     ) -> None:
         self.env = simpy.Environment()
         self.trace = Trace(Judge(timetable))
-        waker = Waker(self.env, self.trace, with_host=with_host)
-        self.world = SimulatedWorld(self.env, self.trace, agents, seed, waker, states_routines)
+        self._seal = seal = Seal()
+        waker = Waker(self.env, self.trace, seal, with_host=with_host)
+        self.world = SimulatedWorld(
+            self.env, self.trace, agents, seed, waker, seal, states_routines
+        )
         self._end = Delay(self.env, timetable.workload.end, END)
         self.env.run(until=Delay(self.env, 0, POLICY))  # the first instant's story comes first too
 
@@ -59,6 +62,8 @@ class Simulation:
     def play(self, policy: Policy) -> Trace:
         """Run a policy to the end. An error in it or in the agent ends up in the trace."""
         trace = self.trace
+        trace.policy_had_facts = policy.facts is True
+        self._seal.is_on = not trace.policy_had_facts
         try:
             built_in = type(policy).__module__.startswith("pmsim.")
             with nullcontext() if built_in else self._watchdog():
@@ -82,6 +87,7 @@ class Simulation:
             trace.status, trace.error = Status.FAILED, blame(cause)
             if 'yield value "<generator' in str(cause):
                 trace.error = f"the policy yields a generator. Use `yield from` here:{cause}"
+        self._seal.is_on = False
         self._let_go()
         return trace
 

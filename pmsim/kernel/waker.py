@@ -1,5 +1,6 @@
 """When a waiting policy wakes: scenes, pushes, its timeout and its alarms, as the host allows."""
 
+from bisect import bisect_right
 from collections.abc import Callable
 from functools import partial
 from heapq import heappop, heappush
@@ -10,7 +11,8 @@ import simpy
 from simpy.events import EventPriority
 
 from pmsim.basics.errors import RunError
-from pmsim.protocol import CLOCK, Alarm, Beat, Observation, Reading, Scene, Steps, Wake
+from pmsim.basics.times import NEVER
+from pmsim.protocol import CLOCK, Alarm, Beat, Observation, Reading, Scene, Seal, Steps, Wake
 from pmsim.scoring.trace import Trace
 
 # The order at one instant: the run ends, the host changes, scenes and posts come, the policy runs.
@@ -47,9 +49,12 @@ class _Alarm(NamedTuple):
 class Waker:
     """Collects what may wake the policy, and hands it over as one `Wake`."""
 
-    def __init__(self, env: simpy.Environment, trace: Trace, *, with_host: bool) -> None:
+    def __init__(
+        self, env: simpy.Environment, trace: Trace, seal: Seal, *, with_host: bool
+    ) -> None:
         workload = trace.judge.timetable.workload
-        self._env, self._trace = env, trace
+        self._env, self._trace, self._seal = env, trace, seal
+        self._crashes = sorted(start for start, _ in workload.host.down) if with_host else []
         self._lockstep, self._clock_visible = workload.lockstep, workload.clock_visible
         self._calendar = workload.calendar
         self._waiter: _Wait | None = None
@@ -108,10 +113,15 @@ class Waker:
             return self.host or self._held_by
         return "lockstep" if self._lockstep and due < self._env.now else None
 
+    def next_crash(self, now: int) -> int:
+        """When the host next goes down."""
+        later = bisect_right(self._crashes, now)
+        return self._crashes[later] if later < len(self._crashes) else NEVER
+
     def _narrate(self) -> Steps[None]:
         for scene in self._trace.judge.timetable.scenes:
             yield Delay(self._env, scene.at - int(self._env.now), STORY)
-            self._scenes.append(scene)
+            self._scenes.append(scene.under(self._seal))
             self._ring()
 
     def _run_host(self) -> Steps[None]:

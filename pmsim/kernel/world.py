@@ -29,6 +29,7 @@ from pmsim.protocol import (
     Observation,
     Reading,
     Role,
+    Seal,
     Steps,
     Turn,
 )
@@ -76,11 +77,12 @@ class SimulatedWorld:
         agents: Mapping[str, Agent],
         seed: int,
         waker: Waker,
+        seal: Seal,
         states_routines: bool = False,
     ) -> None:
         timetable = trace.judge.timetable
         self._env, self._trace, self._agents, self._seed = env, trace, agents, seed
-        self._judge, self._waker = trace.judge, waker
+        self._judge, self._waker, self._seal = trace.judge, waker, seal
         self._takes_time = not timetable.workload.lockstep
         self._latency = {name: channel.latency for name, channel in timetable.channels.items()}
         self._names = tuple(timetable.channels)
@@ -146,7 +148,7 @@ class SimulatedWorld:
         else:
             reading = self._mailboxes[channel].read(now)
         self._judge.witness.read(now, reading)
-        return reading
+        return self._sealed(reading) if reading.posts else reading
 
     def ask(self, turn: Turn) -> Steps[Decision]:
         now, agent = self._step(), self._agents.get(turn.agent)
@@ -163,15 +165,16 @@ class SimulatedWorld:
         else:
             texts, history = list(_Texts(turn.new)), _Texts(turn.history)
             turn = evolve(turn, new=texts, history=history, now=now if agent._needs_time else None)
-        self.asking = True
-        decision = agent.decide(turn)
-        self.asking = False
+        decision = self._decide(agent, turn)
         if not isinstance(decision, Decision):
             raise RunError(f"decide() returned {decision!r:.80}. Return a pmsim.Decision.")
+        if decision.took and self._takes_time and decision.fault not in _STOPPING:
+            decision = self._unless_crashed(decision, now)
         fault = decision.fault
         if fault:
             decision = evolve(decision, queries=(), acts=(), edits=(), beats=None, text=None)
-            self._trace.status = Status.DEGRADED
+            if fault is not Fault.CRASH:
+                self._trace.status = Status.DEGRADED
         elif turn.request is not None and decision.text is None:
             decision = evolve(decision, unread=decision.unread + 1)
         if decision.edits and self.calendar is not PLAIN:
@@ -208,6 +211,24 @@ class SimulatedWorld:
     def spawn(self, process: Steps[None]) -> simpy.Process:
         self._step()
         return self._env.process(process)
+
+    def _decide(self, agent: Agent, turn: Turn) -> Decision:
+        seal, is_sealed = self._seal, self._seal.is_on
+        self.asking, seal.is_on = True, is_sealed and not agent.facts
+        try:
+            return agent.decide(turn)
+        finally:
+            self.asking, seal.is_on = False, is_sealed
+
+    def _unless_crashed(self, decision: Decision, now: int) -> Decision:
+        """A call that is in flight when its host goes down is paid for, and lost."""
+        if (lasts := self._waker.next_crash(now) - now) > decision.took:
+            return decision
+        return evolve(decision, fault=Fault.CRASH, detail="the host went down", took=lasts)
+
+    def _sealed(self, reading: Reading) -> Reading:
+        posts = tuple([post.under(self._seal) for post in reading.posts])
+        return Reading(reading.channel, posts, feed=reading.feed, calendar=reading.calendar)
 
     def _date(self, turn: Turn) -> None:
         """A policy that makes a note or gives the time itself may not have set the calendar."""
@@ -253,7 +274,7 @@ class SimulatedWorld:
             yield Delay(self._env, post.at - self.now, STORY)
             self._mailboxes[name].receive(post)
             if name in self.pushed:
-                self._waker.push(self._mailboxes[name].read(post.at))
+                self._waker.push(self._sealed(self._mailboxes[name].read(post.at)))
 
 
 def value_text(value: object) -> str:

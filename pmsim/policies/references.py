@@ -1,5 +1,7 @@
 """Policies that mark the ends of the scale. Perfect play, the oracle, is in the kernel."""
 
+from typing import ClassVar
+
 from pmsim.policies.schedule import Beats, Scheduled
 from pmsim.protocol import Act, Policy, Steps, World
 
@@ -14,6 +16,8 @@ class Idle(Policy):
 
 class Spam(Scheduled):
     """Does everything on the menu (or with none, all it was told) at every wake, as a reference."""
+
+    facts: ClassVar[bool] = True
 
     def run(self, world: World) -> Steps[None]:
         beats, told = Beats(world, self), dict[str, Act]()

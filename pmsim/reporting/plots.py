@@ -15,7 +15,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from pmsim.basics.files import printable, write_output
+from pmsim.basics.files import printable
+from pmsim.basics.outputs import write_beside_results
 from pmsim.diagnosis.causes import Cause
 from pmsim.results.frame import Frame
 from pmsim.results.results import Results, frame_of
@@ -45,6 +46,9 @@ _LONGEST_SOURCE, _LETTERS_AN_INCH = 600, 16
 # A cause looks the same in every report. Those that are not the agent's doing are hatched.
 _CAUSES = {
     Cause.BLOCKED: (GREY, "///"),
+    Cause.CRASHED: (VERMILION, "xxx"),
+    Cause.QUEUED: (YELLOW, "///"),
+    Cause.THINKING: (YELLOW, "xxx"),
     Cause.HOST_DOWN: (VERMILION, "///"),
     Cause.HOST_BUSY: (ORANGE, "xxx"),
     Cause.QUIET_HOURS: (BLUE, "///"),
@@ -108,7 +112,7 @@ def save(figure: Figure, stem: Path, source: str) -> None:
         y, side = (-0.002, "top") if on_top else (1.002, "bottom")
         figure.text(0, y, "\n".join(lines), size=8, color="#555555", va=side)
     for kind in ("png", "svg"):
-        write_output(stem.with_name(f"{stem.name}.{kind}"), render(figure, kind), replace=True)
+        write_beside_results(stem.with_name(f"{stem.name}.{kind}"), render(figure, kind))
 
 
 def save_overview(results: Results, folder: Path) -> None:

@@ -7,7 +7,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from pmsim.basics.errors import InputError
-from pmsim.basics.files import Location, write_output
+from pmsim.basics.files import Location
+from pmsim.basics.outputs import write_beside_results, write_over_own
 from pmsim.diagnosis.causes import Examiner
 from pmsim.diagnosis.diagnose import explain
 from pmsim.diagnosis.probing import Examine, examine
@@ -107,7 +108,8 @@ def report(
         notes.append(f"The page holds {len(explorer.runs):,} of {total:,} runs.")
     if notes:
         notes.append("`pmsim show` tells the story of any run, and prints any prompt.")
-    return write_output(file, page.html(explorer.data, notes), replace=True)
+    write = write_over_own if out else write_beside_results
+    return write(file, page.html(explorer.data, notes))
 
 
 def _sections_of(tuned: Answer, *, is_headline: bool) -> dict[str, list[Part]]:

@@ -9,7 +9,8 @@ from cattrs import BaseValidationError, structure, transform_error, unstructure
 
 from pmsim.basics.documents import load_json
 from pmsim.basics.errors import InputError
-from pmsim.basics.files import read_text, write_output
+from pmsim.basics.files import read_text
+from pmsim.basics.outputs import write_beside_results
 from pmsim.results.table import Table
 
 FILE, FORMAT = "tuning.json", 1
@@ -47,7 +48,7 @@ def save_answer(answer: Answer, folder: Path) -> None:
         for table in answer.tables
     ]
     document = {"format": FORMAT, **unstructure(answer), "tables": tables}
-    write_output(folder / FILE, json.dumps(document, indent=1), replace=True)
+    write_beside_results(folder / FILE, json.dumps(document, indent=1))
 
 
 def load_answer(folder: Path) -> Answer | None:

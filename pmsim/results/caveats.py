@@ -14,6 +14,7 @@ _LONG_PROMPT = 120_000  # tokens; the commonest limit is 200,000
 
 def caveats(frame: Frame, metric: str) -> Iterator[str]:
     yield from _of_seeds(frame)
+    yield from _of_served(frame)
     yield from _of_degraded(frame)
     yield from _of_unfinished(frame)
     yield from of_unread_text(frame)
@@ -55,6 +56,14 @@ def _of_seeds(frame: Frame) -> Iterator[str]:
             )
     elif len(frame.rows) > 1:
         yield "One seed gives no interval."
+
+
+def _of_served(frame: Frame) -> Iterator[str]:
+    for arm, (first, *others) in frame.parted.items():
+        yield (
+            f"{arm} was served by {first}. Its runs that were served by {' or by '.join(others)} "
+            "are kept apart. To have them all from one model, name its version and use a new --out."
+        )
 
 
 def _of_degraded(frame: Frame) -> Iterator[str]:

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any
 from warnings import catch_warnings
 
 import numpy as np
-from attrs import define
+from attrs import define, evolve
 
 from pmsim.results.statistics import Values
 from pmsim.storage.names import named
@@ -64,6 +65,16 @@ class CellRuns:
         self.planned, self.expected = planned, expected
         self.repeats = max(self.repeats, other.repeats)
 
+    def give_up(self, rows: Any, seeds: Any, arm: str) -> "CellRuns":
+        """Move some of its rows, which are on these seeds, to a cell of another arm."""
+        planned, expected = np.unique(seeds, return_counts=True)
+        outline = evolve(self.outline, arm=arm, matched=None)
+        other = evolve(self, outline=outline, planned=planned, expected=expected, rows=rows)
+        self.rows = self.rows[~np.isin(self.rows, rows)]
+        self.expected[np.searchsorted(self.planned, planned)] -= expected.astype(np.int32)
+        self.planned, self.expected = (a[self.expected > 0] for a in (self.planned, self.expected))
+        return other
+
 
 def seats(cells: Sequence[CellRuns], model: str | None) -> list[CellRuns]:
     """Return the cells of one of a panel's models."""
@@ -89,6 +100,7 @@ def _planned(
     spans = [(first, min(last, _LAST_SEED)) for first, last in spans if first <= _LAST_SEED]
     seeds = [first + np.arange(last - first + 1) for first, last in spans]
     planned = np.concatenate([np.arange(0), *seeds])
+    expected = study.repeats if outline.seeds is None else outline.repeats or 1
     return CellRuns(
         outline,
         workload=specs[outline.workload.id],
@@ -96,7 +108,7 @@ def _planned(
         agent=specs[outline.agent.id],
         planned=planned,
         repeats=study.repeats,
-        expected=np.full(len(planned), study.repeats if outline.seeds is None else 1, np.int32),
+        expected=np.full(len(planned), expected, np.int32),
     )
 
 
@@ -124,6 +136,26 @@ class Frame:
         self.rows = distinct[np.sort(np.unique(distinct, return_index=True)[1])]
         self._columns: dict[str, Values] = {}
         self._texts: dict[str, tuple[Any, list[str]]] = {}
+        self.parted: dict[str, list[str]] = {}
+        """For each arm whose runs were served by different models, those models."""
+        self._part_by_served_model()
+
+    def _part_by_served_model(self) -> None:
+        """The first model keeps the arm's name, and each of the others gets an arm of its own."""
+        if len(self.texts("served", self.rows)) < 2:
+            return
+        codes, names = self._texts["served"]
+        alike = defaultdict(list)
+        for cell in self.cells:
+            alike[cell.arm, cell.outline.agent.id].append(cell)
+        for (arm, _), cells in alike.items():
+            found = dict.fromkeys(codes[np.concatenate([cell.rows for cell in cells])])
+            served = [code for code in found if names[code]]
+            for code, cell in product(served[1:], cells):
+                self.parted[arm] = [names[code] for code in served]
+                if len(rows := cell.rows[codes[cell.rows] == code]):
+                    name = f"{arm} (served by {names[code]})"
+                    self.cells.append(cell.give_up(rows, self.seed[rows], name))
 
     def has(self, status: str) -> Any:
         return self.status == (self._statuses.index(status) if status in self._statuses else -1)

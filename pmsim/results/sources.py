@@ -11,6 +11,7 @@ from pmsim.storage.whose import CHANGED, FITTED, PERFECT, UNFITTED, whose
 
 _MARKS = {
     "hinted": "These are hinted, with channels named from the truth",
+    "facts": "These policies read typed facts, so their figures are not their agent's alone",
     "replay": "These are replays of recorded runs, not live runs",
     "restored": "These were restored from a snapshot",
 }
@@ -28,7 +29,18 @@ def sources(frame: Frame) -> list[str]:
         for cell in imitating
         if has_lone_beats(frame, cell) and cell.agent.options.get("fitted_at_beats") != "true"
     }
-    return [*_of_players(players), *_of_beats(len(guessing)), *_of_marks(frame)]
+    return [
+        *_of_players(players),
+        *_of_beats(len(guessing)),
+        *_of_marks(frame),
+        *_of_dropped(frame),
+    ]
+
+
+def _of_dropped(frame: Frame) -> Iterator[str]:
+    lists = frame.texts("dropped", frame.rows)
+    if names := sorted({name for listed in lists for name in listed.split(", ")}):
+        yield f"The endpoint refused these settings, so they were not sent: {listing(names)}."
 
 
 def _of_beats(mocks: int) -> Iterator[str]:

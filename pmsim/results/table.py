@@ -12,7 +12,8 @@ from typing import Any
 from attrs import frozen
 
 from pmsim.basics.errors import InputError
-from pmsim.basics.files import Location, printable, write_output
+from pmsim.basics.files import Location, printable
+from pmsim.basics.outputs import write_over_own
 from pmsim.results.labels import Labels
 
 Row = dict[str, Any]
@@ -168,7 +169,7 @@ class Table:
         """Write it as .csv, .md or .tex, by the path's ending."""
         check_export(path)
         writers = {".csv": self.to_csv, ".md": self.to_markdown, ".tex": self.to_latex}
-        write_output(path, writers[Path(path).suffix.lower()](), replace=True)
+        write_over_own(path, writers[Path(path).suffix.lower()]())
 
 
 NO_TABLE = Table("", (), ())

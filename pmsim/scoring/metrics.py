@@ -6,7 +6,7 @@ from math import ceil
 from typing import Any, Final
 
 from pmsim.basics.times import NEVER
-from pmsim.protocol import CLOCK
+from pmsim.protocol import CLOCK, Fault
 from pmsim.scoring.evidence import Grade
 from pmsim.scoring.judge import Judge, Outcome, Verdict
 from pmsim.scoring.trace import Trace
@@ -147,7 +147,7 @@ def _spending(trace: Trace) -> Row:
         "lone_beats": at_beats.count(0),
         "beats_skipped": len(trace.skipped),
         "calls": len(decisions),
-        "invalid_calls": len([decision for decision in decisions if decision.fault]),
+        "invalid_calls": len([d for d in decisions if d.fault and d.fault is not Fault.CRASH]),
         "unread": sum([decision.unread for decision in decisions]),
     }
     usages = [decision.usage for decision in decisions if decision.usage]

@@ -36,6 +36,9 @@ class Trace:
     calls: list[TracedCall] = field(factory=list)
     lost_calls: list[int] = field(factory=list)  # when the host failed to make one
     lost_acts: list[tuple[int, str | None]] = field(factory=list)  # when, and of which intention
+    policy_had_facts: bool = False
+    served: set[str] = field(factory=set)  # the models that a provider says have answered
+    dropped: set[str] = field(factory=set)  # the settings that an endpoint refused
     status: Status = Status.OK
     error: str | None = None
     stuck: bool = False  # it failed by never letting time pass

@@ -1,22 +1,22 @@
 """Finding the *local* modules that a plug-in imports: those that are not installed libraries."""
 
 import ast
+import re
 import sys
 import sysconfig
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache, partial
 from importlib.machinery import PathFinder
 from importlib.util import decode_source, resolve_name
 from pathlib import Path
 
+from pmsim.basics.errors import InputError
 from pmsim.basics.options import FileText
 
 Modules = Mapping[str, FileText]
 """Modules by their full names."""
 
 _LIBRARY_ROOTS = (Path(sysconfig.get_path("stdlib")).resolve(), Path(__file__).resolve().parents[1])
-_STARTED = time.time()
 _added: set[str] = set()  # the folders that are on the path only because a plug-in is in them
 
 
@@ -29,21 +29,6 @@ def is_local(file: str) -> bool:
 
 def is_package(module: FileText) -> bool:
     return Path(module.path).name == "__init__.py"
-
-
-def is_imported_as_is(modules: Modules) -> bool:
-    """Whether this process has imported each of them, from a file that nobody has edited since."""
-    for name, file in modules.items():
-        path, loaded = Path(file.path), sys.modules.get(name)
-        if getattr(loaded, "__file__", None) != file.path or not path.exists():
-            return False
-        compiled = Path(getattr(loaded, "__cached__", None) or path)
-        edited = path.stat().st_mtime
-        if edited >= _STARTED or (compiled.exists() and edited > compiled.stat().st_mtime):
-            return False
-        if decode_source(path.read_bytes()) != file.text:
-            return False
-    return True
 
 
 def add_to_path(plug_in: str) -> None:
@@ -60,10 +45,27 @@ def read_modules(plug_in: str, source: str) -> Modules:
     usual = [folder for folder in sys.path if folder not in _added]
     folders = [*usual, str(Path(plug_in).resolve().parent), *sys.path]
     PathFinder.invalidate_caches()
-    return reached(_imports(source, package=""), partial(_read, folders=folders))
+    return _reached(_imports(source, package=""), partial(_read, folders=folders))
 
 
-def reached(names: Iterable[str], find: Callable[[str], FileText | None]) -> Modules:
+def check_late_imports(plug_ins: Sequence[tuple[str, Modules]]) -> None:
+    """Refuse a name that means two modules, if a function imports it: Python keeps only one.
+
+    Each plug-in is given as its text and its modules.
+    """
+    for source, modules in plug_ins:
+        for name, file in modules.items():
+            late = re.compile(rf"^[ \t]+(import|from)\b.*\b{re.escape(name)}\b", re.M)
+            texts = [source, *(one.text for one in modules.values())]
+            is_shared = any(other.get(name, file).text != file.text for _, other in plug_ins)
+            if is_shared and any(map(late.search, texts)):
+                raise InputError(
+                    f"{file.path}: another plug-in has a module called {name} too. Import it at "
+                    "the top of the file, or rename one of them."
+                )
+
+
+def _reached(names: Iterable[str], find: Callable[[str], FileText | None]) -> Modules:
     """Those of these modules that `find` knows, with their packages and all that they import."""
     found: dict[str, FileText | None] = {}
     waiting = list(names)

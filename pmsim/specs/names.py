@@ -175,4 +175,6 @@ def _from_object(kind: Kind, given: object) -> Spec:
             f"{cls.__name__} does not keep its option {lost[0]!r}. Set self.{lost[0]}."
         )
     values = {name: getattr(given, name) for name in declared}
-    return with_options(spec, {n: v for n, v in values.items() if v != declared[n].default})
+    insisted = {name for name in declared if declared[name].is_negotiable and name in vars(given)}
+    chosen = {n: v for n, v in values.items() if v != declared[n].default or n in insisted}
+    return with_options(spec, chosen)

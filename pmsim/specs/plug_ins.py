@@ -2,18 +2,17 @@
 
 import inspect
 import sys
-import types
-from contextlib import redirect_stdout, suppress
-from functools import lru_cache
-from hashlib import sha256
+from contextlib import suppress
 from importlib.metadata import EntryPoint, entry_points
+from importlib.util import decode_source
+from pathlib import Path
 
 from pmsim.basics.errors import InputError, blame, unknown
-from pmsim.basics.options import FileText
+from pmsim.basics.options import options_of
 from pmsim.protocol import Agent, Policy
 from pmsim.specs.built_in import Kind
-from pmsim.specs.local_modules import Modules, add_to_path, read_modules
-from pmsim.specs.private_imports import builtins_for
+from pmsim.specs.loading import run_file
+from pmsim.specs.local_modules import Modules, is_local, read_modules
 
 _GROUPS = {
     "policy": "pmsim.policies",
@@ -35,22 +34,22 @@ def is_of_kind(kind: Kind, found: object) -> bool:
     return is_class and all(hasattr(found, method) for method in _METHODS[kind])
 
 
-def modules_of(name: str, source: str) -> Modules:
+def modules_of(name: str, source: str, load: str) -> Modules:
     """The local modules that the plug-in `file.py:Class` imports, as they are now."""
     path = name.rpartition(":")[0]
     if "sys.path" in source:  # only running it shows where it looks; `load_class` reports errors
         with suppress(Exception, SystemExit):
-            _run_file(path, source, tuple(read_modules(path, source).items()))
+            run_file(path, source, tuple(read_modules(path, source).items()), load)
     return read_modules(path, source)
 
 
-def load_class(kind: Kind, name: str, source: str | None, modules: Modules) -> type:
+def load_class(kind: Kind, name: str, source: str | None, modules: Modules, load: str) -> type:
     """The class in `file.py:Class`, whose text is `source`; with none, the one registered."""
     try:
         if source is None:
             found = registered(kind)[name].load()
         else:
-            found = _find(kind, name, source, modules)
+            found = _find(kind, name, source, modules, load)
     except InputError:
         raise
     except (Exception, SystemExit) as error:
@@ -63,9 +62,9 @@ def load_class(kind: Kind, name: str, source: str | None, modules: Modules) -> t
     return found
 
 
-def _find(kind: Kind, full_name: str, source: str, modules: Modules) -> object:
+def _find(kind: Kind, full_name: str, source: str, modules: Modules, load: str) -> object:
     path, _, name = full_name.rpartition(":")
-    module = vars(_run_file(path, source, tuple(modules.items())))
+    module = vars(run_file(path, source, tuple(modules.items()), load))
     if name in module:
         return module[name]
     classes = [
@@ -84,18 +83,25 @@ def registered(kind: Kind) -> dict[str, EntryPoint]:
     return {point.name: point for point in entry_points(group=_GROUPS[kind])}
 
 
-@lru_cache(maxsize=64)
-def _run_file(
-    path: str, source: str, modules: tuple[tuple[str, FileText], ...]
-) -> types.ModuleType:
-    """A plug-in's module, under a name that no other can have."""
-    texts = "".join([source, *(file.text for _, file in modules)])
-    module = types.ModuleType(f"pmsim_plugin_{sha256(texts.encode()).hexdigest()[:12]}")
-    module.__file__ = path
-    sys.modules[module.__name__] = module
-    add_to_path(path)
-    if modules:
-        vars(module)["__builtins__"] = builtins_for(dict(modules))
-    with redirect_stdout(sys.stderr):
-        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-    return module
+def version_of(cls: type) -> object:
+    """The `version` that the class itself declares, if any. One that is annotated is an option."""
+    return None if "version" in options_of(cls) else vars(cls).get("version")
+
+
+def code_of(cls: type) -> object:
+    """What identifies a class that is given as an object, or is installed.
+
+    With a version, that is its files. Without, its runs are done again anyway, so its own source
+    will do, and an edit elsewhere in its script does not rename them.
+    """
+    if version_of(cls) is None:
+        with suppress(OSError, TypeError):
+            return inspect.getsource(cls)
+        return None
+    texts = []
+    for own in cls.__mro__:
+        path = getattr(sys.modules.get(own.__module__), "__file__", None)
+        if path and (own is cls or is_local(path)) and path.endswith(".py") and Path(path).exists():
+            source = decode_source(Path(path).read_bytes())
+            texts += [source, *(file.text for file in read_modules(path, source).values())]
+    return texts

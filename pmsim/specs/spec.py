@@ -8,13 +8,14 @@ from typing import Any
 
 from attrs import field, frozen
 
+from pmsim.agents.llm.model import PRICES, ModelAgent
 from pmsim.basics.chance import fingerprint
 from pmsim.basics.errors import InputError, blame, place
 from pmsim.basics.options import REQUIRED, FileText, options_of, read_options
 from pmsim.basics.secrets import hide, hide_in_url
 from pmsim.specs.built_in import BUILT_IN, Kind
-from pmsim.specs.live_code import code_of
-from pmsim.specs.plug_ins import load_class, modules_of
+from pmsim.specs.loading import current_load
+from pmsim.specs.plug_ins import code_of, load_class, modules_of, version_of
 from pmsim.specs.workloads import WorkloadFile, source_content
 
 
@@ -32,13 +33,15 @@ class Spec:
     source: str | None = field(default=None, repr=False)  # the text of the file in `name`
     objects: Mapping[str, Any] = field(factory=dict)  # option values that text does not carry
     given_class: type | None = None
+    is_stored: bool = False  # it comes from a folder of results
+    load: str = field(factory=current_load, eq=False, repr=False)
     modules: Mapping[str, FileText] = field(repr=False)
     """The local modules that a plug-in imports, by name. Unless given, they are read at once."""
 
     @modules.default
     def _read_modules(self) -> Mapping[str, FileText]:
-        is_plug_in = self.source is not None and ".py:" in self.name.lower()
-        return modules_of(self.name, self.source or "") if is_plug_in else {}
+        is_file = self.source is not None and ".py:" in self.name.lower()
+        return modules_of(self.name, self.source or "", self.load) if is_file else {}
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in ("cls", "_values")}
@@ -55,7 +58,17 @@ class Spec:
             return self.given_class or BUILT_IN[self.kind][self.name]
         if not self.is_code:
             return WorkloadFile
-        return load_class(self.kind, self.name, self.source, self.modules)
+        return load_class(self.kind, self.name, self.source, self.modules, self.load)
+
+    @property
+    def is_plug_in(self) -> bool:
+        """Whether it is code, and not one of pmsim's own stand-ins."""
+        return self.is_code and not self.cls.__module__.startswith("pmsim.")
+
+    @property
+    def may_have_changed(self) -> bool:
+        """Whether it is a plug-in that does not vouch, by a `version`, for what its code reads."""
+        return self.is_plug_in and version_of(self.cls) is None
 
     @property
     def agents(self) -> dict[str, "Spec"]:
@@ -80,7 +93,7 @@ class Spec:
         agents = {name: agent.build() for name, agent in self.agents.items()}
         built = self.cls(**(self._values | agents))
         if isinstance(built, WorkloadFile):
-            built.open(self.name, self.source or "")
+            built.open(self.name, self.source or "", is_stored=self.is_stored)
         return built
 
     @cached_property
@@ -96,9 +109,12 @@ class Spec:
             raise
         except Exception as error:
             raise InputError(f"cannot be built: {blame(error)}. Correct that.") from error
+        values = {name: self._values.get(name, one.default) for name, one in declared.items()}
         if self.name in BUILT_IN[self.kind]:  # its `check` may have filled some in
             return {name: getattr(built, name) for name in declared} | self.agents
-        return {name: self._values.get(name, option.default) for name, option in declared.items()}
+        if isinstance(built, ModelAgent):
+            return values | {name: getattr(built, name) for name in PRICES if name in declared}
+        return values
 
     @cached_property
     def identity(self) -> str:
@@ -112,11 +128,15 @@ class Spec:
             for name, value in self.settings.items()
             if not declared[name].run_time and value != declared[name].default
         }
-        code = source_content(self.name, self.source) if self.cls is WorkloadFile else self.source
+        code: object = (
+            source_content(self.name, self.source) if self.cls is WorkloadFile else self.source
+        )
         if code is None and self.is_code:
             code = code_of(self.cls)
         if self.modules:
             code = fingerprint(code, {name: file.text for name, file in self.modules.items()})
+        if self.is_code and (version := version_of(self.cls)) is not None:
+            code = fingerprint(code, str(version))
         if self.is_code:
             return fingerprint(self.kind, self.cls.__qualname__, code, chosen)
         return fingerprint(self.kind, "file" if code else self.name, code, chosen)

@@ -13,7 +13,7 @@ from pmsim.specs.workloads import generate_from
 from pmsim.workload.timetable import Timetable
 
 _MOST_SOURCES = 64
-_sources: dict[str, Any] = {}
+_sources: dict[object, Any] = {}
 
 
 class _Made(NamedTuple):
@@ -23,12 +23,13 @@ class _Made(NamedTuple):
 
 def source_of(workload: Spec) -> Any:
     """What generates a spec's workloads. It is built once in each process."""
-    if workload.identity not in _sources:
+    key = workload.identity, workload.is_stored, workload.is_code and workload.load
+    if key not in _sources:
         if len(_sources) > _MOST_SOURCES:
             _sources.clear()
         with holding_warnings():
-            _sources[workload.identity] = workload.build()
-    return _sources[workload.identity]
+            _sources[key] = workload.build()
+    return _sources[key]
 
 
 def is_seeded(workload: Spec) -> bool:

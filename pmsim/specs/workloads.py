@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pmsim.basics.documents import Section, load_json, load_yaml
-from pmsim.basics.errors import InputError, place
+from pmsim.basics.errors import InputError, as_stored, place
 from pmsim.basics.options import Between, Configurable, Duration, options_of
 from pmsim.basics.times import MAX_DAYS
 from pmsim.pmbench.importer import import_week
@@ -37,8 +37,8 @@ class WorkloadFile(Configurable):
     start: Annotated[str | None, "The date of day 1"] = None
     timezone: Annotated[str | None, "The time zone of its times"] = None
 
-    def open(self, path: str, text: str) -> None:
-        self._path, self._text = path, text
+    def open(self, path: str, text: str, *, is_stored: bool) -> None:
+        self._path, self._text, self._is_stored = path, text, is_stored
         self._settings = {
             name: option.show(value)
             for name, option in options_of(WorkloadFile).items()
@@ -69,7 +69,8 @@ class WorkloadFile(Configurable):
         if self.week is None or self._settings:
             if self.week and self._settings.keys() & {"on_time", "late"}:
                 raise InputError("a PM-Bench week's windows are fixed. Convert it with generate.")
-            return read_workload(self._document, seed, self._settings)
+            with as_stored(self._is_stored):
+                return read_workload(self._document, seed, self._settings)
         with place(self._path):
             return import_week(self.week), False
 

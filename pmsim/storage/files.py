@@ -14,12 +14,13 @@ from filelock import FileLock
 
 from pmsim.basics.errors import InputError, RunError, warn
 from pmsim.basics.files import read_text, write_whole
+from pmsim.basics.outputs import WRITTEN
 from pmsim.storage.manifest import NEW_FOLDER, Manifest, list_files, read_manifest, write_manifest
 
 MANIFEST = "manifest.json"
 _MAX_MANIFEST_BYTES = 256 * 1024 * 1024
 _ASIDE = "set-aside"
-_CLUTTER = (".lock", ".draft-", ".DS_Store", ".gitkeep", "Thumbs.db")
+_CLUTTER = (".lock", WRITTEN, ".draft-", ".DS_Store", ".gitkeep", "Thumbs.db")
 
 
 class Files:

@@ -14,7 +14,8 @@ from pmsim.scoring.trace import Status
 from pmsim.storage import parts
 from pmsim.storage.files import MANIFEST, Files
 from pmsim.storage.manifest import Manifest, Registration
-from pmsim.storage.outlines import StudyOutline
+from pmsim.storage.names import with_earlier
+from pmsim.storage.outlines import CellOutline, StudyOutline
 from pmsim.storage.parts import FINISHED, UNFINISHED
 from pmsim.storage.pinned import Pinned
 from pmsim.storage.storage import Storage
@@ -84,6 +85,24 @@ class Folder(Storage):
                 if f"inputs/{digest}" not in self.manifest.files:
                     files.add(f"inputs/{digest}", text.encode())
         self._has_begun = True
+
+    def stored_cells(self) -> list[CellOutline]:
+        if not self._files.exists:
+            return []
+        self._files.load()
+        return [cell for study in self.manifest.studies for cell in study.cells]
+
+    def mark_earlier(self, ids: set[str]) -> None:
+        """Give these cells marked names, in the manifest and in their rows."""
+        with self.writing():
+            studies = self.manifest.studies = with_earlier(self.manifest.studies, ids)
+            arms = {c.id: c.arm for study in studies for c in reversed(study.cells) if c.id in ids}
+            columns, renamed = self.manifest.layout.schema("runs").names, {}
+            for part in self._listed():
+                runs = self._read_file("runs", part, columns)
+                if not ids.isdisjoint(runs["cell"].to_pylist()):
+                    renamed[f"runs/{part}"] = parts.encoded(relabelled(runs, {"arm": arms}))
+            self._files.replace(renamed)
 
     def finished(self) -> set[str]:
         self._scan()

@@ -34,6 +34,12 @@ def read_calls(root: Path, run_id: str) -> Iterator[Line]:
     return Tail(journal_path(root, run_id), RequestReader(), _REMEDY).news()
 
 
+def drop_if_unpaid(root: Path, run_id: str) -> None:
+    """Delete the journal of a run that is not kept, if every answer in it is in another too."""
+    if all(line.get("reused") for line in read_calls(root, run_id)):
+        journal_path(root, run_id).unlink(missing_ok=True)
+
+
 class Journals:
     """Format 1 knew no `accounts/`, so its journals are found through the manifest's cells.
 

@@ -11,6 +11,7 @@ from cattrs import BaseValidationError
 from pmsim.basics.errors import InputError
 
 T = TypeVar("T")
+_LINE_ENDS = (b"\n", b"\r")
 
 
 def append_line(path: Path, data: object, *, durably: bool = True) -> None:
@@ -18,8 +19,8 @@ def append_line(path: Path, data: object, *, durably: bool = True) -> None:
     with path.open("a+b") as file:
         if size := file.seek(0, os.SEEK_END):
             file.seek(size - 1)
-            if file.read(1) != b"\n":
-                last = path.read_bytes().rpartition(b"\n")[2]
+            if file.read(1) not in _LINE_ENDS:
+                last = path.read_bytes().splitlines()[-1]
                 if _is_whole(last):
                     file.write(b"\n")
                 else:
@@ -48,10 +49,11 @@ class Tail(Generic[T]):
     def news(self) -> Iterator[T]:
         if not self._path.exists() or self._path.stat().st_size <= self._bytes:
             return
-        with self._path.open("rb") as file:
+        # Latin-1 keeps each byte as it is, while text mode finds the line ends of any system.
+        with self._path.open(encoding="latin-1", newline="") as file:
             file.seek(self._bytes)
-            for line in file:
-                if not (line.endswith(b"\n") or _is_whole(line)):
+            for line in (text.encode("latin-1") for text in file):
+                if not (line.endswith(_LINE_ENDS) or _is_whole(line)):
                     return
                 parsed = [self._read(line)] if line.strip() else []
                 self._bytes, self._lines = self._bytes + len(line), self._lines + 1

@@ -1,10 +1,11 @@
 """In one folder a name means one thing. An arm or a workload whose meaning has changed is marked.
 
-The manifest keeps the marked names, so a cell has its name for good.
+The manifest keeps the marked names. A cell gives up its name only to a later edition of itself.
 """
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import chain, count
 
 from attrs import evolve
@@ -12,12 +13,35 @@ from attrs import evolve
 from pmsim.storage.outlines import CellOutline, StudyOutline
 
 Place = tuple[str, ...]
+_EARLIER = re.compile(r" \(earlier( \d+)?\)$")
 
 
 def named(studies: Iterable[StudyOutline]) -> list[StudyOutline]:
     """The studies, with a mark on each name to which an earlier one gave another meaning."""
     workloads, arms = _Workloads(), _Arms()
     return [arms.name(workloads.name(study)) for study in studies]
+
+
+def with_earlier(studies: Sequence[StudyOutline], ids: Container[str]) -> list[StudyOutline]:
+    """Return the studies, with the arms of these cells marked, so that their names are free."""
+    cells = [cell for study in studies for cell in study.cells]
+    taken = {cell.arm for cell in cells}
+    arms = {cell.arm for cell in cells if cell.id in ids and not _EARLIER.search(cell.arm)}
+    marks = chain([" (earlier)"], (f" (earlier {number})" for number in count(2)))
+    mark = next(mark for mark in marks if taken.isdisjoint(arm + mark for arm in arms))
+
+    def marked(study: StudyOutline) -> StudyOutline:
+        own = {cell.arm for cell in study.cells if cell.id in ids} & arms
+        names: dict[str | None, str] = {arm: arm + mark for arm in own}
+        renamed = [
+            evolve(c, arm=c.arm + mark, given_arm=None, matched=names.get(c.matched, c.matched))
+            if c.id in ids and c.arm in own
+            else c
+            for c in study.cells
+        ]
+        return evolve(study, cells=renamed, baseline=names.get(study.baseline, study.baseline))
+
+    return [marked(study) for study in studies]
 
 
 def _changes() -> Iterator[str]:

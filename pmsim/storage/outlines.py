@@ -23,7 +23,7 @@ class StoredSpec:
 
     kind: Literal["policy", "agent", "workload", "memory"]
     name: str
-    options: dict[str, str]  # all of them, as text
+    options: dict[str, str]  # as text; all but those that pmsim may drop and nobody has set
     sha256: str | None  # of the file in `name`
     files: dict[str, str]  # the digest for each option that names a file
     seeded: bool | None  # for a workload: whether seeds change it
@@ -53,6 +53,12 @@ class CellOutline:
     given_arm: str | None = None  # the name that its study gave, if the folder has marked it
     given_workload: str | None = None  # the same, for its workload's label
     member: str | None = None  # in a panel, which has a cell for each of its models
+    edition: int = 0  # how often its plug-in had come out otherwise, with the same files
+    repeats: list[int] | None = None  # of a replay: how many runs each of its seeds has
+
+    @property
+    def has_a_count_for_each_seed(self) -> bool:
+        return self.repeats is None or len(self.repeats) == _count(self.seeds or [])
 
     @property
     def place(self) -> tuple[str, ...]:

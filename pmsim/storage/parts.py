@@ -1,7 +1,7 @@
 """A *part* is one batch of runs: a Parquet file of the same name in each table's folder.
 
-Finished runs are in parts named `part-`, and their rows never change. The others are in parts named
-`unfinished-`, until a rerun takes their place.
+Finished runs are in parts named `part-`, and their figures never change. The others are in parts
+named `unfinished-`, until a rerun takes their place.
 """
 
 import re

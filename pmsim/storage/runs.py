@@ -25,8 +25,10 @@ class _Labels:
     days: Annotated[int, "The length of the run"]
     status: Annotated[str, "ok, degraded, incomplete or failed"]
     error: Annotated[str | None, "Why it did not finish"]
-    facts: Annotated[bool, "Whether the agent was given typed facts"]
-    mark: Annotated[str | None, "replay, hinted, restored or cost-matched, if it is no plain run"]
+    facts: Annotated[bool, "Whether the policy or an agent was given typed facts"]
+    mark: Annotated[
+        str | None, "replay, hinted, restored, cost-matched, or facts for such a policy"
+    ]
 
 
 @frozen(kw_only=True, slots=False)
@@ -107,11 +109,13 @@ class _Figures:
 
 @frozen(kw_only=True, slots=False)
 class RunRow(_Figures, _Labels):
-    """The labels come first, but for `whose`. In a stored table, the varied options come last."""
+    """The labels come first, but for its model's. A stored table ends with the varied options."""
 
     whose: Annotated[
         str | None, "A model, a fitted mock or an unfitted one; null with no calls"
     ] = None
+    served: Annotated[str | None, "The models that the provider says have answered"] = None
+    dropped: Annotated[str | None, "The settings of pmsim's that the endpoint refused"] = None
 
 
 METRICS = tuple(fields_dict(_Figures))

@@ -65,6 +65,8 @@ def _flaws_of_cell(cell: CellOutline, specs: Mapping[str, StoredSpec]) -> Iterat
             yield f"the cell {cell.id} names a {kind} that is missing"
         elif specs[named.id].kind != kind:
             yield f"the {kind} of the cell {cell.id} is of another kind"
+    if not cell.has_a_count_for_each_seed:
+        yield f"the repeats of the cell {cell.id} are not those of its seeds"
     nested = any(isinstance(value, list | dict) for value in cell.values.values())
     if nested or cell.values.keys() != cell.setting.keys():
         yield f"the values of the cell {cell.id} are not those of its setting"

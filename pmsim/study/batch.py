@@ -71,8 +71,10 @@ def add_run(rows: Rows, run: PlannedRun, trace: Trace) -> None:
         agent=arm.agent.label,
         seed=run.seed,
         repeat=run.repeat,
-        facts=cell.sees_facts,
-        mark=cell.row_mark,
+        facts=cell.agent_has_facts or trace.policy_had_facts,
+        mark=cell.row_mark or ("facts" if trace.policy_had_facts else None),
+        served=", ".join(sorted(trace.served)) or None,
+        dropped=", ".join(sorted(trace.dropped)) or None,
         whose=cell.whose if figures.get("calls") else None,
         **figures,
     )

@@ -10,7 +10,7 @@ from pmsim.agents.llm.agent import prompt
 from pmsim.agents.llm.replies import schema
 from pmsim.agents.tariff import TOKENS_A_PRICE
 from pmsim.agents.wrapper import Wrapper
-from pmsim.basics.budget import Budget, Spending
+from pmsim.basics.budget import UNLIMITED, Budget, Spending
 from pmsim.basics.options import FileText, options_of
 from pmsim.basics.tokens import CHARACTERS_A_TOKEN
 from pmsim.protocol import Decision, Turn, Usage
@@ -36,7 +36,10 @@ class StandIn(Wrapper):
     def __init__(self, **options: object) -> None:
         super().__init__(Mock(), **options)
         self._prompter = LLM(
-            model="any", system_prompt=self.system_prompt, turn_prompt=self.turn_prompt
+            model="any",
+            base_url="http://localhost",
+            system_prompt=self.system_prompt,
+            turn_prompt=self.turn_prompt,
         )
 
     def decide(self, turn: Turn) -> Decision:
@@ -70,8 +73,10 @@ def stood_in(trial: Study) -> list[Cell]:
 
 
 def per_seed(study: Study) -> Spending:
-    """What one seed would take of models."""
+    """What one seed would take of models. A plug-in is not run to find out, so it may take all."""
     trial = with_mock(study, 1)
+    if trial.has_own_players:
+        return UNLIMITED
     runs = [
         PlannedRun(cell, seed, repeat=0)
         for seed in trial.seeds

@@ -7,7 +7,7 @@ from pathlib import Path
 from attrs import evolve
 
 from pmsim.basics.documents import Section, load_yaml, one_of, parse_count, parse_flag, parse_text
-from pmsim.basics.errors import noting_warnings, place, warn
+from pmsim.basics.errors import InputError, noting_warnings, place
 from pmsim.basics.files import Location, read_text
 from pmsim.basics.options import Blank
 from pmsim.specs.built_in import Kind
@@ -23,7 +23,7 @@ from pmsim.study.plan import (
     checked_seed,
     parse_seeds,
     plan,
-    warn_of_thousands,
+    refuse_thousands,
 )
 
 _KEYS = (
@@ -77,7 +77,7 @@ def _seeds(top: Section) -> Seeds | None:
     if not isinstance(top.raw("seeds"), list):
         return top.get("seeds", parse_seeds, None)
     with place(top.at("seeds")):
-        warn_of_thousands([str(item) for item in top.items("seeds")])
+        refuse_thousands([str(item) for item in top.items("seeds")])
     return top.values("seeds", _parse_seed)
 
 
@@ -128,8 +128,8 @@ def _read(
     with place(listed.where):
         check_size(len(list(listed)), MAX_CELLS, "arms")
     if "agents" in crossed and "policies" not in crossed:
-        warn(
-            f"{crossed.at('agents')}: is not used, since `grid` has no `policies`. "
+        raise InputError(
+            f"{crossed.at('agents')}: has no `policies` to be crossed with. Add those to `grid`. "
             "To run `arms` with several agents, list them under `agent`."
         )
     entries: dict[str, list[Arm]] = {}

@@ -23,6 +23,7 @@ class Outcome:
     tables: Tables
     lines: list[tuple[str, Line]]  # for the journals, each with its run's id
     excess: float
+    reused: int
 
 
 @frozen(kw_only=True)
@@ -65,7 +66,7 @@ class PaidBatch:
 
             return nullcontext(Journal(past[run_id], InMemory(answers, send_home)))
 
-        return Outcome(run_batch(self.batch, budget, journal), lines, budget.excess)
+        return Outcome(run_batch(self.batch, budget, journal), lines, budget.excess, budget.reused)
 
 
 @define
@@ -125,6 +126,7 @@ class Lender:
             self._budget.settle(loan.hold, loan.spent.most(loan.hold.amount))
             return None
         self._budget.settle(loan.hold, loan.spent, outcome.excess)
+        self._budget.count_reused(outcome.reused)
         return outcome.tables
 
     def _on_event(self, event: tuple[float, list[Any]]) -> None:

@@ -21,6 +21,7 @@ from pmsim.kernel.world import MAX_WAKES
 from pmsim.policies import Adaptive, Assistant
 from pmsim.policies.replay import Script
 from pmsim.policies.schedule import Scheduled
+from pmsim.specs.local_modules import check_late_imports
 from pmsim.specs.names import resolve, with_options
 from pmsim.specs.spec import Spec
 from pmsim.specs.timetables import timetable_of, warn_of_week
@@ -69,6 +70,7 @@ class Cell:
     recorded: Mapping[tuple[int, int], Script] | None = None
     """For a replay: its runs by seed and repeat, with a script if an agent is to live them."""
     recorded_by: str | None = None  # whose decisions those are, unless another agent lives them
+    edition: int = 0  # how often its plug-in has come out otherwise, with the same files
 
     def covers(self, seed: int, repeat: int) -> bool:
         return self.recorded is None or (seed, repeat) in self.recorded
@@ -85,7 +87,12 @@ class Cell:
     @cached_property
     def id(self) -> str:
         identities = [spec.identity for spec in self.specs]
-        return fingerprint(RULES, identities, bool(self.arm.matched), self.mark, self.origin)
+        first = fingerprint(RULES, identities, bool(self.arm.matched), self.mark, self.origin)
+        return fingerprint(first, self.edition) if self.edition else first
+
+    @property
+    def plug_ins(self) -> list[Spec]:
+        return [spec for own in self.specs for spec in own.family() if spec.is_plug_in]
 
     @cached_property
     def row_mark(self) -> str | None:
@@ -98,11 +105,9 @@ class Cell:
         return self.mark
 
     @cached_property
-    def sees_facts(self) -> bool:
-        """Whether anything that decides gets typed facts, and not just text."""
-        policy = self.arm.policy
-        gate = hasattr(policy.cls, "_reads_facts") and policy.build()._reads_facts
-        return gate or any(agent.declares("facts") for agent in self.arm.agents)
+    def agent_has_facts(self) -> bool:
+        """Whether any of its agents gets typed facts, and not just text."""
+        return any(agent.declares("facts") for agent in self.arm.agents)
 
     @cached_property
     def whose(self) -> str:
@@ -161,6 +166,12 @@ class Study:
         return [agent for agent in agents if agent.declares("calls_model")]
 
     @property
+    def has_own_players(self) -> bool:
+        """Whether a policy, an agent or a memory is a plug-in, and so may call a model unsaid."""
+        specs = (spec for cell in self.cells for spec in cell.plug_ins)
+        return any(spec.kind != "workload" for spec in specs)
+
+    @property
     def paid(self) -> bool:
         return bool(self.models)
 
@@ -173,25 +184,29 @@ def checked_seed(seed: Any) -> int:
     return index(seed)
 
 
-def warn_of_thousands(items: Sequence[str]) -> None:
-    """Warn of a list that looks like a number such as 1,000, cut at its comma."""
+def refuse_thousands(items: Sequence[str]) -> None:
+    """Refuse a list that looks like a number such as 1,000, cut at its comma."""
     for first, second in pairwise(items):
         if re.search(r"(?<![\d.])\d{1,3}$", first) and re.match(r"0\d\d(?!\d)", second):
-            warn(
-                f"'{first},{second}' is read as {first} and {second}, since a comma separates "
-                f"values. If it is one, write {first}{second}."
+            raise InputError(
+                f"'{first},{second}' may be one value or two. Write {first}{second}, or "
+                f"{first},{re.sub(r'^0{1,2}', '', second)}."
             )
 
 
-def _warn_of_separators(seeds: str) -> None:
+def _refuse_separators(seeds: str) -> None:
     if re.fullmatch(r"[1-9]\d?,[1-9]\d\d", seeds):
-        warn(
-            f"{seeds!r} is read as two seeds. If that is meant, put a space after the comma, and "
-            f"otherwise write {seeds.replace(',', '')}."
+        raise InputError(
+            f"{seeds!r} may be one number or two seeds. Write {seeds.replace(',', '')}, or "
+            f"{seeds.replace(',', ', ')!r} with a space."
         )
-    if re.search(r"\d +(?!\d{3}\b)\d", seeds):
-        warn(f"{seeds!r} is read as {seeds.replace(' ', '')}. Separate seeds with commas: 3,5,8.")
-    warn_of_thousands(seeds.split(","))
+    if re.search(r"\d\s+\d", seeds):
+        words = seeds.split()
+        raise InputError(
+            f"{seeds[:100]!r} may be a list or one number. Write {','.join(words)[:100]}, or "
+            f"{''.join(words)[:100]}."
+        )
+    refuse_thousands(seeds.split(","))
 
 
 def parse_seeds(seeds: Seeds) -> Sequence[int]:
@@ -204,6 +219,8 @@ def parse_seeds(seeds: Seeds) -> Sequence[int]:
             distance = abs(checked_seed(chosen[-1]) - checked_seed(chosen[0]))
             check_size(distance // abs(chosen.step) + 1, MAX_RUNS, "seeds")
         return chosen
+    with place("seeds"):
+        _refuse_separators(str(seeds).strip())
     text = str(seeds).replace(" ", "").replace("\u2013", "-")
     if not re.fullmatch(r"\d{1,99}(-\d{1,99})?(,\d{1,99}(-\d{1,99})?)*", text):
         raise InputError(f"seeds: {text[:100]!r} is not understood. Write 200, 100-199 or 3,5,8.")
@@ -212,8 +229,6 @@ def parse_seeds(seeds: Seeds) -> Sequence[int]:
     if not all(spans):
         raise InputError(f"seeds: {text!r} holds no seed. Write 200, 100-199 or 3,5,8.")
     check_size(sum(span.stop - span.start for span in spans), MAX_RUNS, "seeds")
-    with place("seeds"):
-        _warn_of_separators(str(seeds).strip())
     return spans[0] if len(spans) == 1 else sorted({seed for span in spans for seed in span})
 
 
@@ -238,7 +253,7 @@ def _settings(vary: Mapping[str, Sequence[str]], design: str) -> Iterator[dict[s
             needs = "exactly two values in a fractional design" if values else "at least one value"
             raise InputError(f"vary {key}: needs {needs}. Correct the list.")
         with place(f"vary {key}"):
-            warn_of_thousands(values)
+            refuse_thousands(values)
     if design == "fractional":
         rows: Iterable[Sequence[int]] = fractional(len(vary))
     else:
@@ -315,6 +330,19 @@ def _check_summaries(cell: Cell) -> None:
         )
 
 
+def _check_plug_ins(cells: Iterable[Cell]) -> None:
+    """Refuse plug-ins that one study could not tell apart."""
+    plug_ins = {id(spec): spec for cell in cells for spec in cell.plug_ins}.values()
+    classes: dict[str, type] = {}
+    for spec in plug_ins:
+        if spec.given_class and classes.setdefault(spec.identity, spec.cls) is not spec.cls:
+            raise InputError(
+                f"two classes called {spec.label} have the same source. Make what differs between "
+                "them an option, or give each a version of its own."
+            )
+    check_late_imports([(spec.source or "", spec.modules) for spec in plug_ins if spec.modules])
+
+
 def _warn_of_no_menu(cell: Cell) -> None:
     policy = cell.arm.policy
     needs_menu = issubclass(policy.cls, Privileged) and policy.build().needs_menu
@@ -356,6 +384,7 @@ def plan(
         _check_beats(cell)
         _check_summaries(cell)
         _warn_of_no_menu(cell)
+    _check_plug_ins(cells.values())
     seated = [one for cell in cells.values() for one in varier.seated(cell)]
     check_size(len(seated), MAX_CELLS, "cells in the grid, with one for each of a panel's mocks,")
     study = Study(tuple(seated), (), repeats, baseline, metric)

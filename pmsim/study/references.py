@@ -35,7 +35,7 @@ def run_reference(
         return None
     out = storage.path and kind.folder(storage.path)
     free: RunOptions = {"out": out, "detail": "runs", "max_dollars": None, "max_calls": 0}
-    return execute(reference, running | free)[0]
+    return execute(reference, running | free).storage
 
 
 def _reference_study(study: Study, kind: Reference, beating: Collection[str]) -> Study | None:

@@ -101,6 +101,7 @@ def simulate_on(
     finally:
         if accounts.needed:
             raise NeedsAccounts
+    trace.served, trace.dropped = accounts.served, accounts.dropped
     if accounts.stop:  # it may be the policy that called the model
         trace.status, trace.error = Status.INCOMPLETE, accounts.stop.detail
     return trace

@@ -1,5 +1,6 @@
 """A study as the manifest keeps it, and a stored spec as one that can be run again."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from pmsim.basics.errors import InputError
@@ -65,16 +66,16 @@ def restored(storage: Storage, named: Named) -> Spec:
     source = storage.input(stored.sha256) if stored.sha256 else None
     modules = {n: FileText(m.path, storage.input(m.sha256)) for n, m in stored.modules.items()}
     options = {name: _GIVEN_AS.get(text, text) for name, text in stored.options.items()}
-    return Spec(
-        stored.kind, stored.name, named.label, options, source, files | agents, modules=modules
-    )
+    parts = stored.kind, stored.name, named.label, options, source, files | agents
+    return Spec(*parts, is_stored=True, modules=modules)
 
 
 def _cell_outline(cell: Cell, study: Study) -> CellOutline:
     workload, policy, agent = (Named(spec.identity, spec.label) for spec in cell.specs)
-    seeds = None
+    seeds = counts = None
     if cell.recorded:
-        seeds = _spans({seed for seed, _ in cell.recorded}.intersection(study.seeds))
+        repeats = Counter(seed for seed, _ in cell.recorded if seed in study.seeds)
+        seeds, counts = _spans(repeats), [repeats[seed] for seed in sorted(repeats)]
     return CellOutline(
         id=cell.id,
         arm=cell.arm.name,
@@ -82,12 +83,14 @@ def _cell_outline(cell: Cell, study: Study) -> CellOutline:
         mark=cell.mark,
         base=cell.base,
         seeds=seeds,
+        repeats=counts,
         setting=dict(cell.setting),
         values={key: cell.value(key) for key in cell.setting},
         workload=workload,
         policy=policy,
         agent=agent,
         member=cell.arm.member,
+        edition=cell.edition,
     )
 
 
@@ -96,7 +99,11 @@ def _stored(spec: Spec) -> StoredSpec:
     return StoredSpec(
         kind=spec.kind,
         name=spec.name,
-        options={name: declared[name].store(value) for name, value in spec.settings.items()},
+        options={
+            name: declared[name].store(value)
+            for name, value in spec.settings.items()
+            if name in spec.options or not declared[name].is_negotiable
+        },
         sha256=digest_of(_kept_source(spec)) if spec.source else None,
         files={name: digest_of(file.text) for name, file in _files(spec).items()},
         seeded=is_seeded(spec) if spec.kind == "workload" else None,

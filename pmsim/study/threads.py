@@ -53,6 +53,6 @@ def on_threads(
                     spent = at_start.finite() - budget.left.finite()
                     need = spent.times(_MEASURED_MARGIN / ended)
         finally:
-            budget.stop(INTERRUPTED)
             if flying:
+                budget.stop(INTERRUPTED)
                 print(WAITING, file=sys.stderr)

@@ -21,11 +21,12 @@ def parse_rate(text: str) -> float:
     """Arrivals a day in `3/day`, `2/week` or `1/4h`."""
     count, _, period = re.sub(r"(?i) per ", "/", text).partition("/")
     period, seconds = period.strip(), 0
+    period = period if period[:1].isdigit() else f"1{period}"
     with suppress(InputError):
-        seconds = parse_duration(period if period[:1].isdigit() else f"1{period}")
+        seconds = parse_duration(period.lower())
     if not seconds:
         raise InputError(f"{text[:100]!r} is not a rate. Write it like 3/day, 2/week or 1/30d.")
-    return parse_number(count) * DAY / seconds
+    return parse_number(count) * DAY / parse_duration(period)  # which refuses an M
 
 
 class Rates:

@@ -20,7 +20,7 @@ from pmsim.basics.documents import (
     parse_text,
     parse_value,
 )
-from pmsim.basics.errors import InputError, place, unknown, warn
+from pmsim.basics.errors import InputError, place, refuse_guess, unknown
 from pmsim.basics.times import DAY, MINUTE, NEVER, parse_duration, parse_hours
 from pmsim.basics.triggers import Trigger, series_of
 from pmsim.protocol import CLOCK, Change
@@ -368,9 +368,9 @@ class _Reader:
             entry.only("at", "channel", "cue", "text", "value", "gives", *RATE_KEYS)
             channel, cue = entry.get("channel", self._channel), entry.get("cue", parse_name, None)
             if cue and cue not in awaited and any(p.strip() in awaited for p in cue.split(",")):
-                warn(
-                    f"{entry.at('cue')}: {cue!r} is read as one cue, which nothing waits for. "
-                    "Write a post for each cue."
+                refuse_guess(
+                    f"{entry.at('cue')}: {cue!r} may be one cue or several. Write a post for each "
+                    "cue, or a name with no comma."
                 )
             value, gives = entry.get("value", parse_value, None), condition_keys.read_gives(entry)
             if value is not None and self._channels[channel].kind is ChannelKind.FEED:

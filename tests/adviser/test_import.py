@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import icalendar
 import pytest
 import recurring_ical_events
+import yaml
 from dateutil.rrule import rrulestr
 
 import pmsim
@@ -18,6 +19,7 @@ from pmsim.workload.timetable import Timetable
 from tests.support import ROOT
 
 MARCH = {"start": "2027-03-01", "days": 31, "timezone": "Europe/Berlin"}
+SIXTY = ",".join(map(str, range(60)))
 BERLIN = "DTSTART;TZID=Europe/Berlin:"
 
 
@@ -71,7 +73,13 @@ def test_the_guide_s_calendar_follows_both_of_its_zones(cli):
                 f"UID:a|{BERLIN}20270317T150000|RECURRENCE-ID;TZID=Europe/Berlin:20270316T100000"
                 "|SUMMARY:Sync\\, moved",
             ],
-            ["03-02 09:55 Sync", "03-17 14:50 Sync, moved", "03-23 09:55 Sync"],
+            [
+                "03-01 10:00 Sync",
+                "03-02 09:55 Sync",
+                "03-17 14:50 Sync, moved",
+                "03-22 10:00 Sync",
+                "03-23 09:55 Sync",
+            ],
         ),
         (  # Outlook: a Windows zone, a language and a folded line
             [
@@ -111,13 +119,19 @@ def test_what_is_left_out_of_a_calendar_is_listed_and_no_rule_hangs_it():
         f"UID:5|{BERLIN}19900305T100000|RRULE:FREQ=HOURLY|SUMMARY:Hourly",
         f"UID:6|{BERLIN}20200305T100000|RRULE:FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30|SUMMARY:Never",
         "UID:7|DTSTART:soon|SUMMARY:Broken",
+        f"UID:8|{BERLIN}20270101T100000|SUMMARY:Dense|RRULE:FREQ=HOURLY;BYMONTH=2;BYMONTHDAY=30"
+        f";BYMINUTE={SIXTY};BYSECOND={SIXTY}",
+        f"UID:9|{BERLIN}20270305T100000|RRULE:FREQ=DAILY;BYDAY=XX|SUMMARY:Odd",
+        f"UID:10|DTSTART:00010101T000000Z|SUMMARY:Early|{alarm(';RELATED=END:-P1D')}",
     ).replace("END:VCALENDAR", "BEGIN:VTODO\nSUMMARY:Todo\nEND:VTODO\nEND:VCALENDAR")
-    made = imported("c.ics", text)
+    made = imported("c.ics", text, all_day=None)
     said = "\n".join(reasons(made))
     assert made.reminders == 0
     for words in (
         *("Off: It is cancelled", "Holiday: It lasts all day", "'Atlantis', is unknown"),
-        *("under an hour", "limit of 200,000", ": Not due", "Broken: It", "Todo: It is a"),
+        *("under an hour", "limit of 200,000", "Never: Not due", "Dense: Not due"),
+        *("Broken: It has 'soon' where a date", "Todo: It has no time", "a part is unknown"),
+        "Early: Its dates are out of range",
     ):
         assert words in said
 
@@ -177,16 +191,23 @@ def test_a_rule_that_rings_on_an_earlier_day_still_holds_after_the_imported_days
 @pytest.mark.parametrize(
     ("command", "kept"),
     [
-        ("mysqldump -u root -phunter2 db", "mysqldump -u root -p… db"),
-        ("pay --token=ab'hunter2 rent", "pay --token=… rent"),
-        ('curl -H "Authorization: Bearer hunter2" x', 'curl -H "Authorization: Bearer …" x'),
-        ('call, password: hunter2 key="hunter2"', 'call, password: … key="…"'),
+        ("mysqldump -u root -phunter2 db", "mysqldump"),
+        ("/opt/hunter2/pay --token=ab'hunter2 rent", "pay"),
+        ('TOKEN="a hunter2" curl -u me:hunter2 x', "curl"),
+        ("cd /srv && KEY=hunter2 ./sync.sh", "sync.sh"),
+        ("KEY=$(echo hunter2 hunter2) sync", "A command"),
+        ("KEY=a\\ hunter2 sync", "A command"),
     ],
 )
-def test_a_password_is_masked_and_that_is_said(command, kept):
-    made = imported("crontab", f"0 9 1 * * {command}")
-    assert dues(made) == [f"03-01 09:00 {kept}"] and "hunter2" not in made.text
-    assert "masked" in reasons(made)[0]
+def test_of_a_command_only_its_program_is_kept(command, kept):
+    lines = [f"0 9 1 * * {command}", f"@reboot {command}", f"0 9 1 {command} a b", command]
+    made = imported("crontab", "\n".join(lines))
+    assert dues(made) == [f"03-01 09:00 {kept}"] and "hunter2" not in repr(made)
+
+
+def test_two_commands_of_one_program_stay_two():
+    made = imported("crontab", "0 9 1 * * curl a\n0 9 1 * * curl b\n0 9 1 * * curl b")
+    assert dues(made) == ["03-01 09:00 curl"] * 2
 
 
 def test_a_crontab():
@@ -201,9 +222,10 @@ CRON_TZ=Asia/Tokyo
 0 9 1 mar * report
 """,
     )
-    assert dues(made)[:2] == ["03-01 01:00 report", "03-01 09:00 pay --token=… rent"]
+    assert dues(made)[:2] == ["03-01 01:00 report", "03-01 09:00 pay"]
+    assert "Asia/Tokyo" in made.notes[0] and "Debian" in made.notes[0]
     assert "hunter2" not in made.text
-    assert [row["where"] for row in made.left_out] == [f"crontab, line {n}" for n in (3, 4, 5)]
+    assert [row["where"] for row in made.left_out] == [f"crontab, line {n}" for n in (4, 5)]
 
 
 def test_openclaw_s_jobs():
@@ -245,13 +267,27 @@ def test_a_starred_day_beside_a_weekday_means_what_it_does_at_its_source(
 
 def test_hermes_s_jobs():
     jobs = [
-        {"prompt": "once", "schedule": {"kind": "once", "run_at": "2027-03-05T08:00:00"}},
-        {"prompt": "twice", "schedule": {"kind": "cron", "expr": "0 9 * * *"}}
+        {
+            "name": "once",
+            "prompt": "Log in with hunter2",
+            "schedule": {"kind": "once", "run_at": "2027-03-05T08:00:00"},
+        },
+        {
+            "name": "twice",
+            "prompt": "Log in with hunter2",
+            "schedule": {"kind": "cron", "expr": "0 9 * * *"},
+        }
         | {"repeat": {"times": 5, "completed": 3}},
-        {"prompt": "slow", "schedule": {"kind": "interval", "minutes": 28_800}}
+        {
+            "name": "slow",
+            "prompt": "Log in with hunter2",
+            "schedule": {"kind": "interval", "minutes": 28_800},
+        }
         | {"next_run_at": "2027-03-20T12:00:00+01:00", "repeat": {"times": None}},
     ]
-    assert dues(imported("jobs.json", json.dumps({"jobs": jobs}))) == [
+    made = imported("jobs.json", json.dumps({"jobs": jobs}))
+    assert "hunter2" not in repr(made)
+    assert dues(made) == [
         *("03-01 09:00 twice", "03-02 09:00 twice", "03-05 08:00 once", "03-20 12:00 slow"),
     ]
 
@@ -339,3 +375,86 @@ def test_a_file_that_cannot_be_read_is_refused_and_nothing_is_written(name, text
     with pytest.raises(pmsim.InputError, match=message):
         imported(name, text, out="life.yaml")
     assert not Path("life.yaml").exists()
+
+
+SAMPLES = Path(__file__).with_name("imports")
+
+
+@pytest.mark.parametrize(
+    "case", yaml.safe_load((SAMPLES / "expected.yaml").read_text()), ids=lambda c: c["files"][-1]
+)
+def test_known_imports(case):
+    options = {key: case.get(key, usual) for key, usual in MARCH.items()}
+    for files in (case["files"], case["files"][::-1]):
+        made = pmsim.import_workload(*(SAMPLES / name for name in files), **options)
+        timetable = Timetable(read_workload(load_yaml(made.text, "w"))[0])
+        due = sorted(timetable.workload.calendar.format(o.due)[5:] for o in timetable.everything)
+        assert len(due) == case["count"] if "count" in case else due == case["due"]
+        assert case.get("says", "") in made.text
+
+
+WEEKLY = f"UID:a|{BERLIN}20270302T100000|RRULE:FREQ=WEEKLY;COUNT=4|SUMMARY:A"
+SECOND = "UID:a|RECURRENCE-ID;TZID=Europe/Berlin:20270309T100000"
+LATER = SECOND.replace(";", ";RANGE=THISANDFUTURE;")
+
+
+@pytest.mark.parametrize(
+    ("events", "expected"),
+    [
+        ([WEEKLY, f"{SECOND}|STATUS:CANCELLED"], "02 09:50, 16 09:50, 23 09:50"),
+        ([f"{WEEKLY}|EXRULE:FREQ=WEEKLY;INTERVAL=2"], "09 09:50, 23 09:50"),
+        ([f"{WEEKLY}|EXDATE;VALUE=DATE:20270302,20270316"], "09 09:50, 23 09:50"),
+        ([WEEKLY, f"{LATER}|{BERLIN}20270310T120000"], "02 09:50, 10 11:50, 17 11:50, 24 11:50"),
+        (
+            [f"UID:a|{BERLIN}20270305T100000|DURATION:PT1H|{alarm(';related=end:-PT5M')}"],
+            "05 10:55",
+        ),
+        ([f"UID:a|{BERLIN}20270305T100000|RDATE:20270307T120000Z"], "05 09:50, 07 12:50"),
+        (["UID:a|DTSTART;TZID=(UTC-05:00) Eastern Time (US & Canada):20270320T100000"], "20 14:50"),
+        (['UID:a|DTSTART;TZID="(UTC+09:00) Osaka, Sapporo, Tokyo":20270320T100000'], "20 01:50"),
+        (
+            [f"UID:a|SUMMARY:A|{BERLIN}2027030{n}T100000|SEQUENCE:{n}" for n in (2, 5, 3)],
+            "05 09:50",
+        ),
+        ([f"UID:{n}|SUMMARY:A|{BERLIN}20270305T100000" for n in "ab"], "05 09:50, 05 09:50"),
+    ],
+)
+def test_the_finer_points_of_a_series(events, expected):
+    assert ", ".join(due[3:11] for due in dues(imported("c.ics", calendar(*events)))) == expected
+
+
+def test_only_the_owner_s_refusals_count():
+    guests = "ATTENDEE;CN=Me;PARTSTAT=DECLINED:mailto:Me@example.org"
+    text = calendar(f"UID:a|{BERLIN}20270305T100000|{guests}")
+    assert imported("c.ics", text, me="me@example.org").reminders == 0
+    assert imported("c.ics", text, me="other@example.org").reminders == 1
+    assert "add --me" in imported("c.ics", text).notes[0]
+
+
+def test_an_all_day_event_is_due_when_the_owner_says():
+    text = calendar("UID:a|DTSTART;VALUE=DATE:20270328|SUMMARY:Clocks change")
+    assert dues(imported("c.ics", text, all_day="7:30")) == ["03-28 07:30 Clocks change"]
+
+
+def test_an_openclaw_in_another_zone_is_known_by_its_next_run():
+    job = {"name": "a", "schedule": {"kind": "cron", "expr": "0 6 1 * *"}}
+    job["state"] = {"nextRunAtMs": 1_803_880_920_000}  # 06:02 UTC on 1 March
+    assert dues(imported("jobs.json", json.dumps([job]))) == ["03-01 07:00 a"]
+
+
+def test_one_stray_date_leaves_the_rates_as_they_were():
+    lines = (SAMPLES / "one-stray-date.csv").read_text().splitlines()
+    made = imported("mail.csv", "\n".join(lines))
+    assert made.text == imported("mail.csv", "\n".join(lines[:-1])).text
+    assert "rate: 1.6/day" in made.text and "2026-02-05" in reasons(made)[0]
+
+
+@pytest.mark.parametrize(("other", "day"), [("3/13/2027", "03-02"), ("13/3/2027", "02-03")])
+def test_the_file_settles_the_order_of_day_and_month(other, day):
+    text = f"time\n3/2/2027 9:05 PM\n{other} 10:00"
+    assert f"'2027-{day} 21:05'" in imported("m.csv", text, start="2027-02-01", days=60).text
+
+
+def test_days_in_the_past_get_a_message():
+    with pytest.warns(pmsim.InputWarning, match="31 of these 31 days are in the past"):
+        imported("crontab", "0 9 * * * water", start="2020-03-01")

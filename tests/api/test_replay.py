@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 import pmsim
-from tests.support import PERFECT, ROOT, pick
+from pmsim.storage.folder import Folder
+from tests.support import PERFECT, ROOT, SHORT_DAY, pick
 
 SCORE = ["tp", "fp", "fn", "late", "verified", "queries", "latency_mean"]
 
@@ -73,3 +76,14 @@ def test_every_recorded_run_is_replayed_though_the_arms_have_different_seeds(age
 def test_scoring_again_keeps_the_record_of_the_calls():
     before = record("hierarchical", "week:days=1").table("calls")
     assert pmsim.replay("out").table("calls").drop("run_id") == before.drop("run_id")
+
+
+def test_a_replay_that_lacks_some_repeats_is_not_complete(server):
+    about = {"workload": SHORT_DAY, "seeds": 1, "repeats": 3, "detail": "full"}
+    pmsim.sweep("reactive", vary={}, out="source", **about)
+    pmsim.replay("source", agent=server.agent, jobs=1, out="out")
+    next(Path("out/runs").iterdir()).unlink()
+    with pytest.warns(pmsim.InputWarning), Folder("out").writing():  # which forgets the part
+        pass
+    results = pmsim.load_results("out")
+    assert (results.runs.num_rows, results.complete) == (2, False)

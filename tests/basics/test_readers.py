@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pmsim
+from pmsim.basics.files import read_text
 from pmsim.study.experiment import read_experiment
 from tests.support import ROOT
 
@@ -129,9 +130,16 @@ def test_a_no_break_space_is_a_space():
     assert pmsim.run("idle", workload="w.yaml").row["days"] == 1
 
 
-def test_an_old_encoding_is_named_not_guessed():
-    Path("w.yaml").write_bytes("days: 1\nname: café".encode("cp1252"))
-    with pytest.raises(pmsim.InputError, match=r"line 2: .*Save it as UTF-8"):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("text", ["", "€5", "a: Frühstück im Café", "a: €5 ½± ÄÖÜ", "a: “x”"])
+def test_a_short_text_is_read_in_each_encoding(text, encoding):
+    Path("a.txt").write_bytes(f"# {text}".encode(encoding))
+    assert read_text("a.txt") == f"# {text}"
+
+
+def test_any_other_encoding_is_refused():
+    Path("w.yaml").write_bytes("days: 1\nname: 会議、十時".encode("shift_jis"))
+    with pytest.raises(pmsim.InputError, match="Save it as UTF-8"):
         pmsim.validate("w.yaml")
 
 

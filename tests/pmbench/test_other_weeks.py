@@ -62,7 +62,7 @@ def test_days_keep_their_names(name):
     ]
     with pytest.raises(pmsim.InputError, match=r"names no day of this run.*May 08 21:00"):
         driver.alarm("June 1 09:00")
-    with pytest.warns(pmsim.InputWarning, match="taken for a Monday"):
+    with pytest.raises(pmsim.InputError, match="names no day of this run"):
         driver.alarm("Tue 16:00")
 
 

@@ -1,7 +1,7 @@
 """Edited code is a new identity, is what runs, and is stored under a name of its own."""
 
 import inspect
-import os
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +15,7 @@ from pmsim.diagnosis.recorded import Recorded
 from pmsim.policies import Heartbeat
 from pmsim.specs.names import resolve
 from tests.study import test_cluster
-from tests.support import write_policy
+from tests.support import SHORT_DAY, write_policy
 
 cluster = test_cluster.cluster
 PLUG_IN = """
@@ -95,29 +95,91 @@ def row_of(policy):
 )
 def test_an_edit_to_a_notebook_class_or_to_what_it_uses_is_run(old, new):
     rows = [row_of(from_cells(text)) for text in (NOTEBOOK, NOTEBOOK.replace(old, new), NOTEBOOK)]
-    assert [(row["arm"], row["beats"]) for row in rows[:2]] == [("Mine", 3), ("Mine (changed)", 1)]
-    assert rows[2] == rows[0]
+    assert [(row["arm"], row["beats"]) for row in rows[:2]] == [("Mine", 3), ("Mine", 1)]
+    assert rows[2]["beats"] == 3
+    stored = pandas.read_parquet("out/runs")
+    assert dict(zip(stored.arm, stored.beats, strict=True)) == {
+        "Mine (earlier)": 3,
+        "Mine (earlier 2)": 1,
+        "Mine": 3,
+    }
 
 
-def test_a_notebook_class_keeps_its_identity_when_it_is_run_or_moved():
-    cls = from_cells(NOTEBOOK)
-    before = resolve("policy", cls).identity
-    row_of(cls)
-    moved = from_cells(f"UNUSED = 1\n\n# a comment\n{NOTEBOOK}")
-    assert resolve("policy", cls).identity == resolve("policy", moved).identity == before
+READER = """
+import pathlib, pmsim
+HOURS = int(pathlib.Path("hours.txt").read_text())
+class P(pmsim.Policy):
+    {declared}
+    def run(self, world):
+        with open("ran.txt", "a") as ran:
+            ran.write("x")
+        while True:
+            yield world.wait(3600 * HOURS)
+"""
 
 
-@pytest.mark.slow
-def test_a_notebook_class_has_one_identity_in_every_process():
-    code = f"{NOTEBOOK}\nprint(pmsim.specs.names.resolve('policy', Mine).identity)"
-    command = [sys.executable, "-c", f"import pmsim.specs.names\n{code}"]
-    for seed in ("1", "2"):
-        printed = subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": seed})
-        assert printed.decode().strip() == resolve("policy", from_cells(NOTEBOOK)).identity
+@pytest.mark.parametrize(
+    ("declared", "beats", "runs"),
+    [("pass", [3, 3, 2], 3), ("version: int = 1", [3, 3, 2], 3), ("version = 1", [3, 3, 3], 1)],
+)
+def test_only_a_version_vouches_for_what_a_plug_in_reads(declared, beats, runs, cli):
+    write({"p.py": READER.format(declared=declared)})
+    found, said = [], []
+    for hours in "668":
+        write({"hours.txt": hours})
+        _, out, err = cli("run p.py:P --workload w.yaml --out out --json")
+        found.append(json.loads(out)["beats"])
+        said.append(("pays again" in err, "Runs that came from out: 1 of 1." in err))
+    assert (found, len(Path("ran.txt").read_text())) == (beats, runs)
+    assert said == [(False, False), *[(runs > 1, runs == 1)] * 2]
+    arms = [row["arm"] for row in pmsim.load_results("out").summary()]
+    assert arms == ["p.py:P (earlier)", "p.py:P"][-len(set(beats)) :]
+
+
+def test_the_shards_of_a_plug_in_merge_before_and_after_a_change():
+    write({"p.py": READER.format(declared="pass")})
+    for hours in "68":
+        write({"hours.txt": hours})
+        for shard in ("1/2", "2/2"):
+            pmsim.compare("p.py:P", "idle", workload="w.yaml", seeds=4, shard=shard, out="out")
+    results = pmsim.load_results("out")
+    found = {row["arm"]: (row["n"], row["beats"]) for row in results.summary(["beats"])}
+    assert found == {"p.py:P (earlier)": (4, 3), "p.py:P": (4, 2), "idle": (4, 0)}
+    assert results.complete and results.baseline == "p.py:P"
+
+
+def test_a_plug_in_that_is_run_again_takes_its_answers_from_the_journal(server, cli):
+    policy = write_policy("p.py", "open('ran.txt', 'a').write('x')", version=None)
+    line = f"run {policy} --workload {SHORT_DAY} --agent {server.agent} --max-calls 99 --out out"
+    cli(line)
+    paid = len(server.requests)
+    assert f"Answers that came from the journal: {paid}." in cli(line)[2]
+    assert (len(server.requests), Path("ran.txt").read_text()) == (paid, "xx")
+    assert len(list(Path("out/journal").iterdir())) == 1
+
+
+def test_a_plug_in_workload_is_made_again():
+    write(
+        {"w.py": "class W:\n    def generate(self, seed):\n        return eval(open('w').read())"}
+    )
+    for days in (1, 2):
+        write({"w": str({"days": days})})
+        assert pmsim.run("idle", workload="w.py:W", out="out").row["days"] == days
+
+
+def test_two_classes_that_cannot_be_told_apart_are_refused():
+    with pytest.raises(pmsim.InputError, match="two classes called Mine"):
+        pmsim.compare(from_cells(NOTEBOOK), from_cells(NOTEBOOK), workload="w.yaml", seeds=1)
+
+
+def test_a_dry_run_of_a_plug_in_that_crashes_fails(cli):
+    policy = write_policy("p.py", "1 / 0")
+    status, out, err = cli(f"run {policy} --workload w.yaml --agent llm:model=m --dry-run")
+    assert (status, out) == (1, "") and "p.py, line 4: ZeroDivisionError" in err
 
 
 def test_code_that_stands_alone_is_identified_by_its_text():
-    plug_in = resolve("policy", write_policy("p.py"))
+    plug_in = resolve("policy", write_policy("p.py", version=None))
     assert plug_in.identity == fingerprint("policy", "P", Path("p.py").read_text(), {})
     expected = fingerprint("policy", "Alone", inspect.getsource(Alone), {})
     assert resolve("policy", Alone).identity == expected
@@ -152,6 +214,10 @@ def test_two_plug_ins_each_get_their_own_neighbour():
     write({"a/p.py": text, "a/deep.py": "HOURS = 6", "b/p.py": text, "b/deep.py": "HOURS = 8"})
     results = pmsim.compare("a/p.py:P", "b/p.py:P", workload="w.yaml", seeds=1)
     assert results.runs["beats"].to_pylist() == [3, 2]
+    late = PLUG_IN.format(top="", inside="import deep", hours="deep.HOURS")
+    write({"a/p.py": late, "b/p.py": late})
+    with pytest.raises(pmsim.InputError, match="has a module called deep too"):
+        pmsim.compare("a/p.py:P", "b/p.py:P", workload="w.yaml", seeds=1)
 
 
 @pytest.mark.slow

@@ -3,24 +3,25 @@
 import csv
 import io
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from datetime import datetime
-from email.utils import parsedate_to_datetime
+from itertools import pairwise
 from pathlib import Path
+from statistics import median_low
 
 from attrs import frozen
 
+from pmsim.adviser.importing.dates import Dates, is_a_time
 from pmsim.adviser.importing.draft import Draft, one_line
 from pmsim.adviser.importing.senders import Senders
-from pmsim.basics.calendar import YEARS, Calendar
 from pmsim.basics.documents import parse_name
 from pmsim.basics.errors import InputError, place
 from pmsim.basics.times import DAY, HOUR, format_hours, format_weekdays
 from pmsim.protocol import CLOCK
 
 _MOST_KEPT, _MOST_KINDS = 50, 50
+_SHORTEST_HOLE, _HOLE = 7, 10  # in days, and in usual gaps between days with arrivals
+_STRAY = 0.2  # of the arrivals in the fullest stretch
 _TIME_COLUMNS = ("time", "timestamp", "at", "datetime", "received", "date")
 _SENDER_COLUMNS = ("from", "sender")
 _TEXT_COLUMNS = ("text", "subject", "message")
@@ -41,6 +42,7 @@ def read_arrivals(path: str, text: str, draft: Draft, senders: Senders) -> None:
     arrivals = sorted(_arrivals(path, text, draft, senders), key=lambda one: one.at)
     if not arrivals:
         raise InputError(f"{path}: has no arrivals. Give one on each line, with its time.")
+    arrivals, days = _without_strays(path, arrivals, draft)
     kinds = defaultdict(list)
     for one in arrivals:
         kinds[one.channel, one.cue].append(one)
@@ -65,12 +67,40 @@ def read_arrivals(path: str, text: str, draft: Draft, senders: Senders) -> None:
             draft.post(at=calendar.format(one.at), channel=one.channel, cue=one.cue, text=one.text)
         return
     for own in kinds.values():
-        _post_rates(own, range(calendar.day(first), calendar.day(last) + 1), draft)
+        _post_rates(own, days, draft)
     why = "They became rates, from which each seed draws its own."
     draft.leave_out(path, f"The exact times of {len(arrivals):,} arrivals", why)
 
 
-def _post_rates(arrivals: Sequence[_Arrival], days: range, draft: Draft) -> None:
+def _without_strays(
+    path: str, arrivals: list[_Arrival], draft: Draft
+) -> tuple[list[_Arrival], list[int]]:
+    """Return the arrivals that count, and the days that the log covers.
+
+    A silence that is far longer than the log's usual ones is a hole, whose days do not count. A
+    few arrivals beyond a hole are strays, unless they are in the run.
+    """
+    calendar = draft.calendar
+    on_day = Counter(calendar.day(one.at) for one in arrivals)
+    usual = median_low([later - day for day, later in pairwise(on_day)] or [1])
+    stretches: list[list[int]] = []
+    for day in on_day:
+        if not stretches or day - stretches[-1][-1] > max(_SHORTEST_HOLE, _HOLE * usual):
+            stretches.append([])
+        stretches[-1].append(day)
+    sizes = [sum(on_day[day] for day in own) for own in stretches]
+    days: list[int] = []
+    for own, size in zip(stretches, sizes, strict=True):
+        if size >= _STRAY * max(sizes) or 0 <= own[0] <= own[-1] < calendar.days:
+            days += range(own[0], own[-1] + 1)
+        else:
+            why = f"It is far from the rest of the log, and would thin its rates. Arrivals: {size}."
+            draft.leave_out(path, f"What came around {calendar.date_of(own[0])}", why)
+    covered = set(days)
+    return [one for one in arrivals if calendar.day(one.at) in covered], days
+
+
+def _post_rates(arrivals: Sequence[_Arrival], days: Sequence[int], draft: Draft) -> None:
     """One rate for Monday to Friday and one for the weekend, each within its own hours."""
     calendar, sample = draft.calendar, arrivals[0]
     for weekdays in _PARTS_OF_THE_WEEK:
@@ -94,7 +124,7 @@ def _arrivals(path: str, text: str, draft: Draft, senders: Senders) -> Iterator[
         draft.leave_out(path, title, "It stands above the header.")
     rows = list(_rows(path, "\n" * title.count("\n") + table))
     header = [cell.lower() for cell in rows[0][1]] if rows else []
-    if header and _moment(rows[0][1][0]):  # there is no header
+    if header and is_a_time(rows[0][1][0]):  # there is no header
         header, rows = ["time", "text"], [(0, []), *rows]
     if {"date", "time"} <= set(header):
         raise InputError(f"{path}: has the date and the time in two columns. Join them in one.")
@@ -104,8 +134,9 @@ def _arrivals(path: str, text: str, draft: Draft, senders: Senders) -> Iterator[
             why = "The columns that are read are time, channel, cue, from and subject."
             draft.leave_out(path, f"The column {name}", why)
     has_senders = not set(header).isdisjoint(_SENDER_COLUMNS)
-    for number, cells in rows[1:]:
-        row = dict(zip(header, cells, strict=False))
+    named = [(number, dict(zip(header, cells, strict=False))) for number, cells in rows[1:]]
+    dates = Dates([row.get(time_column, "") for _, row in named])
+    for number, row in named:
         with place(f"{path}, line {number}"):
             if (channel := parse_name(row.get("channel") or Path(path).stem)) == CLOCK:
                 raise InputError("the channel cannot be called clock. Rename it.")
@@ -115,7 +146,7 @@ def _arrivals(path: str, text: str, draft: Draft, senders: Senders) -> Iterator[
                 cue = _ANY
             words = next((row[name] for name in _TEXT_COLUMNS if row.get(name)), cue or "A post.")
             yield _Arrival(
-                at=_time(row.get(time_column, ""), draft.calendar),
+                at=draft.calendar.time_of(dates.parse(row.get(time_column, ""))),
                 channel=channel,
                 cue=parse_name(one_line(cue)) if cue else None,
                 text=one_line(f"From {sender}: {words}" if sender else words),
@@ -128,7 +159,7 @@ def _title_and_table(text: str) -> tuple[str, str]:
     start = 0
     for line in io.StringIO(text):
         cells = [cell.strip().strip('"').lower() for cell in re.split("[,;\t]", line)]
-        if any(map(_moment, cells)):
+        if any(map(is_a_time, cells)):
             break
         if set(cells) & set(_TIME_COLUMNS):
             return text[:start], text[start:]
@@ -147,19 +178,3 @@ def _rows(path: str, text: str) -> Iterator[tuple[int, list[str]]]:
     except csv.Error as error:
         where = f"{path}, line {reader.line_num}"
         raise InputError(f"{where}: is not valid CSV ({error}). Check its quotes.") from None
-
-
-def _moment(text: str) -> datetime | None:
-    """An ISO time, or one as a mail's header has it."""
-    for parse in (datetime.fromisoformat, parsedate_to_datetime):
-        with suppress(ValueError):
-            return parse(text)
-    return None
-
-
-def _time(text: str, calendar: Calendar) -> int:
-    if ":" in text and (moment := _moment(text)) and moment.year in YEARS:
-        return calendar.time_of(moment)
-    raise InputError(
-        f"{text[:60]!r} is not a date and a time, or is ambiguous. Write it like 2027-03-01 09:00."
-    )

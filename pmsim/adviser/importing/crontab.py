@@ -1,4 +1,4 @@
-"""A crontab: each job's command becomes a reminder's action."""
+"""A crontab: each job is known by its program's name alone, since the rest may hold secrets."""
 
 import re
 
@@ -10,6 +10,12 @@ from pmsim.basics.triggers import Trigger
 
 _VARIABLE = re.compile(r"""(\w+)\s*=\s*["']?(.*?)["']?""")
 _JOB = re.compile(r"(@\w+|[\d*]\S*(?:\s+\S+){4})\s+(\S.*)")
+_PROGRAM = re.compile(
+    r"""(?:cd\s+[\w./~$-]+\s*(?:&&|;)\s*)?
+    (?:\w+=(?:[\w./:@+-]*|'[^']*'|"[^"\\`$]*")\s+)*+
+    (?:[\w.~$-]*/)*+(?P<name>[\w.+-]{1,60})(?=\s|;|$)""",
+    re.X,
+)
 
 
 def cron_trigger(expression: str, timezone: str | None, calendar: Calendar) -> Trigger:
@@ -32,13 +38,24 @@ def read_crontab(path: str, text: str, draft: Draft) -> None:
             if variable[1] == "CRON_TZ":
                 with place(where):
                     timezone = parse_zone(variable[2]) if variable[2] else None
+                draft.notes.append(
+                    f"{where}: later jobs are read in {timezone or draft.calendar.timezone}, as "
+                    "cronie reads CRON_TZ. The cron of Debian and Ubuntu ignores that line: if "
+                    "you use it, delete the line and import again."
+                )
         elif not (job := _JOB.fullmatch(line)):
-            draft.leave_out(where, line, "It is not five times and a command.")
+            draft.leave_out(where, "A line", "It is not five times and a command.")
         elif job[1].lower() == "@reboot":
-            draft.leave_out(where, job[2], "It runs at a restart, and has no time.")
+            draft.leave_out(where, _program(job[2]), "It runs at a restart, and has no time.")
         else:
             try:
                 trigger = cron_trigger(job[1], timezone, draft.calendar)
-                draft.remind(where, job[2], trigger, existing=True)
-            except InputError as error:
-                draft.leave_out(where, job[2], error)
+                draft.remind(where, _program(job[2]), trigger, identity=job[2], does=job[2])
+            except InputError:  # with a time too few, the message would quote the command
+                draft.leave_out(where, "A line", "Its times cannot be read, or are too many.")
+
+
+def _program(command: str) -> str:
+    """The name of the first program, after any `cd` and any plain settings of variables."""
+    match = _PROGRAM.match(command)
+    return match["name"] if match else "A command"

@@ -8,6 +8,7 @@ from attrs import frozen
 
 from pmsim.basics.calendar import Calendar
 from pmsim.basics.files import printable
+from pmsim.basics.secrets import hide
 from pmsim.basics.times import format_weekdays
 from pmsim.basics.triggers import Trigger, firings
 from pmsim.workload.model import MAX_EVENTS
@@ -15,17 +16,6 @@ from pmsim.workload.reader import FORMAT
 from pmsim.workload.writer import flow, format_at, recurrence_keys
 
 _LONGEST_ACTION, _LONGEST_ID = 200, 30
-_SECRET = re.compile(
-    r"""(
-        (?:token|key|secret|password)\w*=["']?
-        | pass(?:word|code):\s*
-        | bearer\s
-        | ://[^\s/:]+:(?=\S+@)
-        | mysql.*?\s-p
-    )[^\s@]*[^\s@"']  # all but a closing quote
-    """,
-    re.I | re.X,
-)
 _HINTS = """\
 # Add what a calendar does not know: how often you chat, and what must be watched for. For example:
 # scenes: [{rate: 6/day, within: 08:00-22:00, text: You chat about something else.}]"""
@@ -49,8 +39,7 @@ class Timed:
 
 
 def one_line(text: str, width: int = _LONGEST_ACTION) -> str:
-    """Without what looks like a password, since commands and prompts may hold them."""
-    words = " ".join(printable(_SECRET.sub(r"\1…", text[:2000])).split())
+    words = " ".join(printable(hide(text[:2000])).split())
     return words if len(words) <= width else f"{words[: width - 1]}…"
 
 
@@ -67,36 +56,39 @@ class Draft:
         self._posts: list[dict[str, Any]] = []
         self._ids: set[str] = set()
         self._stems: Counter[str] = Counter()
-        self._known: set[tuple[str, Trigger, bool]] = set()
+        self._known: set[tuple[str, Trigger, str]] = set()
 
     def leave_out(self, where: str, what: str, why: object) -> None:
         self.left_out.append(LeftOut(where, one_line(what, 60), str(why)))
 
     def remind(
-        self, where: str, action: str, trigger: Trigger, name: str = "", *, existing: bool = False
+        self, where: str, action: str, trigger: Trigger, identity: str, does: str | None = None
     ) -> None:
-        """Add a reminder that has a time, or else say why not. A job on a host is `existing`."""
-        whole, action = action, one_line(action) or "(no title)"
+        """Add a reminder that has a time, or else say why not.
+
+        Only those with the same words, times and `identity` are one. For a job that is on a host
+        already, `does` is its prompt or its command. Neither of these two is ever written.
+        """
+        known, shown = (action, trigger, identity), one_line(action) or "(no title)"
         times = sum(1 for _ in firings(trigger, self.end, most=MAX_EVENTS + 1))
         if not times:
-            self.leave_out(where, action, "It does not fall due in these days.")
-        elif (action, trigger, existing) in self._known:
-            self.leave_out(where, action, "It is the same as another.")
+            self.leave_out(where, shown, "It does not fall due in these days.")
+        elif known in self._known:
+            self.leave_out(where, shown, "It is the same as another.")
         elif self.occurrences + times > MAX_EVENTS:
-            self.leave_out(where, action, f"It would pass the limit of {MAX_EVENTS:,} occurrences.")
+            self.leave_out(where, shown, f"It would pass the limit of {MAX_EVENTS:,} occurrences.")
         else:
-            self._known.add((action, trigger, existing))
+            self._known.add(known)
             self.occurrences += times
-            keys = self._when(trigger) | {"existing": existing or None}
-            unique = self._add(one_line(name) or action, action, **keys)
-            self.timed.append(Timed(unique, f"{name} {action}", trigger, existing))
-            if whole.strip() and action.split() != printable(whole).split():
-                why = "It is cut short, or what looks like a password is masked."
-                self.leave_out(where, f"Some words of {action}", why)
+            existing = does is not None
+            unique = self._add(shown, shown, **self._when(trigger), existing=existing or None)
+            self.timed.append(Timed(unique, f"{shown} {does or ''}", trigger, existing))
+            if len(" ".join(action.split())) > _LONGEST_ACTION:
+                self.leave_out(where, f"The end of {shown}", "Its title is too long.")
 
     def watch(self, channel: str, cue: str, action: str) -> None:
         """Add a reminder for each time that a cue is posted."""
-        if (known := (action, Trigger(cue=cue, channel=channel), False)) not in self._known:
+        if (known := (action, Trigger(cue=cue, channel=channel), "")) not in self._known:
             self._known.add(known)
             self._add(f"{channel} {cue}", action, cue=cue, channel=channel, rearm=True)
 

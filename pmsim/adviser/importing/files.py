@@ -1,7 +1,7 @@
 """`import`: calendars, lists of jobs and logs of arrivals become one workload."""
 
 from collections.abc import Sequence
-from datetime import date
+from datetime import UTC, date, datetime
 
 from attrs import asdict, frozen
 
@@ -9,15 +9,15 @@ from pmsim.adviser.importing.arrivals import read_arrivals
 from pmsim.adviser.importing.crontab import read_crontab
 from pmsim.adviser.importing.doubles import doubles
 from pmsim.adviser.importing.draft import Draft
-from pmsim.adviser.importing.ics import read_ics
+from pmsim.adviser.importing.events import Preferences
+from pmsim.adviser.importing.ics import Calendars
 from pmsim.adviser.importing.jobs import read_jobs
 from pmsim.adviser.importing.senders import Senders
 from pmsim.basics.calendar import Calendar, parse_date, parse_zone
-from pmsim.basics.errors import InputError, place
+from pmsim.basics.errors import InputError, place, warn
 from pmsim.basics.files import MAX_BYTES, Location, read_text, write_output
 from pmsim.basics.garbage import collecting_seldom
-from pmsim.basics.secrets import hide
-from pmsim.basics.times import MAX_DAYS, parse_duration
+from pmsim.basics.times import MAX_DAYS, parse_clock, parse_duration
 from pmsim.results.table import Table
 
 MAX_IMPORT_BYTES = 32 * 1024 * 1024
@@ -44,23 +44,27 @@ def import_workload(
     lead: str = "10m",
     out: Location | None = None,
     watch: Sequence[str] | str = (),
+    me: Sequence[str] | str = (),
+    all_day: str | None = "09:00",
 ) -> Imported:
     """Make a workload of .ics files, crontabs, OpenClaw's or Hermes's jobs, and CSVs of arrivals.
 
-    An event is due at its alarm, or else `lead` before it starts. In a log of mail, only what
-    comes from an address or a domain in `watch` is a reminder, if any is given.
+    An event is due at each of its alarms. With none, it is due `lead` before it starts, or if it
+    lasts all day at `all_day`, which may be None. What an address in `me` has declined is dropped.
+    In a log of mail, only what comes from an address or a domain in `watch` is a reminder, if any
+    is given.
     """
     if not files:
         raise InputError("no file is given. Name an .ics, a crontab, a .json or a .csv.")
     if out and not str(out).lower().endswith((".yaml", ".yml")):
         raise InputError(f"{out}: is no workload file. End its name in .yaml.")
-    with place("--lead"):
-        seconds = parse_duration(lead)
     draft = Draft(_calendar(str(start), timezone, days))
+    calendars = Calendars(draft, _preferences(lead, all_day, [me] if isinstance(me, str) else me))
     senders = Senders([watch] if isinstance(watch, str) else watch)
     with collecting_seldom():
         for file in files:
-            _read(str(file), draft, seconds, senders)
+            _read(str(file), draft, calendars, senders)
+        calendars.finish()
     senders.check_all_found()
     too_many = len(draft.intentions) > MAX_REMINDERS
     if too_many or len((text := draft.text()).encode()) > MAX_BYTES:
@@ -71,8 +75,29 @@ def import_workload(
     if out:
         write_output(out, text)
     left_out = Table("Left out", list(map(asdict, draft.left_out)), ["where", "what", "why"])
-    notes = [*draft.notes, *doubles(draft.timed, draft.end)]
+    notes = [*dict.fromkeys(draft.notes), *doubles(draft.timed, draft.end)]
+    _warn_of_the_past(draft.calendar)
     return Imported(text, len(draft.intentions), draft.occurrences, left_out, notes)
+
+
+def _preferences(lead: str, all_day: str | None, me: Sequence[str]) -> Preferences:
+    with place("--lead"):
+        seconds = parse_duration(lead)
+    with place("--all-day"):
+        clock = None if all_day is None or all_day.lower() == "none" else parse_clock(all_day)
+    addresses = [one.strip().lower() for text in me for one in text.split(",")]
+    if stray := [one for one in addresses if "@" not in one]:
+        raise InputError(f"--me {stray[0][:100]}: is no address. Write it like me@example.org.")
+    return Preferences(seconds, clock, addresses)
+
+
+def _warn_of_the_past(calendar: Calendar) -> None:
+    today = calendar.day(calendar.time_of(datetime.now(UTC)))
+    if past := min(calendar.days, max(0, today)):
+        warn(
+            f"--start {calendar.start}: {past} of these {calendar.days} days are in the past, and "
+            f"settings leave those out. To start today, write --start {calendar.date_of(today)}."
+        )
 
 
 def _calendar(start: str, timezone: str, days: int) -> Calendar:
@@ -84,13 +109,13 @@ def _calendar(start: str, timezone: str, days: int) -> Calendar:
         return Calendar(start=first, timezone=parse_zone(timezone), days=days)
 
 
-def _read(path: str, draft: Draft, lead: int, senders: Senders) -> None:
+def _read(path: str, draft: Draft, calendars: Calendars, senders: Senders) -> None:
     if path.lower().endswith(".zip"):
         raise InputError(f"{path}: is an archive. Unpack it, and give the .ics files in it.")
-    text = hide(read_text(path, MAX_IMPORT_BYTES))
+    text = read_text(path, MAX_IMPORT_BYTES)
     opening = text.lstrip()[:20].upper()
     if opening.startswith("BEGIN:") or path.lower().endswith(".ics"):
-        read_ics(path, text, draft, lead)
+        calendars.add(path, text)
     elif path.lower().endswith((".csv", ".tsv")):
         read_arrivals(path, text, draft, senders)
     elif opening.startswith(("{", "[")) or path.lower().endswith(".json"):

@@ -1,144 +1,100 @@
-"""An iCalendar file: when each event's reminder falls due within the run."""
+"""iCalendar files: when each event's reminders fall due within the run."""
 
-import re
-import warnings
 from collections import defaultdict
-from datetime import datetime, timedelta
-from typing import Any
+from collections.abc import Sequence
 
-import icalendar
-import recurring_ical_events
-from attrs import evolve
-
+from pmsim.adviser.importing.components import read_components
 from pmsim.adviser.importing.draft import Draft
-from pmsim.adviser.importing.events import (
-    alarms_of,
-    due_of,
-    rule_text,
-    start_of,
-    summary_of,
-    zone_of,
-)
+from pmsim.adviser.importing.events import Entry, Event, Preferences, Ring
+from pmsim.adviser.importing.instances import instances
 from pmsim.adviser.importing.rules import Due, as_rule
-from pmsim.basics.calendar import Calendar
+from pmsim.adviser.importing.versions import latest
+from pmsim.adviser.importing.zones import Zones
 from pmsim.basics.errors import InputError
-from pmsim.basics.series import rrule_times
 from pmsim.basics.triggers import Trigger
 
-_FURTHEST_ALARM = timedelta(days=400)
 _MOST_NAMED = 20  # of the events that are not due
-_SERIES_KEYS = ("RRULE", "RDATE", "EXDATE", "RECURRENCE-ID")
-_NEEDED = re.compile(
-    r"^(?:BEGIN|END|UID|SUMMARY|DTSTART|RRULE|RDATE|EXDATE|RECURRENCE-ID|TRIGGER|TZ[A-Z]+)[:;].*"
-    r"|^(?:STATUS:CANCELLED|ACTION:NONE|SEQUENCE:[1-9]).*",
-    re.I | re.M,
-)
-_NEEDED_WITH_ENDS = re.compile(rf"{_NEEDED.pattern}|^(?:DTEND|DURATION)[:;].*", _NEEDED.flags)
-_BROKEN = (ValueError, TypeError, KeyError, AttributeError, OverflowError)
+_ANSWERS = ("REPLY", "COUNTER", "DECLINECOUNTER", "REFRESH")
 
 
-def read_ics(path: str, text: str, draft: Draft, lead: int) -> None:
-    by_id: dict[object, list[Any]] = defaultdict(list)
-    for number, part in enumerate(_parts(path, text)):
-        if part.name == "VEVENT":
-            by_id[str(part.get("UID", "")) or number].append(part)
-        elif part.name != "VTIMEZONE":
-            draft.leave_out(path, summary_of(part), f"It is a {part.name}, and no event.")
-    outside = []
-    for events in by_id.values():
-        try:
-            if not _read_series(path, events, draft, lead):
-                outside.append(summary_of(events[0]))
-        except InputError as error:
-            draft.leave_out(path, summary_of(events[0]), error)
-        except _BROKEN as error:
-            draft.leave_out(path, summary_of(events[0]), f"It cannot be read: {error!s:.150}")
-    for what in outside if len(outside) <= _MOST_NAMED else [f"{len(outside):,} events"]:
-        draft.leave_out(path, what, "Not due in these days.")
+class Calendars:
+    """They are gathered first, since a later file may move or cancel what an earlier one has."""
+
+    def __init__(self, draft: Draft, preferences: Preferences) -> None:
+        self._draft, self._preferences = draft, preferences
+        self._by_id: dict[object, list[Entry]] = defaultdict(list)
+        self._outside: dict[str, list[str]] = defaultdict(list)
+        self._refusals = 0  # reminders of events that someone has declined
+
+    def add(self, path: str, text: str) -> None:
+        for file in read_components(path, text):
+            zones = Zones(file, self._draft.calendar)
+            for part in file.parts:
+                entry = Entry(path, part, file, zones)
+                if part.name == "VTIMEZONE":
+                    continue
+                if part.name not in ("VEVENT", "VTODO"):
+                    self._draft.leave_out(path, entry.summary, "It is no event and no to-do.")
+                elif entry.method in _ANSWERS:
+                    self._draft.leave_out(path, entry.summary, "It only answers an invitation.")
+                else:
+                    self._by_id[part.text("UID") or id(part)].append(entry)
+
+    def finish(self) -> None:
+        draft = self._draft
+        for entries in self._by_id.values():
+            self._read(latest(entries))
+        for path, titles in self._outside.items():
+            for what in titles if len(titles) <= _MOST_NAMED else [f"{len(titles):,} events"]:
+                draft.leave_out(path, what, "Not due in these days.")
+        if self._refusals and not self._preferences.me:
+            draft.notes.append(
+                f"Events that a guest has declined, and that are kept: {self._refusals}. To drop "
+                "those that you have declined, add --me ADDRESS."
+            )
+
+    def _read(self, entries: Sequence[Entry]) -> None:
+        """Read those with one UID: as a rule, a series and its changed instances."""
+        events: list[tuple[Entry, Event]] = []
+        for entry in entries:
+            try:
+                events.append((entry, entry.read(self._preferences, self._draft.calendar)))
+            except (InputError, OverflowError) as error:
+                self._draft.leave_out(entry.path, entry.summary, _reason(error))
+        changes = [event for _, event in events if event.replaces]
+        mains: list[tuple[Entry, Event | None]] = [(e, v) for e, v in events if not v.replaces]
+        for entry, main in mains or [(entry, None) for entry, _ in events[:1]]:
+            is_cancelled = main and entry.why_off(me=()) == "It is cancelled."
+            try:
+                self._series(entry, main, [] if is_cancelled else changes)
+            except (InputError, OverflowError) as error:
+                self._draft.leave_out(entry.path, entry.summary, _reason(error))
+
+    def _series(self, entry: Entry, main: Event | None, changes: Sequence[Event]) -> None:
+        draft, calendar, path = self._draft, self._draft.calendar, entry.path
+        dues: dict[Ring, set[Due]] = defaultdict(set)
+        off: dict[tuple[str, str], None] = {}
+        for event, start in instances(main, changes, calendar):
+            summary, times = event.summary or entry.summary, [calendar.time_of(start)]
+            rings = {ring: ring.time(start, calendar) for ring in event.rings}
+            if event.off and any(0 <= at < draft.end for at in (*times, *rings.values())):
+                off[summary, event.off] = None
+            for ring, at in rings.items():
+                if not event.off and 0 <= at < draft.end:
+                    dues[ring].add(Due(at, summary))
+        for what, why in off:
+            draft.leave_out(path, what, why)
+        if not (dues or off):
+            self._outside[path].append(entry.summary)
+        self._refusals += bool(dues and entry.declined_by())
+        uid = entry.part.text("UID")
+        for ring, own in sorted(dues.items()):
+            rule, single = as_rule(main, ring, own, calendar)
+            if rule:
+                draft.remind(path, entry.summary, rule, identity=uid)
+            for one in sorted(single):
+                draft.remind(path, one.summary, Trigger(at=one.at, calendar=calendar), identity=uid)
 
 
-def _parts(path: str, text: str) -> list[Any]:
-    try:
-        with warnings.catch_warnings(action="ignore"):  # an unknown zone is told of by its event
-            calendars = icalendar.Calendar.from_ical(_needed(text).encode(), multiple=True)
-    except _BROKEN as error:
-        raise InputError(
-            f"{path}: is not a valid calendar ({error!s:.200}). Export it again."
-        ) from None
-    if not calendars:
-        raise InputError(f"{path}: is cut short, with no END:VCALENDAR. Export it again.")
-    return [part for calendar in calendars for part in calendar.subcomponents]
-
-
-def _needed(text: str) -> str:
-    """Parsing guests, stamps and descriptions would take most of the time."""
-    unfolded = re.sub(r"\n[ \t]", "", text.strip())
-    pattern = _NEEDED_WITH_ENDS if "RELATED=END" in unfolded.upper() else _NEEDED
-    return "\n".join(line.rstrip() for line in pattern.findall(unfolded))
-
-
-def _read_series(path: str, events: list[Any], draft: Draft, lead: int) -> bool:
-    """An event, with its moved instances. False if it has nothing in these days."""
-    for event in events:
-        _check(event)
-    main = next((event for event in events if "RECURRENCE-ID" not in event), events[0])
-    dues: set[Due] = set()
-    remarks: dict[tuple[str, str], None] = {}
-    for event in _instances(main, events, draft.calendar, lead):
-        due, summary = due_of(event, draft.calendar, lead), summary_of(event)
-        if not 0 <= (start_of(event, draft.calendar) if due is None else due) < draft.end:
-            continue
-        if str(event.get("STATUS", "")).upper() == "CANCELLED":
-            remarks[summary, "It is cancelled."] = None
-        elif due is None:
-            remarks[summary, "It lasts all day and has no alarm, so it has no time."] = None
-        else:
-            dues.add(Due(due, summary))
-            if len(alarms_of(event)) > 1:
-                remarks[f"Other alarms of {summary}", "Only the nearest to the start is kept."] = (
-                    None
-                )
-    for what, why in remarks:
-        draft.leave_out(path, what, why)
-    rule, single = as_rule(main, dues, draft.calendar, lead)
-    if rule:
-        draft.remind(path, summary_of(main), rule)
-    for one in sorted(single):
-        draft.remind(path, one.summary, Trigger(at=one.at, calendar=draft.calendar))
-    return bool(dues or remarks)
-
-
-def _check(event: Any) -> None:
-    if "DTSTART" not in event:
-        raise InputError("It has no start.")
-    named, start = event["DTSTART"].params.get("TZID"), event["DTSTART"].dt
-    if named and isinstance(start, datetime) and start.tzinfo is None:
-        raise InputError(f"Its time zone, {named[:60]!r}, is unknown. Add the event by hand.")
-    if isinstance(event.get("RRULE"), list):
-        raise InputError("It has more than one rule.")
-
-
-def _instances(main: Any, events: list[Any], calendar: Calendar, lead: int) -> list[Any]:
-    """Those that start near enough to the run for an alarm to fall in it."""
-    if len(events) == 1 and not any(key in main for key in _SERIES_KEYS):
-        return events
-    offsets = [alarm.TRIGGER for event in events for alarm in alarms_of(event)]
-    spans = [abs(offset) for offset in offsets if isinstance(offset, timedelta)]
-    reach = min(max([timedelta(seconds=lead), *spans]), _FURTHEST_ALARM).days + 2
-    wider = evolve(calendar, start=calendar.date_of(-reach), days=calendar.days + 2 * reach)
-    series = icalendar.Calendar()
-    series.subcomponents = [_bounded(event, wider) for event in events]
-    first, last = wider.date_of(0), wider.date_of(wider.days)
-    return list(recurring_ical_events.of(series).between(first, last))
-
-
-def _bounded(event: Any, calendar: Calendar) -> Any:
-    """Without a rule that has no time in these days, for which a search might never end."""
-    if "RRULE" not in event:
-        return event
-    if rrule_times(rule_text(event), start_of(event, calendar), zone_of(event), calendar):
-        return event
-    bare = event.copy()
-    bare.subcomponents = event.subcomponents
-    del bare["RRULE"]
-    return bare
+def _reason(error: Exception) -> str:
+    return str(error) if isinstance(error, InputError) else "Its dates are out of range."

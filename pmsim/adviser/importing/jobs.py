@@ -1,16 +1,24 @@
 """The lists of jobs that OpenClaw and Hermes keep or print, as JSON."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone
+from zoneinfo import ZoneInfo, available_timezones
 
 from attrs import evolve
+from cronsim import CronSim
 
 from pmsim.adviser.importing.crontab import cron_trigger
 from pmsim.adviser.importing.draft import Draft
 from pmsim.basics.calendar import Calendar, parse_zone
 from pmsim.basics.documents import Section, load_json, parse_count, parse_flag, parse_number
 from pmsim.basics.errors import InputError
-from pmsim.basics.times import MINUTE
+from pmsim.basics.series import parse_cron
+from pmsim.basics.times import MAX_DAYS, MINUTE
 from pmsim.basics.triggers import Trigger, firings
+from pmsim.workload.model import MAX_EVENTS
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone(timedelta(), "no offset was given"))
+_LAST_MILLISECOND = 7 * 10**12  # in the year 2191
+_STAGGER = timedelta(minutes=5, seconds=1)  # by which OpenClaw may put off a job on the hour
 
 
 def read_jobs(path: str, text: str, draft: Draft) -> None:
@@ -19,11 +27,15 @@ def read_jobs(path: str, text: str, draft: Draft) -> None:
     if "jobs" not in top:
         raise top.error('has no "jobs". Give the list that OpenClaw or Hermes keeps or prints.')
     for job in top.sections("jobs"):
-        name = job.get("name", str, "")
+        name = job.get("name", str, "") or job.get("id", str, "") or "A job"
         try:
             _check_wanted(job, name)
-            trigger = _limited(_trigger(job, draft.calendar), job.section("repeat"), draft.end)
-            draft.remind(job.where, _words(job) or name, trigger, name, existing=True)
+            trigger, words = _limited(job, draft.calendar), _words(job)
+            draft.remind(job.where, name, trigger, f"{job.raw('id')} {words}", does=words)
+            if trigger.timezone and "tz" not in job.section("schedule"):
+                draft.notes.append(
+                    f"{path}: by their next runs, jobs with no zone are read in {trigger.timezone}."
+                )
         except InputError as error:
             draft.leave_out(job.where, name, str(error).removeprefix(f"{job.where}, "))
 
@@ -68,7 +80,9 @@ def _trigger(job: Section, calendar: Calendar) -> Trigger:
             expression, zone = schedule.get("expr", str), schedule.get("tz", _any_zone, None)
             if "prompt" in job and len(expression.split()) > 5:
                 raise InputError("Its sixth field is not the seconds first. Use five.")
-            return cron_trigger(_either_day(expression), zone, calendar)
+            expression = parse_cron(_either_day(expression))
+            zone = zone or _host_zone(expression, _next_run(job, calendar), calendar)
+            return cron_trigger(expression, zone, calendar)
         case "at" if "atMs" in schedule:
             return Trigger(at=schedule.get("atMs", milliseconds), calendar=calendar)
         case "at":
@@ -110,11 +124,53 @@ def _interval(anchor: int, seconds: float, calendar: Calendar) -> Trigger:
     return Trigger(at=anchor if anchor >= 0 else anchor % every, every=every, calendar=calendar)
 
 
-def _limited(trigger: Trigger, repeat: Section, end: int) -> Trigger:
-    """Hermes can stop a job after some runs. Those that are left are counted from day 1."""
+def _next_run(job: Section, calendar: Calendar) -> datetime | None:
+    """Hermes writes it with the host's offset, and OpenClaw in milliseconds."""
+    if moment := job.get("next_run_at", _parse_iso, None):
+        return moment if moment.tzinfo else calendar.moment(calendar.time_of(moment))
+    state = job.section("state") if isinstance(job.raw("state"), dict) else job
+    if (milliseconds := state.get("nextRunAtMs", parse_count, None)) is None:
+        return None
+    return _EPOCH + timedelta(milliseconds=min(milliseconds, _LAST_MILLISECOND))
+
+
+def _host_zone(expression: str, next_run: datetime | None, calendar: Calendar) -> str | None:
+    """A job with no zone goes by its host's clock. Return a zone in which its next run fits."""
+    if next_run is None:
+        return None
+
+    def fits(zone: str | None) -> bool:
+        local = next_run.astimezone(ZoneInfo(str(zone)))
+        if next_run.tzinfo is not _EPOCH.tzinfo and local.utcoffset() != next_run.utcoffset():
+            return False
+        clock = local.replace(tzinfo=None)
+        return next(CronSim(expression, clock - _STAGGER), datetime.max) <= clock
+
+    if fits(calendar.timezone):
+        return None
+    fixed_first = sorted(
+        available_timezones(), key=lambda name: (not name.startswith("Etc/"), name)
+    )
+    return next(filter(fits, ["UTC", *fixed_first]), None)
+
+
+def _limited(job: Section, calendar: Calendar) -> Trigger:
+    """Hermes can stop a job after some runs. Those that are left are counted from its next."""
+    trigger, repeat = _trigger(job, calendar), job.section("repeat")
     if (times := repeat.get("times", parse_count, None)) is None:
         return trigger
     if (left := times - repeat.get("completed", parse_count, 0)) < 1:
         raise InputError("It has had all its runs.")
-    dues = list(firings(trigger, end, most=min(left, 10_000) + 1))
+    next_run = _next_run(job, calendar)
+    first = calendar.time_of(next_run) if next_run else 0
+    if first < 0:
+        days = min(MAX_DAYS, -calendar.day(first))
+        before = evolve(calendar, start=calendar.date_of(-days), days=days)
+        end = before.at(days)
+        earlier = evolve(_trigger(job, before), start=max(0, end + first))
+        left -= sum(1 for _ in firings(earlier, end, most=left))
+    if left < 1:
+        raise InputError("It has had all its runs before these days.")
+    trigger = evolve(trigger, start=max(0, first)) if trigger.recurs else trigger
+    dues = list(firings(trigger, calendar.at(calendar.days), most=min(left, MAX_EVENTS) + 1))
     return evolve(trigger, until=dues[left]) if len(dues) > left else trigger

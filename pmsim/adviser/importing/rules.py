@@ -2,13 +2,13 @@
 
 from collections.abc import Set
 from datetime import date
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from attrs import evolve
 
-from pmsim.adviser.importing.events import due_of, rule_text, start_of, summary_of, zone_of
+from pmsim.adviser.importing.events import Event, Ring
 from pmsim.basics.calendar import YEARS, Calendar
-from pmsim.basics.series import rrule_parts
+from pmsim.basics.series import rrule_parts, rrule_text
 from pmsim.basics.times import EVERY_DAY
 from pmsim.basics.triggers import Trigger, firings
 
@@ -22,15 +22,15 @@ class Due(NamedTuple):
 
 
 def as_rule(
-    event: Any, dues: Set[Due], calendar: Calendar, lead: int
+    event: Event | None, ring: Ring, dues: Set[Due], calendar: Calendar
 ) -> tuple[Trigger | None, Set[Due]]:
     """A rule and some single times that together are exactly `dues`.
 
     There is no rule if it would take more exceptions than there are times.
     """
-    if not (dues and "RRULE" in event and (rule := _rule_of(event, calendar, lead))):
+    if not (event and event.rules and (rule := _rule_of(event, ring, calendar))):
         return None, dues
-    given = {Due(at, summary_of(event)) for at in firings(rule, calendar.at(calendar.days))}
+    given = {Due(at, event.summary) for at in firings(rule, calendar.at(calendar.days))}
     days_off = {calendar.day(one.at) for one in given - dues}
     covered = {one for one in given if calendar.day(one.at) not in days_off}
     if not covered or len(days_off) + len(dues - covered) > len(dues) + 1:
@@ -38,15 +38,16 @@ def as_rule(
     return evolve(rule, days_off=tuple(sorted(days_off))), dues - covered
 
 
-def _rule_of(event: Any, calendar: Calendar, lead: int) -> Trigger | None:
-    """The event's rule, moved to its reminder, which may be on an earlier day."""
-    if (first := due_of(event, calendar, lead)) is None:
+def _rule_of(event: Event, ring: Ring, calendar: Calendar) -> Trigger | None:
+    """The event's first rule, moved to a reminder, which may be on an earlier day."""
+    if event.start.year not in YEARS:
         return None
-    zone = zone_of(event) if zone_of(event) != calendar.timezone else None
-    rings, starts = calendar.moment(first, zone), calendar.moment(start_of(event, calendar), zone)
+    first = ring.time(event.start, calendar)
+    zone = event.zone if event.zone != calendar.timezone else None
+    rings, starts = (calendar.moment(at, zone) for at in (first, calendar.time_of(event.start)))
     if rings.year not in YEARS:
         return None
-    parts = rrule_parts(rule_text(event))
+    parts = rrule_parts(event.rules[0])
     if "INTERVAL" not in parts:
         parts.pop("WKST", None)
     shift = (rings.date() - starts.date()).days
@@ -60,8 +61,7 @@ def _rule_of(event: Any, calendar: Calendar, lead: int) -> Trigger | None:
         return Trigger(at=calendar.clock(first), weekdays=weekdays, start=start, calendar=calendar)
     if weekdays and "BYDAY" in parts:
         parts["BYDAY"] = ",".join(_CODES[day] for day in weekdays)
-    rule = ";".join(f"{key}={value}" for key, value in parts.items())
-    return Trigger(at=first, rrule=rule, timezone=zone, calendar=calendar)
+    return Trigger(at=first, rrule=rrule_text(parts), timezone=zone, calendar=calendar)
 
 
 def _moved(parts: dict[str, str], starts: date, rings: date) -> dict[str, str] | None:

@@ -38,9 +38,10 @@ from pmsim.specs.spec import Spec, outsider
 from pmsim.specs.timetables import timetable_of
 from pmsim.storage.files import Files
 from pmsim.storage.storage import Storage
-from pmsim.study.accounts import caps_of, open_accounts
+from pmsim.study.accounts import caps_of, open_accounts, with_folder
 from pmsim.study.batch import PlannedRun
 from pmsim.study.execute import keep, storage_at
+from pmsim.study.options import RunOptions
 from pmsim.study.plan import Arm, Cell, Study, checked_seed
 from pmsim.study.progress import progress as progress_bar
 from pmsim.study.stored import registration
@@ -82,7 +83,9 @@ def rehearse(
     model = _model(agent)
     arm = Arm("real", outsider("policy", "openclaw"), model or outsider("agent", _SCRIPT))
     real = PlannedRun(Cell(arm, stage.workload, stage.workload.label, origin=uuid4().hex), seed, 0)
-    cap = caps_of(Study((real.cell,), [seed]), {"max_dollars": max_dollars, "max_calls": max_calls})
+    running: RunOptions = {"out": out, "max_dollars": max_dollars, "max_calls": max_calls}
+    paid = Study((real.cell,), [seed])
+    cap, out = caps_of(paid, running), with_folder(paid, running).get("out")
     if out:
         Files(Path(out)).claim()
     found, storage, timetable = find_openclaw(), storage_at(out), timetable_of(stage.workload, 0)

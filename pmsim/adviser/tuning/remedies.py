@@ -8,6 +8,9 @@ _AGENTS_FAULT = "Try a stronger model, or the store policy."
 _REMEDIES = {
     Cause.BLOCKED: "Mend its prerequisite first.",
     Cause.DELIVERY_FAILED: "No host sends it again. Use a surer way to deliver.",
+    Cause.CRASHED: "Keep the host up at that time, or send it by a job that uses no model.",
+    Cause.QUEUED: "Spread the reminders out, or send them by jobs that use no model.",
+    Cause.THINKING: "Beat more often, or use a faster model.",
     Cause.HOST_DOWN: "Keep the host up at that time.",
     Cause.HOST_BUSY: "Beat more often.",
     Cause.QUIET_HOURS: "Widen the active hours.",
@@ -16,7 +19,7 @@ _REMEDIES = {
     Cause.BUDGET_SPENT: "Raise the query budget, or poll less often.",
     Cause.OVERWRITTEN: "Read its channel more often.",
     Cause.NEVER_LOOKED: "Beat more often, or let its channel push.",
-    Cause.DID_NOT_ACT: "If it ran out of time, beat more often. If not, try a stronger model.",
+    Cause.DID_NOT_ACT: "Try a stronger model.",
     Cause.FORGOTTEN: "Keep more history, or keep notes, as store does.",
 }
 _MENDED_BY_A_JOB = (Cause.HOST_BUSY, Cause.QUIET_HOURS, Cause.ASLEEP, Cause.NEVER_LOOKED)

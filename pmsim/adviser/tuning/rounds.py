@@ -87,7 +87,9 @@ class Rounds:
         if not results.complete:
             self.problems += results.notes
         figures, frame = Figures(results), frame_of(results)
-        runs = {cell.outline.id: cell for cell in frame.cells}
+        stored_as = {cell.outline.id: cell for cell in frame.cells}  # a plug-in's id may differ
+        outlines = zip(cells, frame.studies[-1].cells, strict=True)
+        runs = {cell.id: stored_as[outline.id] for cell, outline in outlines}
         whose, trials = sources(frame), []
         for setting in settings:
             own = [runs[cell.id] for cell in setting.cells]

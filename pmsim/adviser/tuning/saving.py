@@ -11,7 +11,7 @@ from pmsim.adviser.tuning.question import Owner
 from pmsim.adviser.tuning.rounds import Rounds, Trial
 from pmsim.api.drawing import draw
 from pmsim.basics.errors import InputError
-from pmsim.basics.files import write_output
+from pmsim.basics.outputs import is_replaceable, write_beside_results, write_over_own
 from pmsim.results.answer import Answer, Pick, load_answer, save_answer
 from pmsim.results.table import Table
 from pmsim.storage.folder import Folder
@@ -19,11 +19,23 @@ from pmsim.study.plan import Cell
 from pmsim.study.stored import restored_cell
 
 
+def check_script(owner: Owner, folder: Path) -> None:
+    """Refuse, before any search, to write over settings that their owner has edited."""
+    if not owner.host or is_replaceable(path := folder / FILES[owner.host].name):
+        return
+    answer = load_answer(folder)  # the last release listed no checksums
+    if not (answer and answer.commands and answer.commands.encode() == path.read_bytes()):
+        raise InputError(
+            f"{path}: has been edited, and would be replaced. Move it out of the folder first."
+        )
+
+
 def save(tuning: Tuning, rounds: Rounds, pick: Trial | None, owner: Owner, folder: Path) -> None:
-    if owner.host and tuning.commands:
-        write_output(folder / FILES[owner.host].name, tuning.commands, replace=True)
-    elif owner.host:
+    if owner.host:
+        check_script(owner, folder)
         (folder / FILES[owner.host].name).unlink(missing_ok=True)  # an earlier question's
+        if tuning.commands:
+            write_over_own(folder / FILES[owner.host].name, tuning.commands)
     tables = [table for table in reversed(tables_of(tuning).values()) if table]
     studies = len(Folder(folder).pinned().manifest.studies)
     answer = Answer(tuning.verdict, tuning.notes, tables, tuning.commands, studies)
@@ -35,7 +47,7 @@ def save(tuning: Tuning, rounds: Rounds, pick: Trial | None, owner: Owner, folde
 
 def save_front(front: Table, rounds: Rounds, folder: Path) -> None:
     draw(partial(_draw_front, front, rounds, folder))
-    front.save(folder / "front.csv")
+    write_beside_results(folder / "front.csv", front.to_csv())
 
 
 def _draw_front(front: Table, rounds: Rounds, folder: Path) -> None:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import cache
 from http import HTTPStatus
+from ipaddress import ip_address
 from threading import Thread
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -35,6 +36,23 @@ def endpoint_id(base_url: str) -> str:
     port = url.netloc.rpartition("]")[2].partition(":")[2] or _USUAL_PORTS.get(url.scheme)
     path = [mask(part) if looks_like_key(part) else part for part in url.path.split("/") if part]
     return fingerprint(url.scheme, host, str(port), path)
+
+
+def is_on_this_machine(base_url: str) -> bool:
+    host = urlsplit(base_url).hostname or ""
+    try:
+        return ip_address(host).is_loopback or ip_address(host).is_unspecified
+    except ValueError:
+        return host.rpartition(".")[2] == "localhost"
+
+
+def why_capped(base_url: object, price: object) -> str | None:
+    """Return the message for a model that must not be called with no cap."""
+    if price is not None:
+        return "this study has prices and no cap. Add --max-dollars or --max-calls."
+    if isinstance(base_url, str) and "://" in base_url and not is_on_this_machine(base_url):
+        return f"{urlsplit(base_url).hostname} is not this machine, and may bill. Add --max-calls."
+    return None
 
 
 @frozen

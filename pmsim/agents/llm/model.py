@@ -5,7 +5,6 @@ import os
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from math import inf
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 from urllib.parse import urlsplit
@@ -20,19 +19,22 @@ from pmsim.agents.accounts import (
     current_accounts,
     total_usage,
 )
-from pmsim.agents.llm.endpoint import Endpoint, endpoint_id
+from pmsim.agents.llm.endpoint import Endpoint, endpoint_id, is_on_this_machine, why_capped
+from pmsim.agents.llm.refusals import JSON_MODE, SCHEMA
 from pmsim.agents.llm.responses import Used
 from pmsim.agents.llm.sending import Prices, Sender
-from pmsim.basics.budget import unwritable
+from pmsim.agents.price_table import Tier, prices_at
+from pmsim.basics.budget import UNLIMITED, unwritable
 from pmsim.basics.errors import InputError
-from pmsim.basics.journal import Exchange, Request
-from pmsim.basics.options import JSON, Amount, Between, Codec, Interval, RunTime, Share
+from pmsim.basics.journal import Exchange, Request, Slot
+from pmsim.basics.options import JSON, Amount, Between, Codec, Interval, Negotiable, RunTime, Share
 from pmsim.basics.secrets import MASK_START, hide, hide_in_url, looks_like_key, mask
 from pmsim.basics.times import format_duration, parse_duration
 from pmsim.protocol import Agent, Decision, Fault, Turn, Usage
 
 T = TypeVar("T")
 OPENAI = "https://api.openai.com/v1"
+PRICES = ("price_in", "price_cached", "price_cache_write", "price_out")
 _ENDPOINT = re.compile(
     r"https?://([\w.-]+|\[[\da-f:]+])(:\d{1,5})?(/[^\s?]*)?(\?api-version=([\d-]+|v\d)?(preview|latest)?)?"
 )
@@ -82,8 +84,9 @@ class ModelAgent(Agent):
     output: Annotated[
         Literal["schema", "json", "text", "tools"],
         "Ask for a JSON schema, for any JSON, by prompt alone, or as a call of a tool",
+        Negotiable,
     ] = "schema"
-    temperature: Annotated[Amount | None, "Sampling temperature; none to send none"] = 0
+    temperature: Annotated[Amount | None, "Sampling temperature; none to send none", Negotiable] = 0
     top_p: Annotated[Share | None, "Nucleus sampling; none to send none"] = None
     reasoning_effort: Annotated[
         str | None, "Such as low; off to switch thinking off; none to send nothing"
@@ -117,6 +120,7 @@ class ModelAgent(Agent):
         Interval, "Real time for a request, up to the reply's last byte", RunTime
     ] = 120
 
+    _tiers: tuple[Tier, ...] = ()
     _built_under: Accounts | None = None
     _usages: Sequence[Usage] = ()  # of this turn's calls
     _failure: Decision | None = None
@@ -149,6 +153,21 @@ class ModelAgent(Agent):
             raise InputError("extra_body seems to hold a key, and it is stored. Use headers_env.")
         if (self.price_in is None) != (self.price_out is None):
             raise InputError("one price is missing. Give both price_in and price_out.")
+        if not is_on_this_machine(self.base_url):
+            self._take_list_prices()
+
+    def _take_list_prices(self) -> None:
+        """They become options, so that a run records them. Prices that are typed win."""
+        listed = prices_at(self.base_url, self.model)
+        if listed is None or self.price_in not in (None, listed.price_in):
+            return
+        if self.price_out not in (None, listed.price_out):
+            return
+        self.price_in, self.price_out, self._tiers = listed.price_in, listed.price_out, listed.tiers
+        if self.price_cached is None:
+            self.price_cached = listed.cache_read
+        if self.price_cache_write is None:
+            self.price_cache_write = listed.cache_write
 
     @abstractmethod
     def respond(self, turn: Turn) -> Decision:
@@ -169,10 +188,12 @@ class ModelAgent(Agent):
         chat = [dict(message) for message in messages]
         for _ in range(self.repairs + 1):
             exchange = self._call(self._request(chat, schema))
-            if exchange.fault:
+            if exchange.fault not in (None, Fault.INVALID):
                 raise self._fail(Fault(exchange.fault), exchange.detail)
             text = re.sub(r"(?s)^.*</think>|<think>.*$", "", exchange.reply or "").strip()
             try:
+                if exchange.fault:
+                    raise ValueError(exchange.detail)
                 return parse(text if schema is None else _find_json(text))
             except (ValueError, RecursionError) as error:
                 problem = str(error)[:300]
@@ -246,6 +267,9 @@ class ModelAgent(Agent):
             raise NeedsAccounts
         if prices is None and budget.cap.dollars < inf:
             budget.stop(f"--max-dollars needs prices. Give {self.model} price_in and price_out.")
+        is_uncapped = budget.cap == UNLIMITED and accounts.run_id
+        if is_uncapped and (reason := why_capped(self.base_url, self.price_in)):
+            budget.stop(reason)
         sender = Sender(
             endpoint=Endpoint(self.base_url, self._key(), self.timeout, self._header_variables()),
             prices=prices,
@@ -253,20 +277,38 @@ class ModelAgent(Agent):
             retries=self.retries,
             budget=budget,
             run_id=accounts.run_id,
+            insisted=self._insisted(),
         )
+        sent: list[Slot] = []
+
+        def send(slot: Slot) -> Exchange:
+            sent.append(slot)
+            return sender.send(request, slot)
+
         try:
-            exchange = accounts.journal.answer(
-                endpoint_id(self.base_url), request, partial(sender.send, request), accounts.clock()
-            )
+            endpoint = endpoint_id(self.base_url)
+            exchange = accounts.journal.answer(endpoint, request, send, accounts.clock())
         except OSError as error:
             budget.stop(unwritable(error))
             accounts.usages.append(Usage())  # it may have been sent, at a cost that is not known
             raise self._fail(Fault.BUDGET, unwritable(error)) from None
+        if not sent:
+            budget.count_reused()
+        accounts.served.update(filter(None, [exchange.served]))
+        accounts.dropped.update(exchange.dropped)
         usage = _usage_of(exchange, prices)
         self._usages = (*self._usages, usage)
         accounts.usages.append(usage)
         accounts.failure = None
         return exchange
+
+    def _insisted(self) -> dict[str, str]:
+        """The settings that the user gave, each with what to do if the endpoint refuses it."""
+        options = ("temperature", "top_p", "reasoning_effort", "seed")
+        remedies = {name: f"Set {name}=none." for name in options if name in vars(self)}
+        if "output" in vars(self) and self.output != "tools":
+            remedies[SCHEMA if self.output == "schema" else JSON_MODE] = "Leave out output."
+        return remedies | {key: f"Take {key} out of extra_body." for key in self.extra_body or {}}
 
     @property
     def _most_tokens(self) -> int:
@@ -289,6 +331,7 @@ class ModelAgent(Agent):
             cached=self.price_in if cached is None else cached,
             cache_write=self.price_in if cache_write is None else cache_write,
             written=self.price_out,
+            tiers=self._tiers,
         )
 
 

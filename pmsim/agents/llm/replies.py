@@ -9,7 +9,7 @@ from attrs import evolve
 from pmsim.basics import standing, times
 from pmsim.basics.calendar import Calendar, parse_zone
 from pmsim.basics.documents import Section, one_of, parse_count, parse_flag, parse_text, parse_value
-from pmsim.basics.errors import InputError, holding_warnings
+from pmsim.basics.errors import InputError
 from pmsim.basics.series import parse_cron, parse_rrule
 from pmsim.basics.triggers import Trigger, Unless, series_of
 from pmsim.protocol import CLOCK, Act, Decision, Edit, Needs, Note, Turn
@@ -92,8 +92,7 @@ def read_reply(data: object, turn: Turn) -> Decision:
 
 def _given(entry: Section, key: str, parse: Callable[[str], Any] = parse_text) -> Any:
     """A value, parsed. None if it is absent or blank."""
-    with holding_warnings():  # they are for users' input, which a model's words are not
-        return entry.get(key, lambda text: parse(text) if text.strip() else None, None)
+    return entry.get(key, lambda text: parse(text) if text.strip() else None, None)
 
 
 def _note(entry: Section, turn: Turn) -> Note | None:

@@ -8,12 +8,12 @@ import json
 import re
 from collections.abc import Callable, Iterable
 from http import HTTPStatus
-from math import inf
+from math import inf, log2
 from typing import Any
 
 from attrs import evolve, frozen
 
-from pmsim.basics.journal import Exchange
+from pmsim.basics.journal import Exchange, Request
 from pmsim.protocol import Fault
 
 _OVERFLOW = re.compile(
@@ -26,6 +26,11 @@ _TOO_MUCH = re.compile(r"exceed|maximum|too (long|many)|(longer|larger|greater) 
 _PER_MINUTE = re.compile(r"per[ _]min|rate[ _]limit|please wait", re.I)
 _SHARED_CONTEXT = re.compile(r"context size has been exceeded|free space in the KV cache", re.I)
 _FILTERED = re.compile(r"content[ _](filter|policy|management)|was flagged|PROHIBITED_", re.I)
+_MALFORMED = re.compile(
+    r"malformed_function_call|unexpected_tool_call|tool_use_failed|json_validate_failed", re.I
+)
+_PIECE = re.compile(r"[A-Za-z']+|\d+|[^\w\s]+")
+_SMALLEST_CONTEXT, _NEAR_A_CONTEXT = 1020, 4  # tokens
 _REFUSING_ENDS = ("content_filter", "refusal", "safety", "sensitive", "recitation")
 _PASSING_ENDS = ("error", "insufficient_system_resource", "network_error", "abort")
 _CUT_ENDS = ("length", "max_tokens", "model_context_window_exceeded")
@@ -35,6 +40,7 @@ _MAY_SAY_OVERFLOW = (
     HTTPStatus.UNPROCESSABLE_ENTITY,
     HTTPStatus.INTERNAL_SERVER_ERROR,
 )
+_REJECTING = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
 _WORTH_RETRYING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.CONFLICT)
 _LONGEST_DETAIL = 1000
 
@@ -65,6 +71,7 @@ class Response:
     may_pass: bool = False
     throttled: bool = False  # every run should wait, and not only this one
     unreached: bool = False  # no connection was made
+    is_rejected: bool = False  # something in the request is not allowed
     retry_after: float | None = None
     tool_calls: Any = None  # as the provider gave them
     reasoning: str | None = None
@@ -121,14 +128,36 @@ def read_error(status: int, body: str, retry_after: float | None = None) -> Resp
         return evolve(response, fault=Fault.OVERFLOW)
     if status in (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN) and _FILTERED.search(body):
         return evolve(response, fault=Fault.REFUSED)
-    if "response_format" in body:
-        remedy = "If it lacks JSON schemas, set output=json or output=text."
-        response = evolve(response, detail=f"{response.detail} {remedy}")
-    return evolve(response, may_pass=server_failed or status in _WORTH_RETRYING)
+    if status == HTTPStatus.BAD_REQUEST and _MALFORMED.search(body):
+        return evolve(response, fault=Fault.INVALID, used=Used())
+    may_pass = server_failed or status in _WORTH_RETRYING
+    return evolve(response, may_pass=may_pass, is_rejected=status in _REJECTING)
+
+
+def heeding_length(response: Response, request: Request) -> Response:
+    """Make an overflow of the answer to a prompt that the server has cut short, as Ollama does.
+
+    No tokenizer makes fewer tokens than there are words. Nor does a usual one join words, numbers
+    and signs, which settles it if the count is also just the size of a context.
+    """
+    read = response.used.read or 0
+    if read < _SMALLEST_CONTEXT or response.fault not in (None, Fault.TRUNCATED):
+        return response
+    texts = [message.get("content") for message in request["messages"]]
+    prompt = " ".join(text for text in texts if isinstance(text, str))
+    fills_a_context = abs(read - 2 ** round(log2(read))) <= _NEAR_A_CONTEXT
+    least = len(_PIECE.findall(prompt) if fills_a_context else prompt.split())
+    if read >= least:
+        return response
+    detail = f"the server read only {read:,} tokens of a prompt that has at least {least:,}"
+    return evolve(response, fault=Fault.OVERFLOW, detail=detail)
 
 
 def _completion(reply: dict[str, Any], hide: Hide) -> Response:
     used, choice = _used(reply.get("usage") or {}), (reply.get("choices") or [{}])[0]
+    if _MALFORMED.search(f"{choice.get('finish_reason')} {choice.get('native_finish_reason')}"):
+        detail = "its call of the tool is malformed."
+        return Response(fault=Fault.INVALID, detail=detail, used=used, served=_served(reply, hide))
     if error := reply.get("error") or choice.get("error"):
         code = str(error.get("code")) if isinstance(error, dict) else ""
         status = (
@@ -149,16 +178,13 @@ def _completion(reply: dict[str, Any], hide: Hide) -> Response:
         # Several calls make several objects, which is an invalid reply and can be repaired.
         given = [call["function"]["arguments"] for call in calls]
         text = "\n".join(one if isinstance(one, str) else json.dumps(one) for one in given)
-    reasoning, served = (
-        message.get("reasoning_content") or message.get("reasoning"),
-        reply.get("model"),
-    )
+    reasoning = message.get("reasoning_content") or message.get("reasoning")
     response = Response(
         text=text,
         used=used,
         tool_calls=calls,
         reasoning=hide(reasoning) if isinstance(reasoning, str) else None,
-        served=hide(served) if isinstance(served, str) else None,
+        served=_served(reply, hide),
     )
     if refusal or end.startswith(_REFUSING_ENDS):
         detail = f"the request was refused: {_brief(hide(str(refusal or end)))}"
@@ -170,6 +196,10 @@ def _completion(reply: dict[str, Any], hide: Hide) -> Response:
     if not text.strip():
         return evolve(passing("the provider sent an empty reply"), used=used)
     return response
+
+
+def _served(reply: dict[str, Any], hide: Hide) -> str | None:
+    return hide(reply["model"]) if isinstance(reply.get("model"), str) else None
 
 
 def _joined(parts: list[dict[str, Any]]) -> str:

@@ -2,14 +2,18 @@
 
 import json
 import time
+from collections.abc import Iterator, Mapping
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from pmsim.agents.accounts import total
 from pmsim.agents.llm.endpoint import Endpoint
-from pmsim.agents.llm.responses import Response, Used
+from pmsim.agents.llm.refusals import is_too_complex, refused_in, without
+from pmsim.agents.llm.responses import Response, Used, heeding_length
+from pmsim.agents.price_table import Tier
 from pmsim.agents.tariff import TOKENS_A_PRICE
 from pmsim.basics.budget import Budget, Spending
+from pmsim.basics.chance import fingerprint
 from pmsim.basics.journal import Exchange, Request, Slot
 from pmsim.protocol import Fault
 
@@ -30,17 +34,40 @@ class Prices:
     cached: float
     cache_write: float
     written: float
+    tiers: tuple[Tier, ...] = ()
+
+    def at(self, tokens: int) -> "Prices":
+        """Return those for a prompt of this size. A cache's prices rise with that of input."""
+        if not (reached := [tier for tier in self.tiers if tokens > tier.above]):
+            return self
+        _, read, written = reached[-1]
+        rise = read / self.read
+        return Prices(
+            read=read,
+            cached=self.cached * rise,
+            cache_write=self.cache_write * rise,
+            written=written,
+        )
 
     def of(self, used: Used) -> float | None:
         if used.read is None or used.written is None:
             return None
-        paid = used.read * self.read - (used.cached or 0) * (self.read - self.cached)
-        paid += (used.cache_writes or 0) * (self.cache_write - self.read)
-        return (paid + used.written * self.written) / TOKENS_A_PRICE
+        own = self.at(used.read)
+        paid = used.read * own.read - (used.cached or 0) * (own.read - own.cached)
+        paid += (used.cache_writes or 0) * (own.cache_write - own.read)
+        return (paid + used.written * own.written) / TOKENS_A_PRICE
 
     def most(self, request: Request, max_tokens: int) -> float:
-        read = len(json.dumps(request)) // _BYTES_A_TOKEN * max(self.read, self.cache_write)
-        return (read + max_tokens * self.written) / TOKENS_A_PRICE
+        read = len(json.dumps(request)) // _BYTES_A_TOKEN
+        own = self.at(read)
+        return (read * max(own.read, own.cache_write) + max_tokens * own.written) / TOKENS_A_PRICE
+
+
+@frozen
+class _Try:
+    response: Response
+    spent: float
+    seconds: float
 
 
 @frozen(kw_only=True)
@@ -51,29 +78,18 @@ class Sender:
     retries: int
     budget: Budget
     run_id: str
+    insisted: Mapping[str, str]
+    """The settings that the user gave, each with what to do if the endpoint refuses it."""
 
     def send(self, request: Request, slot: Slot) -> Exchange:
-        most = self.prices.most(request, self.max_tokens) if self.prices else 0
-        responses: list[Response] = []
-        charged = seconds = 0.0
-        began = time.monotonic()
-        for attempt in range(self.retries + 1):
-            if not (hold := self.budget.reserve(most, self.run_id)):
-                last = Response(fault=Fault.BUDGET, detail=self.budget.refused)
-                break
-            started, spent = time.monotonic(), hold.amount.dollars
-            try:
-                last = self.endpoint.send(request)
-                spent = self._charge(last.used, unknown=spent)
-            finally:
-                excess = max(0, spent - most) if self.prices else 0
-                self.budget.settle(hold, Spending(spent, calls=1), excess)
-            responses.append(last)
-            charged, seconds = charged + spent, time.monotonic() - started
-            pause = self._pause(last, attempt, waited=time.monotonic() - began)
-            if pause is None:
-                break
-            (self.budget.back_off if last.throttled else self.budget.sleep)(pause)
+        model = slot.endpoint, request["model"]
+        with self.budget.first_alone(model) as has_a_cost:
+            tries, dropped = self._negotiate(request, model)
+            if any(one.response.used.written for one in tries):
+                has_a_cost()
+        last = tries[-1].response
+        sent = [one for one in tries if one.response.fault is not Fault.BUDGET]
+        responses, charged = [one.response for one in sent], sum(one.spent for one in sent)
 
         used = [response.used for response in responses]
         if last.used.read is not None:  # a try that gave no usage does not erase the answer's
@@ -92,13 +108,58 @@ class Sender:
             cache_writes=total(one.cache_writes for one in used),
             cost=total(one.cost for one in used),
             charged=charged,
-            seconds=round(seconds, 3),
+            seconds=round(sent[-1].seconds, 3) if sent else 0,
             retries=len(responses) - 1,
             ledger=self.budget.ledger.id,
             tool_calls=last.tool_calls,
             reasoning=last.reasoning,
             served=last.served,
+            dropped=tuple(sorted(dropped)),
         )
+
+    def _negotiate(self, request: Request, model: object) -> tuple[list[_Try], set[str]]:
+        """Do without each setting of pmsim's own that is refused. Returns those too."""
+        form = fingerprint(request.get("response_format"), request.get("tools"))
+        always = self.budget.refusals.setdefault(model, set())
+        in_this_form = self.budget.refusals.setdefault((model, form), set())
+        tries: list[_Try] = []
+        while True:
+            known = (always - self.insisted.keys()) | in_this_form
+            body = without(request, known)
+            tries += self._tries(body)
+            last = tries[-1].response
+            error = last.detail or ""
+            named = set(refused_in(error, body)) - known if last.is_rejected else set()
+            ours = named if is_too_complex(error) else named - self.insisted.keys()
+            if not ours:
+                break
+            (in_this_form if is_too_complex(error) else always).update(ours)
+        if remedies := [self.insisted[name] for name in sorted(named)]:
+            tries[-1] = evolve(
+                tries[-1], response=evolve(last, detail=" ".join([error, *remedies]))
+            )
+        return tries, {name for name in known if without(request, known - {name}) != body}
+
+    def _tries(self, request: Request) -> Iterator[_Try]:
+        """Send a request until it is answered, or a fault will not pass."""
+        most = self.prices.most(request, self.max_tokens) if self.prices else 0
+        began = time.monotonic()
+        for attempt in range(self.retries + 1):
+            if not (hold := self.budget.reserve(most, self.run_id)):
+                yield _Try(Response(fault=Fault.BUDGET, detail=self.budget.refused), 0, 0)
+                return
+            started, spent = time.monotonic(), hold.amount.dollars
+            try:
+                response = heeding_length(self.endpoint.send(request), request)
+                spent = self._charge(response.used, unknown=spent)
+            finally:
+                excess = max(0, spent - most) if self.prices else 0
+                self.budget.settle(hold, Spending(spent, calls=1), excess)
+            yield _Try(response, spent, time.monotonic() - started)
+            pause = self._pause(response, attempt, waited=time.monotonic() - began)
+            if pause is None:
+                return
+            (self.budget.back_off if response.throttled else self.budget.sleep)(pause)
 
     def _charge(self, used: Used, unknown: float) -> float:
         """What counts against the cap: the dearer of our price and the provider's own."""

@@ -35,7 +35,8 @@ class Assistant(HostOptions, Policy):
     """An always-on assistant as real hosts run one: a chat, with a heartbeat, cron jobs or both."""
 
     @property
-    def _reads_facts(self) -> bool:
+    def facts(self) -> bool:  # type: ignore[override]
+        """The gate of code has no words to match, so it goes by each post's cue."""
         return self.gate == "code"
 
     def run(self, world: World) -> Steps[None]:

@@ -1,0 +1,61 @@
+"""The times in a column of a spreadsheet."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from email.utils import parsedate_to_datetime
+
+from pmsim.basics.calendar import YEARS
+from pmsim.basics.errors import InputError
+from pmsim.basics.times import parse_clock
+
+_LOCAL = re.compile(r"(\d\d?|\d{4})([./-])(\d\d?)\2(\d{4}|\d\d?),? +(\d.*)")
+_MONTHS = 12
+
+
+def is_a_time(text: str) -> bool:
+    return bool(_LOCAL.fullmatch(text) or _standard(text))
+
+
+class Dates:
+    """Dots have the day first. With slashes, some date in the column must settle the order."""
+
+    def __init__(self, column: Sequence[str]) -> None:
+        short = [m for text in column if (m := _LOCAL.fullmatch(text)) and len(m[1]) < 4]
+        day_first = any(int(match[1]) > _MONTHS for match in short)
+        month_first = any(int(match[3]) > _MONTHS for match in short)
+        self._day_first = day_first if day_first != month_first else None
+
+    def parse(self, text: str) -> datetime:
+        match = _LOCAL.fullmatch(text)
+        moment = _standard(text) or (match and self._local(match))
+        if ":" in text and moment and moment.year in YEARS:
+            return moment
+        raise InputError(f"{text[:60]!r} is not a date and a time. Write it like 2027-03-01 09:00.")
+
+    def _local(self, match: re.Match[str]) -> datetime | None:
+        first, second, third = int(match[1]), int(match[3]), int(match[4])
+        year = third if third > 99 else 2000 + third
+        if len(match[1]) == 4:
+            year, month, day = first, second, third
+        elif match[2] == "." or self._day_first or first == second:
+            day, month = first, second
+        elif self._day_first is False:
+            month, day = first, second
+        else:
+            raise InputError(
+                f"{match[0][:60]!r} is ambiguous, and the file's other dates do not settle the "
+                f"order. Write {year}-{first:02}-{second:02} or {year}-{second:02}-{first:02}."
+            )
+        with suppress(ValueError):
+            return datetime(year, month, day) + timedelta(seconds=parse_clock(match[5]))
+        return None
+
+
+def _standard(text: str) -> datetime | None:
+    """An ISO time, or one as a mail's header has it."""
+    for parse in (datetime.fromisoformat, parsedate_to_datetime):
+        with suppress(ValueError):
+            return parse(text)
+    return None
