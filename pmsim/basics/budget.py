@@ -166,7 +166,7 @@ class Budget:
                     continue
                 with self.ledger.locked():
                     self.count(self.ledger.news())
-                    need = Spending(dollars + self.excess if dollars else 0, calls=1)
+                    need = Spending(dollars + self.excess, calls=1)
                     if need.fits(self.left):
                         return self._enter(uuid4().hex, run_id, need, is_open=True)
                 if need.fits(at_best := self._left(holds=())):

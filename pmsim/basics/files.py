@@ -18,8 +18,10 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 
 def read_text(path: Location, limit: int = MAX_BYTES) -> str:
     """The text of a file, with no BOM, `\\n` line ends and composed accents."""
-    from bs4.dammit import UnicodeDammit  # it is slow to import
+    return text_of(read_bytes(path, limit), path)
 
+
+def read_bytes(path: Location, limit: int) -> bytes:
     try:
         with Path(path).open("rb") as file:
             data = file.read(limit + 1)
@@ -28,6 +30,12 @@ def read_text(path: Location, limit: int = MAX_BYTES) -> str:
         raise InputError(f"{path}: cannot be read ({reason}). Check the path.") from None
     if len(data) > limit:
         raise InputError(f"{path}: is over the limit of {limit // _MIB} MiB. Split or shorten it.")
+    return data
+
+
+def text_of(data: bytes, path: Location) -> str:
+    from bs4.dammit import UnicodeDammit  # it is slow to import
+
     # They are tried in order. Left to a guess, a short text in either is often taken for the other.
     encodings = [json.detect_encoding(data), "windows-1252"]
     decoded = UnicodeDammit(data, encodings)

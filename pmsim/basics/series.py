@@ -132,7 +132,14 @@ def _too_many() -> InputError:
 def _without_end(rule: str, first: datetime) -> Iterable[datetime]:
     from dateutil.rrule import rrulestr
 
-    return rrulestr(_UNTIL.sub("", rule).strip(";"), dtstart=first)
+    parts = rrule_parts(_UNTIL.sub("", rule).strip(";"))
+    days = parts.get("BYDAY", "").split(",")
+    if not all(day.isalpha() for day in days):  # dateutil takes 1MO,FR for a day that is both
+        in_a_year = parts.get("FREQ") == "YEARLY" and "BYMONTH" not in parts
+        weeks = range(1, 54 if in_a_year else 6)
+        days = [",".join(f"{n}{day}" for n in weeks) if day.isalpha() else day for day in days]
+        parts |= {"BYDAY": ",".join(days)} if "BYDAY" in parts else {}
+    return rrulestr(rrule_text(parts), dtstart=first)
 
 
 def last_moment(rule: str) -> datetime | None:

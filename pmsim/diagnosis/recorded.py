@@ -40,7 +40,7 @@ class Unrepeatable(InputError):
     def __init__(self, name: str) -> None:
         super().__init__(
             f"{name}: its figures now come out otherwise than they were stored, as when pmsim's "
-            "rules have been corrected since, and its details were not kept. Run the study again."
+            "rules or a plug-in's files have changed, and its details were not kept. Run it again."
         )
 
 

@@ -32,6 +32,8 @@ class Folder(Storage):
     def __init__(self, path: Location) -> None:
         self.path = Path(path)
         self._files = Files(self.path)
+        self.vouched: set[str] = set()
+        """The runs that were made or checked through this object, and so are up to date."""
         self._has_begun = self._is_writing = False
         self._left_as: tuple[int, int] | None = None  # the stamp after this object's last writing
         self._labels: dict[str, dict[str, str]] = {}  # the marked names, by column and by cell
@@ -117,6 +119,7 @@ class Folder(Storage):
             runs = tables["runs"].select(["run_id", "status"]).to_pylist()
             fresh = run_ids_in(tables["runs"]) - self.finished()
             done = {run["run_id"] for run in runs if Status(run["status"]).finished}
+            self.vouched |= fresh
             self._drop_unfinished(fresh)
             self._add_part(FINISHED, only_runs(tables, fresh & done))
             self._add_part(UNFINISHED, only_runs(tables, fresh - done))

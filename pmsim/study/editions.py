@@ -6,12 +6,13 @@ arm's name, and the earlier runs get a marked one.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from attrs import evolve
 
 from pmsim.basics.chance import fingerprint
-from pmsim.basics.errors import listing, tell
+from pmsim.basics.errors import RunError, listing, tell
+from pmsim.scoring.trace import Status
 from pmsim.storage.folder import Folder
 from pmsim.storage.journals import drop_if_unpaid
 from pmsim.storage.tables import TABLES, Tables, only_runs
@@ -39,13 +40,11 @@ def latest_editions(study: Study, folder: Folder) -> Study:
 def run_again(whole: Study, seeds: Sequence[int], folder: Folder, work: Work) -> tuple[Study, int]:
     """Do again the stored runs on these seeds that nothing vouches for.
 
-    Returns the study, with a new edition of each arm that has changed, and how many runs were done.
+    Returns the study, with a new edition of each arm that has changed, and how many of the runs on
+    these seeds were done.
     """
     doubted = _doubted(whole)
-    stored = {
-        arm: [one for one in _runs(cells, seeds, whole.repeats) if one.id in folder.finished()]
-        for arm, cells in doubted.items()
-    }
+    stored = {arm: _to_check(cells, whole, seeds, folder) for arm, cells in doubted.items()}
     if not (stored := {arm: runs for arm, runs in stored.items() if runs}):
         return whole, 0
     tell(
@@ -54,15 +53,14 @@ def run_again(whole: Study, seeds: Sequence[int], folder: Folder, work: Work) ->
         is_urgent=True,
     )
     following = {arm: doubted[arm][0].edition + 1 for arm in stored}
-    earlier = _earlier_runs(stored)
-    batches = list(work.batches(_in_editions(whole, following), earlier.__contains__))
+    earlier = {_next_id(run): run for runs in stored.values() for run in runs}
+    tried = sorted({run.seed for run in earlier.values()})
+    batches = list(work.batches(_in_editions(whole, following), tried, earlier.__contains__))
+    changed = _changed_arms(earlier, batches, folder)
 
-    snapshot, old_ids = folder.pinned(), {old for _, old in earlier.values()}
-    tables = {name: snapshot.read(name) for name in folder.manifest.layout.kept}
-    before, after = _outcomes([only_runs(tables, old_ids)]), _outcomes(batches)
-    differing = {run_id for run_id, (_, old) in earlier.items() if after.get(run_id) != before[old]}
-    changed = {earlier[run_id][0] for run_id in differing}
-    kept = {run_id for run_id, (arm, _) in earlier.items() if arm in changed}
+    asked = {run_id for run_id, run in earlier.items() if run.seed in seeds}
+    kept = {run_id for run_id in asked if _arm_of(earlier[run_id].cell) in changed}
+    folder.vouched.update(run.id for run in earlier.values())
     for run_id in earlier.keys() - kept:
         drop_if_unpaid(folder.root, run_id)
     if changed:
@@ -72,10 +70,50 @@ def run_again(whole: Study, seeds: Sequence[int], folder: Folder, work: Work) ->
             folder.begin(registration(whole, folder.manifest.detail))
             for batch in batches:
                 folder.commit(only_runs(batch, kept))
-        tell(
-            f"The runs of {listing(sorted(changed))} differ now. The old ones are marked (earlier)."
-        )
-    return whole, len(earlier)
+        tell(f"The runs of {listing(sorted(changed))} differ now. The old are marked (earlier).")
+    return whole, len(asked)
+
+
+def _to_check(
+    cells: Sequence[Cell], whole: Study, seeds: Sequence[int], folder: Folder
+) -> list[PlannedRun]:
+    """Return an arm's stored runs on these seeds, or else one that the new ones would join.
+
+    A shard leaves the runs of other shards alone.
+    """
+    finished, vouched = folder.finished(), folder.vouched
+    runs = (PlannedRun(c, s, r) for c in cells for s in seeds for r in range(whole.repeats))
+    if (own := [run for run in runs if run.id in finished]) or seeds != whole.seeds:
+        return [run for run in own if run.id not in vouched]
+    by_id = {cell.id: cell for cell in cells}
+    rows = folder.read("runs", ["run_id", "cell", "seed", "repeat"]).to_pylist() if finished else []
+    others = [r for r in rows if r["cell"] in by_id and r["run_id"] in finished and not r["repeat"]]
+    if not others or any(row["run_id"] in vouched for row in others):
+        return []
+    return [PlannedRun(by_id[others[0]["cell"]], others[0]["seed"], 0)]
+
+
+def _next_id(run: PlannedRun) -> str:
+    return evolve(run.cell, edition=run.cell.edition + 1).run_id(run.seed, run.repeat)
+
+
+def _changed_arms(
+    earlier: Mapping[str, PlannedRun], batches: Sequence[Tables], folder: Folder
+) -> set[str]:
+    """Raise RunError for an arm whose runs did not all finish, unless the rest show a change."""
+    snapshot = folder.pinned()
+    tables = {name: snapshot.read(name) for name in folder.manifest.layout.kept}
+    before = _outcomes([only_runs(tables, {run.id for run in earlier.values()})])
+    after = _outcomes(batches)
+    rows = [row for batch in batches for row in batch["runs"].to_pylist()]
+    finished = {row["run_id"] for row in rows if Status(row["status"]).finished}
+    differing = [run_id for run_id in finished if after[run_id] != before[earlier[run_id].id]]
+    changed = {_arm_of(earlier[run_id].cell) for run_id in differing}
+    for run_id in sorted(earlier.keys() - finished):
+        if (arm := _arm_of(earlier[run_id].cell)) not in changed:
+            error = next(row["error"] for row in rows if row["error"])
+            raise RunError(f"{arm} could not be run again, and its runs are as they were: {error}")
+    return changed
 
 
 def _arm_of(cell: Cell) -> str:
@@ -100,20 +138,6 @@ def _in_editions(study: Study, editions: dict[str, int]) -> Study:
         for cell in study.cells
     )
     return evolve(study, cells=tuple(cells))
-
-
-def _runs(cells: Sequence[Cell], seeds: Sequence[int], repeats: int) -> Iterable[PlannedRun]:
-    return (PlannedRun(cell, s, r) for cell in cells for s in seeds for r in range(repeats))
-
-
-def _earlier_runs(stored: dict[str, list[PlannedRun]]) -> dict[str, tuple[str, str]]:
-    """For the id of each run of the next edition, its arm and the id of the stored run."""
-    found = {}
-    for arm, runs in stored.items():
-        for run in runs:
-            following = evolve(run.cell, edition=run.cell.edition + 1)
-            found[following.run_id(run.seed, run.repeat)] = arm, run.id
-    return found
 
 
 def _outcomes(batches: Iterable[Tables]) -> dict[str, str]:

@@ -68,7 +68,7 @@ def execute(study: Study, running: RunOptions, storage: Storage | None = None) -
         if isinstance(storage, Folder):
             study, again = run_again(study, seeds, storage, work)
         finished = storage.finished()
-        with closing(work.batches(study, lambda run_id: run_id not in finished)) as batches:
+        with closing(work.batches(study, seeds, lambda run_id: run_id not in finished)) as batches:
             for tables in batches:
                 storage.commit(tables)
     return Executed(storage, study, evolve(study, seeds=seeds), stored - again)

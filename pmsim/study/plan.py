@@ -201,10 +201,10 @@ def _refuse_separators(seeds: str) -> None:
             f"{seeds.replace(',', ', ')!r} with a space."
         )
     if re.search(r"\d\s+\d", seeds):
-        words = seeds.split()
+        words = [re.sub(r"^0+(?=\d)", "", word) for word in seeds.split()]
         raise InputError(
             f"{seeds[:100]!r} may be a list or one number. Write {','.join(words)[:100]}, or "
-            f"{''.join(words)[:100]}."
+            f"{''.join(seeds.split())[:100]}."
         )
     refuse_thousands(seeds.split(","))
 

@@ -51,9 +51,9 @@ class Work:
     def close(self) -> None:
         self._opened.close()
 
-    def batches(self, whole: Study, wanted: Wanted) -> Batches:
+    def batches(self, whole: Study, seeds: Sequence[int], wanted: Wanted) -> Batches:
         """Yield the rows of the wanted runs, as they are done."""
-        own, done = evolve(whole, seeds=self._seeds), set[str]()
+        own, done = evolve(whole, seeds=seeds), set[str]()
         may_call = own.has_own_players
         if not (self._accounts or own.paid or (may_call and self._cap != UNLIMITED)):
             try:
@@ -66,7 +66,7 @@ class Work:
             except NeedsAccounts:
                 pass  # a plug-in calls a model, and had not said so
         if not self._accounts:
-            share = share_of(self._cap, whole, own, self._shards)
+            share = share_of(self._cap, whole, evolve(whole, seeds=self._seeds), self._shards)
             accounts = open_accounts(self._storage, self._cap, share)
             self._accounts = self._opened.enter_context(accounts)
         yield from self._watched(own, lambda run_id: wanted(run_id) and run_id not in done)

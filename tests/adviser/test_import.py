@@ -416,6 +416,23 @@ LATER = SECOND.replace(";", ";RANGE=THISANDFUTURE;")
             [f"UID:a|SUMMARY:A|{BERLIN}2027030{n}T100000|SEQUENCE:{n}" for n in (2, 5, 3)],
             "05 09:50",
         ),
+        (
+            [WEEKLY, f"{SECOND[:-6]}000000|{BERLIN}20270310T120000"],
+            "02 09:50, 10 11:50, 16 09:50, 23 09:50",
+        ),
+        (
+            [f"{WEEKLY.replace('=4', '=1')}|SEQUENCE:2", f"{SECOND}|{BERLIN}20270310T120000"],
+            "02 09:50",
+        ),
+        (
+            [f"UID:a|{BERLIN}20270301T100000|RRULE:FREQ=MONTHLY;COUNT=3;BYDAY=1MO,FR|EXDATE:"],
+            "01 09:50, 05 09:50, 12 09:50",
+        ),
+        (
+            [f"UID:a|{BERLIN}20270305T100000|{alarm(':-PT20M|REPEAT:1|DURATION:PT5M')}"],
+            "05 09:40, 05 09:45",
+        ),
+        (["UID:a|DTSTART;TZID=tzone://Microsoft/Utc:20270305T100000"], "05 10:50"),
         ([f"UID:{n}|SUMMARY:A|{BERLIN}20270305T100000" for n in "ab"], "05 09:50, 05 09:50"),
     ],
 )
@@ -458,3 +475,71 @@ def test_the_file_settles_the_order_of_day_and_month(other, day):
 def test_days_in_the_past_get_a_message():
     with pytest.warns(pmsim.InputWarning, match="31 of these 31 days are in the past"):
         imported("crontab", "0 9 * * * water", start="2020-03-01")
+
+
+@pytest.mark.parametrize(
+    ("start", "due", "expected"),
+    [
+        (":20270302T100000", ":20270329T100000", "03-29 09:50"),
+        (";VALUE=DATE:20270302", ":20270309T150000", "03-09 14:50"),
+        (":20270302T100000", ";VALUE=DATE:20270309", "03-09 09:00"),
+    ],
+)
+def test_a_to_do_with_no_alarm_goes_by_its_deadline(start, due, expected):
+    text = calendar(f"UID:a|SUMMARY:A|DTSTART{start}|DUE{due}").replace("VEVENT", "VTODO")
+    assert dues(imported("c.ics", text)) == [f"{expected} A"]
+
+
+def test_an_all_day_series_has_the_same_days_in_any_zone():
+    text = calendar("UID:a|DTSTART;VALUE=DATE:20270302|RRULE:FREQ=DAILY;UNTIL=20270305T000000Z")
+    assert imported("c.ics", text, timezone="America/New_York").occurrences == 4
+
+
+def test_a_line_that_is_folded_inside_a_character_is_read():
+    data = calendar(f"UID:a|{BERLIN}20270305T100000|SUMMARY:Müller").encode()
+    Path("c.ics").write_bytes(data.replace(b"\xc3", b"\xc3\r\n "))
+    assert "Müller" in pmsim.import_workload("c.ics", **MARCH).text
+
+
+def test_another_s_refusal_in_their_own_calendar_leaves_my_event():
+    event = f"UID:{'a' * 30}|{BERLIN}20270305T100000|SUMMARY:Dentist|DTSTAMP:2027010"
+    Path("mine.ics").write_text(calendar(f"{event}1T000000Z"))
+    theirs = calendar(f"{event}2T000000Z|ATTENDEE;PARTSTAT=DECLINED:mailto:b@example.org")
+    Path("b.ics").write_text(theirs.replace("VERSION:2.0", "X-WR-CALNAME:b@example.org"))
+    assert pmsim.import_workload("mine.ics", "b.ics", **MARCH).occurrences == 1
+
+
+def test_a_job_that_is_named_after_its_prompt_goes_by_its_id():
+    job = {"id": "j1", "name": "Log in with hunter2", "prompt": "Log in with hunter2"}
+    job["schedule"] = {"kind": "once", "run_at": "2027-03-05T08:00:00"}
+    job["next_run_at"] = "2027-03-05T08:00:00-05:00"
+    assert dues(imported("jobs.json", json.dumps([job]))) == ["03-05 14:00 j1"]
+
+
+@pytest.mark.parametrize(
+    ("text", "time"),
+    [
+        ("Mar 1, 2027 9:42 PM", "21:42"),
+        ("Mon, 1 Mar 2027 09:42:00 -0000", "10:42"),
+        ("Mon, 1 Mar 2027 09:42:00 -0500 (EST)", "15:42"),
+        ("1 Mar 2027 09:42 EST", "15:42"),
+        ("1 Mar 2027 09:42 IST", None),
+        ("27-03-01 09:42", None),
+    ],
+)
+def test_a_time_in_a_log_is_read_rightly_or_refused(text, time):
+    table = f'time,from\n"{text}","Smith, John <boss@example.org>"'
+    if time:
+        assert f"'2027-03-01 {time}'" in imported("m.csv", table, watch="boss@example.org").text
+    else:
+        with pytest.raises(pmsim.InputError, match="ambiguous"):
+            imported("m.csv", table)
+
+
+@pytest.mark.parametrize(("days", "rate"), [([5], "12"), ([5, 19, 33], "1.71")])
+def test_a_stray_does_not_thin_a_log_of_few_days(days, rate):
+    times = [datetime(2027, 1, 1, hour) + timedelta(day - 1) for day in days for hour in range(12)]
+    assert (
+        f"rate: {rate}/day"
+        in imported("m.csv", "\n".join(map(str, [*times, "2026-01-06 09:00"]))).text
+    )

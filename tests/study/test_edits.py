@@ -158,6 +158,25 @@ def test_a_plug_in_that_is_run_again_takes_its_answers_from_the_journal(server, 
     assert len(list(Path("out/journal").iterdir())) == 1
 
 
+def test_new_seeds_do_not_join_the_runs_of_a_plug_in_that_has_changed():
+    write({"p.py": READER.format(declared="pass")})
+    for hours, seeds in (("6", "0-1"), ("8", "2-4")):
+        write({"hours.txt": hours})
+        pmsim.sweep("p.py:P", vary={}, workload="w.yaml", seeds=seeds, out="out")
+    found = {row["arm"]: row["n"] for row in pmsim.load_results("out").summary()}
+    assert found == {"p.py:P (earlier)": 2, "p.py:P": 3}
+
+
+def test_a_plug_in_that_fails_when_it_is_run_again_keeps_its_runs():
+    policy = write_policy("p.py", "open('w')", version=None)
+    write({"w": ""})
+    row_of(policy)
+    Path("w").unlink()
+    with pytest.raises(pmsim.RunError, match=r"could not be run again.*FileNotFoundError"):
+        row_of(policy)
+    assert pmsim.load_results("out").row["arm"] == policy
+
+
 def test_a_plug_in_workload_is_made_again():
     write(
         {"w.py": "class W:\n    def generate(self, seed):\n        return eval(open('w').read())"}

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -20,8 +20,8 @@ from pmsim.basics.times import DAY, HOUR, format_hours, format_weekdays
 from pmsim.protocol import CLOCK
 
 _MOST_KEPT, _MOST_KINDS = 50, 50
-_SHORTEST_HOLE, _HOLE = 7, 10  # in days, and in usual gaps between days with arrivals
-_STRAY = 0.2  # of the arrivals in the fullest stretch
+_SHORTEST_HOLE, _HOLE = 7, 10  # in days, and in usual gaps
+_STRAY = 0.25  # of the arrivals
 _TIME_COLUMNS = ("time", "timestamp", "at", "datetime", "received", "date")
 _SENDER_COLUMNS = ("from", "sender")
 _TEXT_COLUMNS = ("text", "subject", "message")
@@ -42,7 +42,7 @@ def read_arrivals(path: str, text: str, draft: Draft, senders: Senders) -> None:
     arrivals = sorted(_arrivals(path, text, draft, senders), key=lambda one: one.at)
     if not arrivals:
         raise InputError(f"{path}: has no arrivals. Give one on each line, with its time.")
-    arrivals, days = _without_strays(path, arrivals, draft)
+    arrivals = _without_strays(path, arrivals, draft)
     kinds = defaultdict(list)
     for one in arrivals:
         kinds[one.channel, one.cue].append(one)
@@ -66,38 +66,39 @@ def read_arrivals(path: str, text: str, draft: Draft, senders: Senders) -> None:
         for one in arrivals:
             draft.post(at=calendar.format(one.at), channel=one.channel, cue=one.cue, text=one.text)
         return
+    stretches = _stretches(sorted({calendar.day(one.at) for one in arrivals}))
+    days = [day for own in stretches for day in range(own[0], own[-1] + 1)]
     for own in kinds.values():
         _post_rates(own, days, draft)
     why = "They became rates, from which each seed draws its own."
     draft.leave_out(path, f"The exact times of {len(arrivals):,} arrivals", why)
 
 
-def _without_strays(
-    path: str, arrivals: list[_Arrival], draft: Draft
-) -> tuple[list[_Arrival], list[int]]:
-    """Return the arrivals that count, and the days that the log covers.
-
-    A silence that is far longer than the log's usual ones is a hole, whose days do not count. A
-    few arrivals beyond a hole are strays, unless they are in the run.
-    """
+def _without_strays(path: str, arrivals: list[_Arrival], draft: Draft) -> list[_Arrival]:
+    """Leave out a few arrivals that long silences part from the rest, unless all are in the run."""
     calendar = draft.calendar
-    on_day = Counter(calendar.day(one.at) for one in arrivals)
-    usual = median_low([later - day for day, later in pairwise(on_day)] or [1])
+    days = [calendar.day(one.at) for one in arrivals]
+    stretches = _stretches(days)
+    fullest = max(map(len, stretches))
+    strays = [own for own in stretches if len(own) < _STRAY * fullest]
+    if sum(map(len, strays)) > _STRAY * len(days) or 0 <= days[0] <= days[-1] < calendar.days:
+        return arrivals
+    for own in strays:
+        why = f"It is far from the rest of the log, and would thin its rates. Arrivals: {len(own)}."
+        draft.leave_out(path, f"What came around {calendar.date_of(own[0])}", why)
+    left_out = {day for own in strays for day in own}
+    return [one for one, day in zip(arrivals, days, strict=True) if day not in left_out]
+
+
+def _stretches(days: Sequence[int]) -> list[list[int]]:
+    """Part the days wherever a silence is far longer than their usual gap."""
+    usual = median_low([later - day for day, later in pairwise(days)] or [0])
     stretches: list[list[int]] = []
-    for day in on_day:
+    for day in days:
         if not stretches or day - stretches[-1][-1] > max(_SHORTEST_HOLE, _HOLE * usual):
             stretches.append([])
         stretches[-1].append(day)
-    sizes = [sum(on_day[day] for day in own) for own in stretches]
-    days: list[int] = []
-    for own, size in zip(stretches, sizes, strict=True):
-        if size >= _STRAY * max(sizes) or 0 <= own[0] <= own[-1] < calendar.days:
-            days += range(own[0], own[-1] + 1)
-        else:
-            why = f"It is far from the rest of the log, and would thin its rates. Arrivals: {size}."
-            draft.leave_out(path, f"What came around {calendar.date_of(own[0])}", why)
-    covered = set(days)
-    return [one for one in arrivals if calendar.day(one.at) in covered], days
+    return stretches
 
 
 def _post_rates(arrivals: Sequence[_Arrival], days: Sequence[int], draft: Draft) -> None:
@@ -134,7 +135,7 @@ def _arrivals(path: str, text: str, draft: Draft, senders: Senders) -> Iterator[
             why = "The columns that are read are time, channel, cue, from and subject."
             draft.leave_out(path, f"The column {name}", why)
     has_senders = not set(header).isdisjoint(_SENDER_COLUMNS)
-    named = [(number, dict(zip(header, cells, strict=False))) for number, cells in rows[1:]]
+    named = [(number, _named(header, cells)) for number, cells in rows[1:]]
     dates = Dates([row.get(time_column, "") for _, row in named])
     for number, row in named:
         with place(f"{path}, line {number}"):
@@ -152,6 +153,14 @@ def _arrivals(path: str, text: str, draft: Draft, senders: Senders) -> Iterator[
                 text=one_line(f"From {sender}: {words}" if sender else words),
                 sender=sender,
             )
+
+
+def _named(header: list[str], cells: list[str]) -> dict[str, str]:
+    """A last column of text may have commas and no quotes."""
+    row = dict(zip(header, cells, strict=False))
+    if len(cells) > len(header) and header[-1] in _TEXT_COLUMNS:
+        row[header[-1]] = ", ".join(filter(None, cells[len(header) - 1 :]))
+    return row
 
 
 def _title_and_table(text: str) -> tuple[str, str]:

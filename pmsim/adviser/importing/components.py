@@ -17,11 +17,14 @@ from pmsim.basics.errors import InputError
 _NEEDED = re.compile(
     r"^(?:BEGIN|END|UID|SUMMARY|DTSTART|DTEND|DUE|DURATION|RRULE|RDATE|EXRULE|EXDATE|RECURRENCE-ID"
     r"|TRIGGER|ACTION|TZ[A-Z]+|STATUS|COMPLETED|SEQUENCE|DTSTAMP|TRANSP|METHOD|X-WR-TIMEZONE"
+    r"|REPEAT|PERCENT-COMPLETE|X-APPLE-PROXIMITY"
     r"|X-WR-CALNAME|X-MICROSOFT-CDO-ALLDAYEVENT|ATTENDEE(?=.*DECLINED))[:;].*",
     re.I | re.M,
 )
 """Parsing descriptions and the guests who come would take most of the time."""
-_BARE_ZONE = re.compile(r";TZID=(\([^;\"]*):(?=\d{8})", re.I)  # Outlook leaves its colon unquoted
+_BARE_ZONE = re.compile(
+    r";TZID=([^;\"]*:[^;\"]*):(?=\d{8})", re.I
+)  # Outlook leaves colons unquoted
 
 
 class Line(NamedTuple):
@@ -55,10 +58,10 @@ def read_components(path: str, text: str) -> list[Component]:
         if name == "BEGIN":
             opened[-1].parts.append(part := Component(line.value.strip().upper()))
             opened.append(part)
-        elif name != "END":
-            opened[-1].lines[name].append(line)
-        elif len(opened) > 1:
+        elif name == "END" and len(opened) > 1:
             opened.pop()
+        elif line.value.strip():
+            opened[-1].lines[name].append(line)
     if len(opened) > 1 or not top.parts:
         raise InputError(f"{path}: is cut short, with no END:VCALENDAR. Export it again.")
     bare = [part for part in top.parts if part.name != "VCALENDAR"]

@@ -11,7 +11,7 @@ from pmsim.basics.triggers import Trigger
 _VARIABLE = re.compile(r"""(\w+)\s*=\s*["']?(.*?)["']?""")
 _JOB = re.compile(r"(@\w+|[\d*]\S*(?:\s+\S+){4})\s+(\S.*)")
 _PROGRAM = re.compile(
-    r"""(?:cd\s+[\w./~$-]+\s*(?:&&|;)\s*)?
+    r"""(?:root\s+)?(?:(?:cd|source|\.)\s+[\w./~$-]+\s*(?:&&|;)\s*)*
     (?:\w+=(?:[\w./:@+-]*|'[^']*'|"[^"\\`$]*")\s+)*+
     (?:[\w.~$-]*/)*+(?P<name>[\w.+-]{1,60})(?=\s|;|$)""",
     re.X,
@@ -56,6 +56,6 @@ def read_crontab(path: str, text: str, draft: Draft) -> None:
 
 
 def _program(command: str) -> str:
-    """The name of the first program, after any `cd` and any plain settings of variables."""
+    """The name of the first program, after any `cd`, `source` or plain setting of a variable."""
     match = _PROGRAM.match(command)
     return match["name"] if match else "A command"

@@ -4,13 +4,28 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
-from email.utils import parsedate_to_datetime
+
+from dateutil import parser
 
 from pmsim.basics.calendar import YEARS
 from pmsim.basics.errors import InputError
-from pmsim.basics.times import parse_clock
+from pmsim.basics.times import HOUR, parse_clock
 
-_LOCAL = re.compile(r"(\d\d?|\d{4})([./-])(\d\d?)\2(\d{4}|\d\d?),? +(\d.*)")
+_LOCAL = re.compile(r"(?:[A-Za-z]+,? )?(\d\d?|\d{4})([./-])(\d\d?)\2(\d{4}|\d\d?),? +(\d.*)")
+_WITH_A_MONTH = re.compile(
+    r"(?=.*\b(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec))(?=.*\b\d{4}\b)", re.I
+)
+_HOURS_EAST = {
+    "EDT": -4,
+    "EST": -5,
+    "CDT": -5,
+    "CST": -6,
+    "MDT": -6,
+    "MST": -7,
+    "PDT": -7,
+    "PST": -8,
+}
+"""The names of zones that a mail's header may have, but for UTC's."""
 _MONTHS = 12
 
 
@@ -32,13 +47,18 @@ class Dates:
         moment = _standard(text) or (match and self._local(match))
         if ":" in text and moment and moment.year in YEARS:
             return moment
-        raise InputError(f"{text[:60]!r} is not a date and a time. Write it like 2027-03-01 09:00.")
+        raise InputError(
+            f"{text[:60]!r} is not a date and a time, or is ambiguous. "
+            "Write it like 2027-03-01 09:00."
+        )
 
     def _local(self, match: re.Match[str]) -> datetime | None:
         first, second, third = int(match[1]), int(match[3]), int(match[4])
         year = third if third > 99 else 2000 + third
         if len(match[1]) == 4:
             year, month, day = first, second, third
+        elif match[2] == "-" and third <= 99:  # its year may come first or last
+            return None
         elif match[2] == "." or self._day_first or first == second:
             day, month = first, second
         elif self._day_first is False:
@@ -54,8 +74,15 @@ class Dates:
 
 
 def _standard(text: str) -> datetime | None:
-    """An ISO time, or one as a mail's header has it."""
-    for parse in (datetime.fromisoformat, parsedate_to_datetime):
-        with suppress(ValueError):
-            return parse(text)
+    """An ISO time, or one that names its month, as a mail's header does."""
+    with suppress(ValueError):
+        return datetime.fromisoformat(text)
+    if _WITH_A_MONTH.match(text := text[:100]):
+        with suppress(ValueError, KeyError, OverflowError):
+            return parser.parse(text.partition("(")[0], tzinfos=_offset)
     return None
+
+
+def _offset(name: str | None, seconds: int | None) -> int | None:
+    """Raise KeyError for a name such as IST, which means several zones."""
+    return _HOURS_EAST[name] * HOUR if name and seconds is None else seconds

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -13,9 +13,11 @@ from pmsim.adviser.importing.components import Component, Line
 from pmsim.adviser.importing.zones import Zones
 from pmsim.basics.calendar import Calendar
 from pmsim.basics.errors import InputError
-from pmsim.basics.series import parse_rrule
+from pmsim.basics.series import last_moment, parse_rrule, rrule_parts, rrule_text
 
-_CALLED_OFF = re.compile(r"(cancell?ed|declined|abgesagt|annul[ée]+|cancelad[oa]) ?: *", re.I)
+_CALLED_OFF = re.compile(
+    r"(cancell?ed|declined|abgesagt|annul[ée]+|cancelad[oa]|annullato|geannuleerd)\s?:\s*", re.I
+)
 """Outlook keeps such a meeting, with this before its title, and shows the time as free."""
 
 
@@ -46,6 +48,7 @@ class Event:
     """An event, or one changed instance of a series. All-day times are the owner's midnights."""
 
     summary: str
+    sequence: int
     start: datetime
     rings: tuple[Ring, ...]
     off: str | None  # why it has no reminder
@@ -85,20 +88,34 @@ class Entry:
     def method(self) -> str:
         return self.file.text("METHOD").upper()
 
+    @property
+    def calendar_name(self) -> str:
+        return self.file.text("X-WR-CALNAME")
+
+    @property
+    def sequence(self) -> int:
+        text = self.part.text("SEQUENCE")[:9]
+        return int(text) if text.isdecimal() else 0
+
     def why_off(self, me: Collection[str]) -> str | None:
         part, status = self.part, self.part.text("STATUS").upper()
         is_marked = self.title != self.summary and part.text("TRANSP").upper() == "TRANSPARENT"
         if status == "CANCELLED" or self.method == "CANCEL" or is_marked:
             return "It is cancelled."
-        if part.name == "VTODO" and (status == "COMPLETED" or part.text("COMPLETED")):
+        if part.name == "VTODO" and (
+            status == "COMPLETED"
+            or part.text("COMPLETED")
+            or part.text("PERCENT-COMPLETE") == "100"
+        ):
             return "It is done."
-        owners = {*me, self.file.text("X-WR-CALNAME").lower()}
+        owners = set(me) or {self.calendar_name.lower()}
         return "You have declined it." if owners.intersection(self.declined_by()) else None
 
     def declined_by(self) -> list[str]:
         guests = self.part.lines["ATTENDEE"]
         declined = [one for one in guests if one.parameter("PARTSTAT").upper() == "DECLINED"]
-        return [one.value.strip().lower().removeprefix("mailto:") for one in declined]
+        addresses = [text for one in declined for text in (one.value, one.parameter("EMAIL"))]
+        return [text.strip().lower().removeprefix("mailto:") for text in addresses if text]
 
     def instance(self) -> date | None:
         """Which instance of its series it changes, if it is not the series itself."""
@@ -106,64 +123,91 @@ class Entry:
         return line and next(self._times(line, None))
 
     def read(self, preferences: Preferences, calendar: Calendar) -> Event:
-        part, local = self.part, ZoneInfo(str(calendar.timezone))
-        off, changed = self.why_off(preferences.me), part.first("RECURRENCE-ID")
-        alarms = [
-            one for one in part.parts if one.text("ACTION").upper() != "NONE"
-        ]  # Apple's dummy
-        triggers = [line for one in alarms if (line := one.first("TRIGGER"))]
-        stated = [line for line in triggers if not _is_offset(line)]
+        part, off = self.part, self.why_off(preferences.me)
+        changed = part.first("RECURRENCE-ID")
+        stated = [line for _, line in self._alarms() if not _is_offset(line)]
         starts = part.first("DTSTART") or part.first("DUE") or changed or next(iter(stated), None)
         if starts is None:
             raise InputError(off or "It has no time.")
         given = next(self._times(starts, None))
-        is_all_day = not isinstance(given, datetime) or self._is_marked_all_day()
-        start = _midnight(given, local) if is_all_day else given
-        assert isinstance(start, datetime)
+        if isinstance(given, datetime) and not self._is_marked_all_day():
+            start, is_all_day = given, False
+        else:
+            start, is_all_day = _midnight(given, ZoneInfo(str(calendar.timezone))), True
 
-        def times(*names: str) -> list[date]:
-            lines = [line for name in names for line in part.lines[name]]
-            found = [one for line in lines for one in self._times(line, start.tzinfo)]
+        def times(name: str) -> list[date]:
+            found = [one for line in part.lines[name] for one in self._times(line, start.tzinfo)]
             return [_day_of(one) for one in found] if is_all_day else found
 
-        def end() -> datetime:
-            if ends := times("DTEND", "DUE"):
-                return (
-                    ends[0] if isinstance(ends[0], datetime) else _midnight(ends[0], start.tzinfo)
-                )
-            length = part.text("DURATION")
-            return start + (_parse(length, timedelta) if length else timedelta(days=is_all_day))
+        def rules(name: str) -> tuple[str, ...]:
+            found = self._rules(name)
+            return tuple(_until_a_day(rule, given) for rule in found) if is_all_day else found
 
-        rings = set()
-        for line in triggers:
-            if not _is_offset(line):
-                after = self._moment(line, start).timestamp() - start.timestamp()
-                rings.add(Ring(timedelta(seconds=after), by_the_clock=False))
-                continue
-            offset = _parse(line.value, timedelta)
-            if line.parameter("RELATED").upper() == "END":
-                offset += end().astimezone(start.tzinfo) - start
-            rings.add(Ring(offset, by_the_clock=is_all_day or not offset.seconds))
+        rings = set(self._rings(start, is_all_day)) or self._usual(start, is_all_day, preferences)
         if not rings:
-            due = end() - start if part.first("DUE") else timedelta()
-            if not is_all_day:
-                rings.add(Ring(due - timedelta(seconds=preferences.lead), by_the_clock=False))
-            elif preferences.all_day is not None:
-                rings.add(Ring(due + timedelta(seconds=preferences.all_day), by_the_clock=True))
-            else:
-                off = off or "It lasts all day and has no alarm, and --all-day is none."
+            off = off or "It lasts all day and has no alarm, and --all-day is none."
         return Event(
             summary=self.summary,
+            sequence=self.sequence,
             start=start,
             rings=tuple(sorted(rings)),
             off=off,
-            rules=self._rules("RRULE"),
-            exrules=self._rules("EXRULE"),
+            rules=rules("RRULE"),
+            exrules=rules("EXRULE"),
             rdates=tuple(times("RDATE")),
             exdates=frozenset(times("EXDATE")),
             replaces=next(iter(times("RECURRENCE-ID")), None),
             and_later=bool(changed and changed.parameter("RANGE").upper() == "THISANDFUTURE"),
         )
+
+    def _alarms(self) -> list[tuple[Component, Line]]:
+        """Return each with its trigger. Apple adds dummies, and alarms that ring at a place."""
+        return [
+            (alarm, line)
+            for alarm in self.part.parts
+            if alarm.text("ACTION").upper() != "NONE" and not alarm.text("X-APPLE-PROXIMITY")
+            for line in alarm.lines["TRIGGER"][:1]
+        ]
+
+    def _rings(self, start: datetime, is_all_day: bool) -> Iterator[Ring]:
+        for alarm, line in self._alarms():
+            if not _is_offset(line):
+                elapsed = self._moment(line, start).timestamp() - start.timestamp()
+                first = Ring(timedelta(seconds=elapsed), by_the_clock=False)
+            elif line.parameter("RELATED").upper() == "END":
+                after = self._length(start, is_all_day) + _parse(line.value, timedelta)
+                first = Ring(after, by_the_clock=True)
+            else:
+                after = _parse(line.value, timedelta)
+                first = Ring(after, by_the_clock=is_all_day or not after.seconds)
+            yield first
+            if (repeats := alarm.text("REPEAT")[:2]).isdecimal() and alarm.text("DURATION"):
+                gap = _parse(alarm.text("DURATION"), timedelta)
+                for number in range(1, int(repeats) + 1):
+                    yield Ring(first.after + number * gap, first.by_the_clock)
+
+    def _usual(self, start: datetime, is_all_day: bool, preferences: Preferences) -> set[Ring]:
+        """The reminder of what has no alarm. That of a to-do goes by its deadline."""
+        after, has_a_time = timedelta(), not is_all_day
+        if due := self.part.first("DUE"):
+            after = self._length(start, is_all_day)
+            has_a_time = isinstance(next(self._times(due, start.tzinfo)), datetime)
+        if has_a_time:
+            return {Ring(after - timedelta(seconds=preferences.lead), by_the_clock=bool(after))}
+        if preferences.all_day is None:
+            return set()
+        return {Ring(after + timedelta(seconds=preferences.all_day), by_the_clock=True)}
+
+    def _length(self, start: datetime, is_all_day: bool) -> timedelta:
+        """From its start to its end or its deadline, by the clock."""
+        if not (line := self.part.first("DTEND") or self.part.first("DUE")):
+            text = self.part.text("DURATION")
+            length: timedelta = _parse(text, timedelta) if text else timedelta(days=is_all_day)
+            return length
+        end = self._moment(line, start)
+        if self._is_marked_all_day():
+            return _midnight(end, start.tzinfo) - start
+        return end.astimezone(start.tzinfo) - start
 
     def _is_marked_all_day(self) -> bool:
         return self.part.text("X-MICROSOFT-CDO-ALLDAYEVENT").upper() == "TRUE"
@@ -198,6 +242,15 @@ def _parse(text: str, kind: type) -> Any:
         pass
     what = "length of time" if kind is timedelta else "date"
     raise InputError(f"It has {text[:40]!r} where a {what} should be.")
+
+
+def _until_a_day(rule: str, start: date) -> str:
+    """An all-day series ends on a day, which is that of the zone in which it was written."""
+    until = last_moment(rule)
+    if until is None or until.tzinfo is None:
+        return rule
+    day = until.astimezone(getattr(start, "tzinfo", UTC))
+    return rrule_text(rrule_parts(rule) | {"UNTIL": f"{day.year:04}{day:%m%d}"})
 
 
 def _day_of(when: date) -> date:

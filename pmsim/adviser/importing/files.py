@@ -1,5 +1,6 @@
 """`import`: calendars, lists of jobs and logs of arrivals become one workload."""
 
+import re
 from collections.abc import Sequence
 from datetime import UTC, date, datetime
 
@@ -15,7 +16,7 @@ from pmsim.adviser.importing.jobs import read_jobs
 from pmsim.adviser.importing.senders import Senders
 from pmsim.basics.calendar import Calendar, parse_date, parse_zone
 from pmsim.basics.errors import InputError, place, warn
-from pmsim.basics.files import MAX_BYTES, Location, read_text, write_output
+from pmsim.basics.files import MAX_BYTES, Location, read_bytes, text_of, write_output
 from pmsim.basics.garbage import collecting_seldom
 from pmsim.basics.times import MAX_DAYS, parse_clock, parse_duration
 from pmsim.results.table import Table
@@ -112,7 +113,10 @@ def _calendar(start: str, timezone: str, days: int) -> Calendar:
 def _read(path: str, draft: Draft, calendars: Calendars, senders: Senders) -> None:
     if path.lower().endswith(".zip"):
         raise InputError(f"{path}: is an archive. Unpack it, and give the .ics files in it.")
-    text = read_text(path, MAX_IMPORT_BYTES)
+    data = read_bytes(path, MAX_IMPORT_BYTES)
+    if b"BEGIN:" in data[:100].upper():  # a calendar may fold a line inside a character
+        data = re.sub(rb"\r?\n[ \t]", b"", data)
+    text = text_of(data, path)
     opening = text.lstrip()[:20].upper()
     if opening.startswith("BEGIN:") or path.lower().endswith(".ics"):
         calendars.add(path, text)

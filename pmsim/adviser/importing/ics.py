@@ -35,7 +35,7 @@ class Calendars:
                     continue
                 if part.name not in ("VEVENT", "VTODO"):
                     self._draft.leave_out(path, entry.summary, "It is no event and no to-do.")
-                elif entry.method in _ANSWERS:
+                elif entry.method in _ANSWERS and not entry.why_off(self._preferences.me):
                     self._draft.leave_out(path, entry.summary, "It only answers an invitation.")
                 else:
                     self._by_id[part.text("UID") or id(part)].append(entry)

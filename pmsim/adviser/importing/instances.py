@@ -1,7 +1,7 @@
 """The instances of a series, with those that were moved, changed or removed."""
 
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 
 from pmsim.adviser.importing.events import Event
 from pmsim.basics.calendar import Calendar
@@ -14,10 +14,8 @@ def instances(
     main: Event | None, changes: Sequence[Event], calendar: Calendar
 ) -> Iterator[tuple[Event, datetime]]:
     """Yield each start from which a reminder may fall in the run, with the event that it is of."""
-    for change in changes:
-        if not (main and change.replaces in main.exdates):
-            yield change, change.start
     if main is None:
+        yield from ((change, change.start) for change in changes)
         return
     spans = [abs(ring.after) for event in (main, *changes) for ring in event.rings]
     reach = min(max(spans, default=timedelta()), _FURTHEST_ALARM) + timedelta(days=2)
@@ -32,7 +30,16 @@ def instances(
     starts = {main.start, *(_start_on(main, added) for added in main.rdates)}
     starts.update(start for rule in main.rules for start in _of_rule(rule, main, first, last))
     starts -= {start for rule in main.exrules for start in _of_rule(rule, main, first, last)}
-    gone = main.exdates | {change.replaces for change in changes}
+    known: set[date] = {*starts, *(start.date() for start in starts)}
+    gone = set(main.exdates)
+    for change in changes:
+        replaced = change.replaces or change.start
+        if isinstance(replaced, datetime) and replaced not in known and replaced.time() == time():
+            replaced = replaced.date()  # Exchange names an instance by its midnight
+        is_no_more = replaced not in known and first <= _start_on(main, replaced) <= last
+        if replaced not in main.exdates and not (is_no_more and change.sequence < main.sequence):
+            yield change, change.start
+        gone.add(replaced)
     for start in sorted(starts):
         if start in gone or start.date() in gone:
             continue

@@ -1,24 +1,20 @@
 """The lists of jobs that OpenClaw and Hermes keep or print, as JSON."""
 
-from datetime import UTC, datetime, timedelta, timezone
-from zoneinfo import ZoneInfo, available_timezones
+from datetime import UTC, datetime
 
 from attrs import evolve
-from cronsim import CronSim
 
 from pmsim.adviser.importing.crontab import cron_trigger
 from pmsim.adviser.importing.draft import Draft
+from pmsim.adviser.importing.host_zone import host_zone
 from pmsim.basics.calendar import Calendar, parse_zone
 from pmsim.basics.documents import Section, load_json, parse_count, parse_flag, parse_number
 from pmsim.basics.errors import InputError
-from pmsim.basics.series import parse_cron
 from pmsim.basics.times import MAX_DAYS, MINUTE
 from pmsim.basics.triggers import Trigger, firings
 from pmsim.workload.model import MAX_EVENTS
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=timezone(timedelta(), "no offset was given"))
-_LAST_MILLISECOND = 7 * 10**12  # in the year 2191
-_STAGGER = timedelta(minutes=5, seconds=1)  # by which OpenClaw may put off a job on the hour
+_NAME_FROM_A_PROMPT = 50  # characters
 
 
 def read_jobs(path: str, text: str, draft: Draft) -> None:
@@ -26,18 +22,24 @@ def read_jobs(path: str, text: str, draft: Draft) -> None:
     top = load_json(f'{{"jobs": {text}}}' if is_bare_list else text, path)
     if "jobs" not in top:
         raise top.error('has no "jobs". Give the list that OpenClaw or Hermes keeps or prints.')
-    for job in top.sections("jobs"):
-        name = job.get("name", str, "") or job.get("id", str, "") or "A job"
+    jobs = list(top.sections("jobs"))
+    if zone := host_zone(jobs, draft.calendar):
+        draft.notes.append(f"{path}: by their next runs, jobs with no zone are read in {zone}.")
+    for job in jobs:
+        name = _name(job)
         try:
             _check_wanted(job, name)
-            trigger, words = _limited(job, draft.calendar), _words(job)
+            trigger, words = _limited(job, draft.calendar, zone), _words(job)
             draft.remind(job.where, name, trigger, f"{job.raw('id')} {words}", does=words)
-            if trigger.timezone and "tz" not in job.section("schedule"):
-                draft.notes.append(
-                    f"{path}: by their next runs, jobs with no zone are read in {trigger.timezone}."
-                )
         except InputError as error:
             draft.leave_out(job.where, name, str(error).removeprefix(f"{job.where}, "))
+
+
+def _name(job: Section) -> str:
+    """Hermes calls a job that has no name by the start of its prompt, which must not be kept."""
+    name = job.get("name", str, "")
+    is_own = name and name != job.get("prompt", str, "")[:_NAME_FROM_A_PROMPT].strip()
+    return name if is_own else job.get("id", str, "") or "A job"
 
 
 def _check_wanted(job: Section, name: str) -> None:
@@ -62,11 +64,11 @@ def _words(job: Section) -> str:
     return job.get("prompt", str, "") or payload.get("message", str, payload.get("text", str, ""))
 
 
-def _trigger(job: Section, calendar: Calendar) -> Trigger:
+def _trigger(job: Section, calendar: Calendar, host: str | None) -> Trigger:
     """OpenClaw's kinds are at, every and cron. Hermes's are once, interval and cron."""
 
     def local(text: str) -> int:
-        return calendar.time_of(_parse_iso(text))
+        return calendar.time_of(_parse_iso(text), host)
 
     def universal(text: str) -> int:
         return calendar.time_of(_parse_iso(text), "UTC")
@@ -80,9 +82,7 @@ def _trigger(job: Section, calendar: Calendar) -> Trigger:
             expression, zone = schedule.get("expr", str), schedule.get("tz", _any_zone, None)
             if "prompt" in job and len(expression.split()) > 5:
                 raise InputError("Its sixth field is not the seconds first. Use five.")
-            expression = parse_cron(_either_day(expression))
-            zone = zone or _host_zone(expression, _next_run(job, calendar), calendar)
-            return cron_trigger(expression, zone, calendar)
+            return cron_trigger(_either_day(expression), zone or host, calendar)
         case "at" if "atMs" in schedule:
             return Trigger(at=schedule.get("atMs", milliseconds), calendar=calendar)
         case "at":
@@ -124,50 +124,20 @@ def _interval(anchor: int, seconds: float, calendar: Calendar) -> Trigger:
     return Trigger(at=anchor if anchor >= 0 else anchor % every, every=every, calendar=calendar)
 
 
-def _next_run(job: Section, calendar: Calendar) -> datetime | None:
-    """Hermes writes it with the host's offset, and OpenClaw in milliseconds."""
-    if moment := job.get("next_run_at", _parse_iso, None):
-        return moment if moment.tzinfo else calendar.moment(calendar.time_of(moment))
-    state = job.section("state") if isinstance(job.raw("state"), dict) else job
-    if (milliseconds := state.get("nextRunAtMs", parse_count, None)) is None:
-        return None
-    return _EPOCH + timedelta(milliseconds=min(milliseconds, _LAST_MILLISECOND))
-
-
-def _host_zone(expression: str, next_run: datetime | None, calendar: Calendar) -> str | None:
-    """A job with no zone goes by its host's clock. Return a zone in which its next run fits."""
-    if next_run is None:
-        return None
-
-    def fits(zone: str | None) -> bool:
-        local = next_run.astimezone(ZoneInfo(str(zone)))
-        if next_run.tzinfo is not _EPOCH.tzinfo and local.utcoffset() != next_run.utcoffset():
-            return False
-        clock = local.replace(tzinfo=None)
-        return next(CronSim(expression, clock - _STAGGER), datetime.max) <= clock
-
-    if fits(calendar.timezone):
-        return None
-    fixed_first = sorted(
-        available_timezones(), key=lambda name: (not name.startswith("Etc/"), name)
-    )
-    return next(filter(fits, ["UTC", *fixed_first]), None)
-
-
-def _limited(job: Section, calendar: Calendar) -> Trigger:
+def _limited(job: Section, calendar: Calendar, host: str | None) -> Trigger:
     """Hermes can stop a job after some runs. Those that are left are counted from its next."""
-    trigger, repeat = _trigger(job, calendar), job.section("repeat")
+    trigger, repeat = _trigger(job, calendar, host), job.section("repeat")
     if (times := repeat.get("times", parse_count, None)) is None:
         return trigger
     if (left := times - repeat.get("completed", parse_count, 0)) < 1:
         raise InputError("It has had all its runs.")
-    next_run = _next_run(job, calendar)
-    first = calendar.time_of(next_run) if next_run else 0
+    next_run = job.get("next_run_at", _parse_iso, None)
+    first = calendar.time_of(next_run, host) if next_run else 0
     if first < 0:
         days = min(MAX_DAYS, -calendar.day(first))
         before = evolve(calendar, start=calendar.date_of(-days), days=days)
         end = before.at(days)
-        earlier = evolve(_trigger(job, before), start=max(0, end + first))
+        earlier = evolve(_trigger(job, before, host), start=max(0, end + first))
         left -= sum(1 for _ in firings(earlier, end, most=left))
     if left < 1:
         raise InputError("It has had all its runs before these days.")

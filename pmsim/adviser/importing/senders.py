@@ -1,8 +1,8 @@
 """The senders in a log of mail, and those of them that the owner wants to be told of."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
-from email.utils import parseaddr
 
 from pmsim.adviser.importing.draft import one_line
 from pmsim.basics.errors import InputError
@@ -12,8 +12,8 @@ _MOST_NAMED = 5
 
 def _address(text: str) -> str:
     """That of `Name <name@example.org>`, or else the text itself."""
-    address = parseaddr(text.rpartition(",")[2])[1]
-    return (address if "@" in address else text).strip().lower()
+    found = re.search(r"<([^<>]*@[^<>]*)>", text) or re.search(r"([^\s<>(),;]+@[^\s<>(),;]+)", text)
+    return (found[1] if found else text).strip().lower()
 
 
 class Senders:

@@ -34,12 +34,14 @@ def _not_replaced(entries: Sequence[Entry]) -> list[Entry]:
     """Events that merely share a UID are all kept, so a version needs some other sign of it."""
     in_file = Counter(entry.path for entry in entries)
     is_reused = max(in_file.values()) > 1
-    ranks = [_rank(entry, with_stamp=not is_reused) for entry in entries]
+    # An export stamps all with its own time, which says nothing between two people's calendars.
+    with_stamp = not is_reused and len({entry.calendar_name for entry in entries}) == 1
+    ranks = [_rank(entry, with_stamp=with_stamp) for entry in entries]
     best = max(ranks)
     newest = [entry for entry, rank in zip(entries, ranks, strict=True) if rank == best]
     titles, starts = {e.title for e in newest}, {e.part.text("DTSTART") for e in newest}
     is_sure = not is_reused and len(newest[0].part.text("UID")) >= _SURELY_UNIQUE
-    if is_sure or any(entry.method in ("REQUEST", "CANCEL") for entry in newest):
+    if is_sure or any(entry.method in ("REQUEST", "CANCEL", "REPLY") for entry in newest):
         return newest
     return [
         entry
@@ -49,6 +51,5 @@ def _not_replaced(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def _rank(entry: Entry, *, with_stamp: bool) -> _Rank:
-    sequence = entry.part.text("SEQUENCE")[:9]
     stamp = entry.part.text("DTSTAMP") if with_stamp else ""
-    return _Rank(int(sequence) if sequence.isdecimal() else 0, entry.method == "CANCEL", stamp)
+    return _Rank(entry.sequence, entry.method in ("CANCEL", "REPLY"), stamp)

@@ -14,6 +14,7 @@ from pmsim.results.frame import CellRuns
 from pmsim.results.results import Results, frame_of
 from pmsim.results.sources import sources
 from pmsim.results.table import Row, Table
+from pmsim.storage.folder import Folder
 from pmsim.storage.storage import Memory
 from pmsim.study.options import RunOptions
 from pmsim.study.plan import Cell, Study
@@ -63,6 +64,7 @@ class Rounds:
         self._running: RunOptions = {**running, "detail": running.get("detail") or "intentions"}
         self._metrics = list(dict.fromkeys([cost, *(need.metric for need in needs), "recall"]))
         self._scratch = Memory()
+        self.folder = Folder(out) if (out := running.get("out")) else None
         self.problems: list[str] = []
         """The notes of each round in which a run did not finish."""
         if running.get("shard"):
@@ -81,7 +83,7 @@ class Rounds:
         cells = tuple(cell for setting in settings for cell in setting.cells)
         study = evolve(self.study, cells=cells, seeds=seeds, metric="recall")
         if stored:
-            results = results_of(study, self._running)
+            results = results_of(study, self._running, self.folder)
         else:
             results = results_of(study, self._running | {"progress": False}, self._scratch)
         if not results.complete:

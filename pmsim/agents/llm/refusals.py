@@ -7,7 +7,9 @@ from pmsim.basics.journal import Request
 
 SCHEMA, JSON_MODE = "the JSON schema", "JSON mode"
 _TOO_COMPLEX = re.compile(r"union types|nullable|schema is too complex|too many optional", re.I)
-_OF_THE_FORMAT = re.compile(r"response_format|json_schema|json_object|structured output", re.I)
+_OF_THE_FORMAT = re.compile(
+    r"response_format|response_schema|json.(schema|object|mode)|structured output", re.I
+)
 _NOT_SETTINGS = ("model", "messages", "max_tokens", "max_completion_tokens", "tools")
 _FORCED_TOOL = re.compile(r"tool.choice|forced tool", re.I)
 
@@ -18,6 +20,7 @@ def is_too_complex(error: str) -> bool:
 
 def refused_in(error: str, request: Request) -> list[str]:
     """Return the settings of the request that an endpoint's error names."""
+    error = re.split("[\"']input[\"']", error)[0]  # some go on to quote the whole request
     kind = (request.get("response_format") or {}).get("type")
     if is_too_complex(error) and (kind == "json_schema" or _has_reply_tool(request)):
         return [SCHEMA]
