@@ -9,8 +9,7 @@ from cattrs import BaseValidationError, structure, transform_error, unstructure
 
 from pmsim.basics.documents import load_json
 from pmsim.basics.errors import InputError
-from pmsim.basics.files import read_text
-from pmsim.basics.outputs import write_beside_results
+from pmsim.basics.files import read_text, write_output
 from pmsim.results.table import Table
 
 FILE, FORMAT = "tuning.json", 1
@@ -48,7 +47,7 @@ def save_answer(answer: Answer, folder: Path) -> None:
         for table in answer.tables
     ]
     document = {"format": FORMAT, **unstructure(answer), "tables": tables}
-    write_beside_results(folder / FILE, json.dumps(document, indent=1))
+    write_output(folder / FILE, json.dumps(document, indent=1), replace=True)
 
 
 def load_answer(folder: Path) -> Answer | None:
