@@ -27,12 +27,32 @@ VARIANTS = [
     "hierarchical:vote=majority",
 ]
 WORKLOADS = ["week", "week:lockstep=true", "workloads/my-reminders.yaml"]
+FAULTY = (
+    "mock:profile=weak,miswrite=0.1,confuse=0.3,overlook=0.15,forget_act=0.1,clock_error=20m,"
+    "mention=0.1,let_pass=0.2"
+)
+WITH_NOTES_OR_WITHOUT = [
+    "heartbeat:every=20m",
+    "heartbeat:every=20m,history=12h",
+    "ledger:every=30m,capacity=20",
+    "summary:every=1h,tokens=500",
+    "store:every=20m",
+    "adaptive",
+    "assistant:every=20m,cron=true,context=8000",
+    "assistant:every=20m,isolated=true,gate=code,gate_miss=0.3,gate_pass=0.1",
+]
+WITH_CONDITIONS = [
+    "week:version=2,days=3,conditions=0.8,dependent=0.2,query_budget=200/day",
+    "tests/samples/workload-2-dated.yaml",
+    "tests/pinned-week.yaml",
+]
 RUNS = [
     *product(POLICIES, ["mock", PERFECT], WORKLOADS),
     *product(VARIANTS, [BILLED], ["week:days=3,dependent=0.3,busy=2,down=1"]),
     *product(["store:every=30m"], ["mock"], WORKLOADS),
     *product([f"pmbench:setup={name}" for name in SETUPS[1:]], [FITTED], WORKLOADS[1:2]),
     *product(["heartbeat", "store"], [FITTED], WORKLOADS[:1]),
+    *product(WITH_NOTES_OR_WITHOUT, [FAULTY, PERFECT], WITH_CONDITIONS),
 ]
 
 

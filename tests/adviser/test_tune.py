@@ -1,8 +1,11 @@
+import statistics
 from pathlib import Path
 
 import pytest
 
 import pmsim
+from pmsim.adviser.tuning.rounds import Rounds
+from pmsim.study.plan import Study
 
 WATCH = """
 days: 2
@@ -151,3 +154,25 @@ def test_a_reminder_that_never_falls_due_is_named():
 def test_the_answer_names_a_varied_option_of_the_agent():
     found = tune("recall>=0.1", vary={"agent.profile": "perfect"}, seeds=8)
     assert found.verdict.startswith("Use heartbeat with agent.profile=perfect.")
+
+
+def test_the_bound_is_student_s_one_sided_at_95_percent():
+    found = pmsim.tune(
+        "heartbeat:every=1h", require="calls<=1000", workload="week:days=1", seeds=5, out="out"
+    )
+    runs = pmsim.load_results("out").runs.to_pylist()
+    calls = list({run["seed"]: run["calls"] for run in runs[::-1] if run["seed"] < 5}.values())
+    bound = statistics.mean(calls) + 2.1318 * statistics.stdev(calls) / 5**0.5  # t, with 4 degrees
+    assert found.front.rows[0]["calls_at_most"] == pytest.approx(bound, abs=0.001)
+
+
+def test_each_confirmation_has_fresh_seeds_of_its_own():
+    rounds = Rounds(Study((), range(10, 15)), [], "calls", {})
+    assert [rounds.fresh_seeds(n) for n in (1, 2)] == [range(15, 20), range(20, 25)]
+
+
+def test_the_cost_of_a_month_goes_by_the_days_of_the_workload():
+    about = {"workload": "week:days=2", "agent": "mock:prompt_tokens=10000,price_in=9,price_out=9"}
+    found = pmsim.tune("store:every=1h", require="calls<=1000", seeds=2, **about)
+    dollars = found.confirmation.rows[-1]["dollars"]
+    assert f"That is ${15 * dollars:,.2f} for 30 days" in found.verdict

@@ -254,3 +254,27 @@ def test_a_model_s_list_prices_come_with_their_tiers(prices, tokens, dollars):
     mock = pmsim.agents.Mock(priced_as="claude-sonnet-4-5", prompt_tokens=tokens, **options)
     mock.reset(0)
     assert mock.decide(pmsim.Turn((), now=0)).usage.dollars == pytest.approx(dollars)
+
+
+def test_a_gate_misses_the_share_of_posts_that_it_is_told_to(live):
+    posts = [
+        {"at": f"d{n // 24 + 1} {n % 24}:10", "channel": "mail", "cue": "x"} for n in range(480)
+    ]
+    watch = {"id": "a", "action": "Say so", "cue": "x", "channel": "mail", "rearm": True}
+    life = {"days": 20, "on_time": "1h", "channels": {"mail": {}}, "intentions": [watch]}
+    policy = "assistant:every=1h,phase=30m,isolated=true,gate=code,gate_miss=0.5,gate_pass=0"
+    assert live(life | {"posts": posts}, policy).row["recall"] == pytest.approx(0.5, abs=0.07)
+
+
+def test_a_compaction_keeps_the_latest_tenth_of_the_context(live):
+    histories = []
+
+    class Summing(pmsim.Agent):
+        def decide(self, turn):
+            histories.append([seen.text for seen in turn.history])
+            return pmsim.Decision(text=turn.request and "In short.")
+
+    scenes = [{"at": f"Mon {hour}:00", "text": f"{hour}h " + "word " * 80} for hour in range(24)]
+    live({"days": 1, "scenes": scenes}, "assistant:every=none,cron=true,context=2400", Summing)
+    summary, *kept = next(one for one in histories if one and "In short." in one[0])
+    assert [text.split()[3] for text in kept if "word" in text] == ["18h", "19h"]  # 110 tokens each
