@@ -17,7 +17,7 @@ from scipy.stats import pearsonr, spearmanr
 
 import pmsim
 from pmsim.agents.mock.fitted import fitted_mocks
-from pmsim.api.calibrate import others_than
+from pmsim.calibration.calibrate import others_than
 from pmsim.calibration.figures import NAMES, Runs
 from pmsim.calibration.fit import fit
 from pmsim.calibration.prior import prior_from

@@ -12,8 +12,8 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
-from pmsim.basics.calendar import PLAIN
-from pmsim.basics.times import DAY
+from pmsim.clock.calendar import PLAIN
+from pmsim.util.durations import DAY
 from pmsim.workload.generator.weeks import WeekGenerator
 from pmsim.workload.timetable import Timetable
 

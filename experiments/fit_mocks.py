@@ -13,10 +13,10 @@ from pathlib import Path
 
 from attrs import evolve
 
-from pmsim.api.real_runs import gather
 from pmsim.calibration.figures import grouped
 from pmsim.calibration.fit import fit
 from pmsim.calibration.prior import FAULTS, prior_from, rough_prior
+from pmsim.calibration.real_runs import gather
 from pmsim.calibration.trials import Trials, spreading
 
 SEEDS = 72

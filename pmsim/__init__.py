@@ -12,19 +12,17 @@ if TYPE_CHECKING:
     from pmsim.adviser.rehearsal.rehearse import rehearse
     from pmsim.adviser.settings import settings
     from pmsim.adviser.tune import tune
-    from pmsim.api.bench import bench
-    from pmsim.api.calibrate import calibrate
     from pmsim.api.checks import check_agent, check_policy
     from pmsim.api.logs import score
     from pmsim.api.replay import replay
     from pmsim.api.studies import compare, experiment, run, sweep
     from pmsim.api.workloads import generate, intention_graph, validate
-    from pmsim.basics.errors import InputError, InputWarning, RunError
-    from pmsim.basics.options import Duration
-    from pmsim.basics.triggers import Trigger, Unless
+    from pmsim.benchmark.bench import bench
+    from pmsim.benchmark.cards import cards
     from pmsim.bridges.driver import Driver
     from pmsim.bridges.mcp_server import serve
     from pmsim.bridges.terminal import play
+    from pmsim.calibration.calibrate import calibrate
     from pmsim.diagnosis.diagnose import diagnose
     from pmsim.diagnosis.show import show
     from pmsim.policies.conversation import Conversation
@@ -44,10 +42,12 @@ if TYPE_CHECKING:
         World,
     )
     from pmsim.reporting.report import report
-    from pmsim.results.cards import cards
     from pmsim.results.results import Results, load_results
     from pmsim.results.table import Table
     from pmsim.specs.catalogue import catalogue
+    from pmsim.triggers.trigger import Trigger, Unless
+    from pmsim.util.errors import InputError, InputWarning, RunError
+    from pmsim.util.options import Duration
 
 __all__ = [
     "Act",
@@ -102,9 +102,9 @@ __all__ = [
 ]
 
 _HOMES = {
-    "api.bench": "bench",
-    "results.cards": "cards",
-    "api.calibrate": "calibrate",
+    "benchmark.bench": "bench",
+    "benchmark.cards": "cards",
+    "calibration.calibrate": "calibrate",
     "api.checks": "check_agent check_policy",
     "diagnosis.diagnose": "diagnose",
     "diagnosis.show": "show",
@@ -119,9 +119,9 @@ _HOMES = {
     "adviser.settings": "settings",
     "adviser.tune": "tune",
     "api.workloads": "generate intention_graph validate",
-    "basics.errors": "InputError InputWarning RunError",
-    "basics.options": "Duration",
-    "basics.triggers": "Trigger Unless",
+    "util.errors": "InputError InputWarning RunError",
+    "util.options": "Duration",
+    "triggers.trigger": "Trigger Unless",
     "bridges.driver": "Driver",
     "bridges.mcp_server": "serve",
     "bridges.terminal": "play",
@@ -136,7 +136,7 @@ def gym_env(workload: str = "week", **options: Any) -> Any:
 
     The options are `agent`, `sleeps`, `query_price`, `wake_price`, `out` and `render_mode`.
     """
-    import_module("pmsim.basics.errors").require_extra("gymnasium", "gym")
+    import_module("pmsim.util.errors").require_extra("gymnasium", "gym")
     return import_module("pmsim.bridges.gym_env").GymEnv(workload, **options)
 
 

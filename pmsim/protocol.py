@@ -14,10 +14,11 @@ from typing import Any, ClassVar, Protocol, TypeVar
 import simpy
 from attrs import define, field, frozen
 
-from pmsim.basics.calendar import PLAIN, Calendar
-from pmsim.basics.options import AGENT, Codec, Configurable
-from pmsim.basics.times import format_duration, format_time_of_day
-from pmsim.basics.triggers import Trigger
+from pmsim.clock.calendar import PLAIN, Calendar
+from pmsim.clock.times import format_time_of_day
+from pmsim.triggers.trigger import Trigger
+from pmsim.util.durations import format_duration
+from pmsim.util.options import AGENT, Codec, Configurable
 
 T = TypeVar("T")
 Steps = Generator[simpy.Event, Any, T]

@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 
 import pmsim
-from pmsim.basics.times import HOUR, format_hours, parse_duration, parse_hours
+from pmsim.clock.times import format_hours, parse_hours
 from pmsim.diagnosis.recorded import Recorded
 from pmsim.study.experiment import read_experiment
 from pmsim.study.plan import parse_seeds
+from pmsim.util.durations import HOUR, parse_duration
 from pmsim.workload.model import MenuKind
 from tests.support import ROOT, pick
 
@@ -243,7 +244,7 @@ def test_a_workload_is_refused_where_it_would_be_guessed_at(text, words):
 
 def test_a_stored_workload_is_read_as_it_was_when_its_runs_were_made(monkeypatch):
     with monkeypatch.context() as released:
-        released.setattr("pmsim.basics.times.refuse_guess", lambda message: None)
+        released.setattr("pmsim.util.durations.refuse_guess", lambda message: None)
         missed = pmsim.run("idle", workload=write("w.yaml", RENT), out="out").row["miss"]
     assert len(pmsim.diagnose("out").misses) == missed > 1
 

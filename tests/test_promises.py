@@ -13,28 +13,28 @@ import pmsim
 from pmsim.agents.accounts import Accounts, charging
 from pmsim.agents.llm.endpoint import endpoint_id
 from pmsim.agents.llm.responses import is_sound
-from pmsim.basics.budget import Budget, Spending
-from pmsim.basics.journal import Journal
-from pmsim.basics.options import options_of
 from pmsim.bridges import mcp_server
-from pmsim.storage.journals import Journals, read_calls
-from pmsim.storage.ledgers import LedgerFiles
+from pmsim.spending.budget import Budget, Spending
+from pmsim.spending.journal import Journal
+from pmsim.spending.journal_files import Journals, read_calls
+from pmsim.spending.spend_log import SpendLogFiles
 from pmsim.storage.tables import TABLES
 from pmsim.study.accounts import spent_on
 from pmsim.study.options import RunOptions
+from pmsim.util.options import options_of
 from tests.support import ROOT, pick
 
 SAMPLES = ROOT / "tests/samples"
 RETURNED = {
-    "api.bench": "Bench",
-    "results.cards": "Card",
-    "api.calibrate": "Calibration",
+    "benchmark.bench": "Bench",
+    "benchmark.cards": "Card",
+    "calibration.calibrate": "Calibration",
     "diagnosis.diagnose": "Diagnosis",
     "api.logs": "Scores",
     "adviser.tune": "Tuning",
     "api.workloads": "Validation",
     "adviser.importing.files": "Imported",
-    "basics.calendar": "Calendar",
+    "clock.calendar": "Calendar",
     "bridges.driver": "View",
     "bridges.gym_env": "GymEnv",
     "protocol": "Acted Alarm Beat Instruction MenuItem Message Post Proposal Reading Scene",
@@ -164,7 +164,7 @@ def test_a_ledger_of_format_1_counts_what_was_settled_and_what_was_in_flight():
     Path("accounts/ledgers").mkdir(parents=True)
     shutil.copy(SAMPLES / "ledger-1.ledger", "accounts/ledgers")
     budget = Budget(Spending(dollars=1, calls=10))
-    budget.count(LedgerFiles(Path()).news())
+    budget.count(SpendLogFiles(Path()).news())
     assert budget.left == Spending(dollars=1 - 0.25 - 0.5, calls=8)
 
 

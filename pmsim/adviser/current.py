@@ -6,12 +6,12 @@ from contextlib import suppress
 from attrs import frozen
 
 from pmsim.adviser.hosts.script import parse_recipient
-from pmsim.agents.tariff import LONG_CACHE, SHORT_CACHE
-from pmsim.basics.calendar import parse_zone
-from pmsim.basics.documents import Section, one_of, parse_count, parse_flag
-from pmsim.basics.errors import InputError
-from pmsim.basics.files import Location, read_text
-from pmsim.basics.times import MINUTE, format_duration, parse_duration
+from pmsim.clock.calendar import parse_zone
+from pmsim.spending.tariff import LONG_CACHE, SHORT_CACHE
+from pmsim.util.documents import Section, one_of, parse_count, parse_flag
+from pmsim.util.durations import MINUTE, format_duration, parse_duration
+from pmsim.util.errors import InputError
+from pmsim.util.files import Location, read_text
 
 _MAX_BYTES = 1024 * 1024
 _CACHE_LIVES = {"none": 0, "short": SHORT_CACHE, "long": LONG_CACHE}

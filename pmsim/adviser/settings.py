@@ -13,13 +13,13 @@ from pmsim.adviser.tuning.requirements import Requirement
 from pmsim.adviser.tuning.rounds import Rounds, Setting
 from pmsim.adviser.tuning.saving import check_script, load_pick, save
 from pmsim.adviser.tuning.search import Search
-from pmsim.basics.errors import place, warn
-from pmsim.basics.files import Location
 from pmsim.specs.names import Name, resolve
 from pmsim.specs.timetables import timetable_of
 from pmsim.storage.folder import Folder
 from pmsim.study.options import RunOptions
 from pmsim.study.plan import Study
+from pmsim.util.errors import place, warn
+from pmsim.util.files import Location
 
 
 def settings(

@@ -15,8 +15,6 @@ from pmsim.adviser.tuning.rounds import Rounds
 from pmsim.adviser.tuning.saving import check_script, save, save_front
 from pmsim.adviser.tuning.search import race_of_designs, whole_grid
 from pmsim.api.studies import Vary, short_study
-from pmsim.basics.errors import InputError, place, unknown
-from pmsim.basics.files import Location
 from pmsim.policies import Assistant
 from pmsim.specs.names import Name
 from pmsim.specs.timetables import timetable_of
@@ -25,6 +23,8 @@ from pmsim.storage.runs import known_metric
 from pmsim.study.options import RunOptions
 from pmsim.study.plan import Seeds, Study
 from pmsim.study.processes import keeping_workers
+from pmsim.util.errors import InputError, place, unknown
+from pmsim.util.files import Location
 
 _DAYS_SEARCHED, _FEWEST_SEEDS, _MOST_SEEDS = 240, 6, 20  # for a design that is not dropped
 

@@ -8,10 +8,10 @@ from typing import Any
 from attrs import define, evolve, field, fields_dict
 
 from pmsim.agents.wrapper import Wrapper
-from pmsim.basics.budget import Budget
-from pmsim.basics.errors import RunError
-from pmsim.basics.journal import Journal
 from pmsim.protocol import Agent, Decision, Turn, Usage
+from pmsim.spending.budget import Budget
+from pmsim.spending.journal import Journal
+from pmsim.util.errors import RunError
 
 
 class NeedsAccounts(BaseException):

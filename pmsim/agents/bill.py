@@ -7,11 +7,11 @@ from typing import Annotated, Any
 
 from attrs import define, evolve, field
 
-from pmsim.agents.tariff import BillOptions
 from pmsim.agents.wrapper import Wrapper
-from pmsim.basics.errors import RunError
-from pmsim.basics.tokens import tokens_in
 from pmsim.protocol import Agent, Decision, Note, Observation, Prefix, Turn, Usage
+from pmsim.spending.tariff import BillOptions
+from pmsim.util.errors import RunError
+from pmsim.util.tokens import tokens_in
 
 BILL_FILE = "bill.json"
 

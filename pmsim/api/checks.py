@@ -7,15 +7,15 @@ from math import inf
 from pmsim.agents.accounts import Accounts, charging
 from pmsim.agents.llm.endpoint import why_capped
 from pmsim.agents.wrapper import Watched, copy_memory
-from pmsim.basics.budget import UNLIMITED, Budget, Spending
-from pmsim.basics.errors import InputError, RunError, blame
-from pmsim.basics.journal import Exchange, InMemory, Journal, Slot
 from pmsim.protocol import Agent
 from pmsim.specs.names import Name, resolve
 from pmsim.specs.spec import Spec
 from pmsim.specs.timetables import timetable_of
+from pmsim.spending.budget import UNLIMITED, Budget, Spending
+from pmsim.spending.journal import Exchange, InMemory, Journal, Slot
 from pmsim.storage.details import ActionRow, QueryRow, WakeRow
 from pmsim.study.runner import simulate_on
+from pmsim.util.errors import InputError, RunError, blame
 
 _WEEK = "week:days=3"
 

@@ -5,19 +5,19 @@ from math import floor, inf
 
 from attrs import evolve
 
-from pmsim.agents.tariff import TOKENS_A_PRICE
-from pmsim.basics.errors import InputError, RunError
-from pmsim.basics.tokens import CHARACTERS_A_TOKEN
 from pmsim.results import statistics
 from pmsim.results.results import Results, frame_of
 from pmsim.results.sources import sources
 from pmsim.results.table import Row, Table
 from pmsim.scoring.trace import Status
+from pmsim.spending.tariff import TOKENS_A_PRICE
 from pmsim.study.estimate import stood_in, with_mock
 from pmsim.study.execute import execute
 from pmsim.study.options import RunOptions
 from pmsim.study.plan import Study
 from pmsim.study.stored import outline
+from pmsim.util.errors import InputError, RunError
+from pmsim.util.tokens import CHARACTERS_A_TOKEN
 
 _DRY_SEEDS = 6
 

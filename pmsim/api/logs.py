@@ -9,9 +9,6 @@ import pyarrow.parquet as pq
 from attrs import frozen
 
 from pmsim.api.workloads import pmbench_week, week_of
-from pmsim.basics.documents import load_json_lines
-from pmsim.basics.errors import InputError, listing, place
-from pmsim.basics.files import Location, read_text, write_output
 from pmsim.pmbench import log as pmbench_log
 from pmsim.pmbench.official import Count, set_counts
 from pmsim.pmbench.setups import SETUPS
@@ -24,6 +21,9 @@ from pmsim.storage.files import MANIFEST
 from pmsim.storage.manifest import NEW_FOLDER
 from pmsim.storage.runs import METRICS
 from pmsim.storage.tables import TABLES
+from pmsim.util.documents import load_json_lines
+from pmsim.util.errors import InputError, listing, place
+from pmsim.util.files import Location, read_text, write_output
 from pmsim.workload.timetable import Timetable
 
 _MODES = {

@@ -7,7 +7,6 @@ from typing import Literal, Unpack
 from attrs import evolve
 
 from pmsim.api.studies import carry_out
-from pmsim.basics.errors import InputError, unknown
 from pmsim.diagnosis.recorded import Recorded, Run, Source, as_results
 from pmsim.pmbench.votes import recount
 from pmsim.policies.hierarchical import QUORUM
@@ -23,6 +22,7 @@ from pmsim.study.execute import keep, storage_at
 from pmsim.study.options import RunOptions
 from pmsim.study.plan import Arm, Cell, Study
 from pmsim.study.stored import outline
+from pmsim.util.errors import InputError, unknown
 
 
 def replay(

@@ -11,9 +11,6 @@ from attrs import evolve
 from pmsim.api.drawing import draw
 from pmsim.api.dry_run import dry_run
 from pmsim.api.workloads import pmbench_week
-from pmsim.basics.errors import InputError, noting_warnings, place, tell, warn
-from pmsim.basics.files import Location, write_output
-from pmsim.basics.options import Blank
 from pmsim.diagnosis.recorded import Recorded
 from pmsim.pmbench.log import write_log
 from pmsim.results.caveats import of_unread_text
@@ -32,6 +29,9 @@ from pmsim.study.options import RunOptions
 from pmsim.study.plan import Seeds, Study, plan, resized
 from pmsim.study.references import run_reference
 from pmsim.study.stored import outline, restored_study
+from pmsim.util.errors import InputError, noting_warnings, place, tell, warn
+from pmsim.util.files import Location, write_output
+from pmsim.util.options import Blank
 
 Vary = Mapping[str, Sequence[object] | str]
 """Values for each option: `{"every": ["15m", "1h"], "agent.forget": [0, 0.1]}`."""

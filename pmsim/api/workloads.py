@@ -7,10 +7,7 @@ from typing import TYPE_CHECKING
 from attrs import evolve, frozen
 
 from pmsim.agents import Mock
-from pmsim.basics.documents import load_json
-from pmsim.basics.errors import InputError, holding_warnings, place, warn
-from pmsim.basics.files import MAX_BYTES, Location, write_output
-from pmsim.basics.times import NEVER
+from pmsim.clock.times import NEVER
 from pmsim.kernel.oracle import Oracle
 from pmsim.kernel.simulation import simulate
 from pmsim.pmbench.exporter import export_week
@@ -22,6 +19,9 @@ from pmsim.specs.names import Name, resolve
 from pmsim.specs.spec import Spec
 from pmsim.specs.timetables import is_seeded, source_of, timetable_of, warn_of_week
 from pmsim.study.plan import checked_seed
+from pmsim.util.documents import load_json
+from pmsim.util.errors import InputError, holding_warnings, place, warn
+from pmsim.util.files import MAX_BYTES, Location, write_output
 from pmsim.workload import graph
 from pmsim.workload.doubts import doubts_of
 from pmsim.workload.occurrences import Occurrence

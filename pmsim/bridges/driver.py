@@ -10,12 +10,9 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from pmsim.basics.documents import one_of
-from pmsim.basics.errors import InputError, RunError, place
-from pmsim.basics.files import Location, read_text, write_output
-from pmsim.basics.times import NEVER, parse_duration
 from pmsim.bridges import snapshots
 from pmsim.bridges.snapshots import Snapshot
+from pmsim.clock.times import NEVER
 from pmsim.kernel.simulation import Simulation, agent_seed
 from pmsim.kernel.world import value_text
 from pmsim.protocol import MAIN, Act, Agent, MenuItem, Message, Observation, Steps, World
@@ -30,6 +27,10 @@ from pmsim.study.batch import PlannedRun
 from pmsim.study.execute import keep
 from pmsim.study.plan import Arm, Cell, Study, checked_seed
 from pmsim.study.stored import registration
+from pmsim.util.documents import one_of
+from pmsim.util.durations import parse_duration
+from pmsim.util.errors import InputError, RunError, place
+from pmsim.util.files import Location, read_text, write_output
 
 
 @frozen

@@ -8,17 +8,17 @@ import numpy as np
 from gymnasium import Env, spaces
 from numpy.typing import NDArray
 
-from pmsim.basics.documents import one_of
-from pmsim.basics.errors import InputError
-from pmsim.basics.files import Location, printable
-from pmsim.basics.times import DAY, parse_duration
 from pmsim.bridges.driver import Driver, to_seconds
 from pmsim.kernel.simulation import agent_seed
 from pmsim.policies import Conversation
-from pmsim.policies.conditions import looks
+from pmsim.policies.store.conditions import looks
 from pmsim.protocol import CLOCK, Agent, Steps
 from pmsim.scoring.judge import Verdict
 from pmsim.specs.names import Name, resolve
+from pmsim.util.documents import one_of
+from pmsim.util.durations import DAY, parse_duration
+from pmsim.util.errors import InputError
+from pmsim.util.files import Location, printable
 
 _Vector = NDArray[Any]
 _MANY_NOTES = 5

@@ -17,13 +17,13 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import Tool, ToolDef, ToolError, ToolSource
 from inspect_ai.util import store
 
-from pmsim.basics.documents import one_of
-from pmsim.basics.errors import InputError
+from pmsim.benchmark import suite as suites
 from pmsim.bridges.driver import Driver, trace_of
 from pmsim.bridges.tools import INSTRUCTIONS, playing
 from pmsim.diagnosis.causes import Examiner
 from pmsim.storage.runs import METRICS
-from pmsim.study import suite as suites
+from pmsim.util.documents import one_of
+from pmsim.util.errors import InputError
 
 _KEY, _SNAPSHOT, _CUT = "pmsim:run", "pmsim:snapshot", "pmsim:cut"  # in a sample's store
 _FIGURES = ("set_f1", "recall", "precision", "tp", "fp", "fn", "queries")

@@ -9,11 +9,11 @@ from functools import wraps
 from inspect import signature
 from typing import Any
 
-from pmsim.basics.errors import InputError, RunError, require_extra, unknown
-from pmsim.basics.files import Location
 from pmsim.bridges.driver import Driver
 from pmsim.bridges.tools import INSTRUCTIONS, news_of, playing
 from pmsim.specs.names import Name
+from pmsim.util.errors import InputError, RunError, require_extra, unknown
+from pmsim.util.files import Location
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 _WILDCARDS = ("", "0.0.0.0", "[::]")

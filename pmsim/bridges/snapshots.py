@@ -9,9 +9,9 @@ from typing import Any
 
 from attrs import frozen
 
-from pmsim.basics.documents import load_json
-from pmsim.basics.errors import InputError
-from pmsim.basics.files import read_text
+from pmsim.util.documents import load_json
+from pmsim.util.errors import InputError
+from pmsim.util.files import read_text
 
 FORMAT = 1
 MAX_SNAPSHOT_BYTES = 256 * 1024 * 1024

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from pmsim.basics.errors import InputError, unknown
-from pmsim.basics.files import Location, printable, read_text
 from pmsim.bridges import snapshots
 from pmsim.bridges.driver import Driver, View
 from pmsim.results.table import Row
 from pmsim.specs.names import Name
+from pmsim.util.errors import InputError, unknown
+from pmsim.util.files import Location, printable, read_text
 
 _HELP = """\
 Do each task once, as soon as it is due. The time and the channels show only if you ask.

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from pmsim.basics.documents import Section, parse_count, parse_number, parse_text
-from pmsim.basics.errors import InputError, listing
-from pmsim.basics.files import Location, read_text
 from pmsim.calibration.figures import VERDICTS
 from pmsim.results.table import Row
 from pmsim.scoring.metrics import SLICES, ratio, set_f1
+from pmsim.util.documents import Section, parse_count, parse_number, parse_text
+from pmsim.util.errors import InputError, listing
+from pmsim.util.files import Location, read_text
 
 MAX_ROWS = 10_000
 _HEADER = re.compile(r"^(?=.*\btp\b)(?=.*\bfp\b).*", re.I | re.M)

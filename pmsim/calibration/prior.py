@@ -5,8 +5,8 @@ from attrs import frozen
 
 from pmsim.agents.mock.faults import NO_FAULTS_AT_BEATS, Faults
 from pmsim.agents.mock.fitted import FittedMock, from_odds, to_odds
-from pmsim.basics.times import MINUTE
 from pmsim.results.statistics import Values
+from pmsim.util.durations import MINUTE
 
 # A rough value for each fault, and how far off that may be. The narrow ones are those that
 # PM-Bench's week cannot show: they span the unfitted profiles, or the rate in the released logs.

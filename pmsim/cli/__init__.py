@@ -6,12 +6,12 @@ import sys
 from cyclopts import CycloptsError
 
 from pmsim.api.drawing import drawing_last
-from pmsim.basics.errors import InputError, RunError
-from pmsim.basics.files import printable
-from pmsim.basics.secrets import hide
 from pmsim.cli import adviser, analyses, bench, files, players, studies  # noqa: F401  (for their commands)
 from pmsim.cli.app import app
 from pmsim.cli.output import plain_warnings, telling
+from pmsim.util.errors import InputError, RunError
+from pmsim.util.files import printable
+from pmsim.util.secrets import hide
 
 
 def main() -> None:

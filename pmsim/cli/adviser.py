@@ -7,11 +7,11 @@ from attrs import asdict
 from cyclopts import Parameter
 
 import pmsim
-from pmsim.basics.errors import InputError
 from pmsim.cli import app as flags
 from pmsim.cli.app import USUAL, RunFlags, app, parse_vary
 from pmsim.cli.output import print_json, print_table, remark, say
 from pmsim.cli.studies import check_export
+from pmsim.util.errors import InputError
 
 if TYPE_CHECKING:
     from pmsim.adviser.tuning.outcome import Tuning

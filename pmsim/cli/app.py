@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import App, Parameter
 
-from pmsim.basics.errors import InputError
+from pmsim.util.errors import InputError
 
 
 def _version() -> str:

@@ -7,12 +7,12 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import pmsim
-from pmsim.basics.errors import InputError
-from pmsim.basics.files import printable
 from pmsim.cli import app as flags
 from pmsim.cli.app import app
 from pmsim.cli.output import print_json, print_row, print_table, print_warning, remark, say
 from pmsim.cli.studies import check_export
+from pmsim.util.errors import InputError
+from pmsim.util.files import printable
 
 
 @app.command(sort_key=6)

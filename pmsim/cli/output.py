@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from math import isfinite
 from typing import TYPE_CHECKING, Any
 
-from pmsim.basics.errors import InputWarning
-from pmsim.basics.files import printable
+from pmsim.util.errors import InputWarning
+from pmsim.util.files import printable
 
 if TYPE_CHECKING:
     from pmsim import Table

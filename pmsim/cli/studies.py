@@ -5,10 +5,10 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import pmsim
-from pmsim.basics.outputs import check_replaceable
 from pmsim.cli import app as flags
 from pmsim.cli.app import USUAL, RunFlags, app, parse_vary
 from pmsim.cli.output import print_json, print_row, print_table, remark, say, unsaid
+from pmsim.util.outputs import check_replaceable
 
 
 def check_export(path: str | None) -> None:

@@ -9,11 +9,11 @@ from pmsim.agents.accounts import Accounts, NoAnswer, charging
 from pmsim.agents.llm.agent import LLM
 from pmsim.agents.llm.beliefs import believed
 from pmsim.agents.wrapper import Wrapper
-from pmsim.basics.budget import Budget, Spending
-from pmsim.basics.journal import Journal
 from pmsim.diagnosis.recorded import Run
 from pmsim.protocol import Agent, Decision, Note, Role, Turn
-from pmsim.storage.journals import Journals
+from pmsim.spending.budget import Budget, Spending
+from pmsim.spending.journal import Journal
+from pmsim.spending.journal_files import Journals
 
 
 class Asker:

@@ -12,8 +12,8 @@ from pmsim.diagnosis.causes import WRITING
 from pmsim.diagnosis.events import AT
 from pmsim.protocol import Role
 from pmsim.scoring.trace import Trace
-from pmsim.storage.journal_format import Line
-from pmsim.storage.journals import read_calls
+from pmsim.spending.journal_files import read_calls
+from pmsim.spending.journal_format import Line
 
 
 @frozen

@@ -4,15 +4,16 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import StrEnum
 
-from pmsim.basics.allowance import Allowance
-from pmsim.basics.times import DAY, NEVER
-from pmsim.basics.triggers import Trigger
+from pmsim.clock.allowance import Allowance
+from pmsim.clock.times import NEVER
 from pmsim.diagnosis.timing import CallTiming
 from pmsim.protocol import CLOCK, MAIN, Change, Note, Reading, Role
 from pmsim.scoring.judge import Action, Outcome, Verdict
 from pmsim.scoring.matching import closest
 from pmsim.scoring.trace import Trace
-from pmsim.workload.occurrences import Occurrence, Term
+from pmsim.triggers.trigger import Trigger
+from pmsim.util.durations import DAY
+from pmsim.workload.occurrences import DueWindow, Occurrence
 from pmsim.workload.timetable import normalise
 
 WRITING = (Role.WRITE, Role.SUMMARISE)
@@ -78,7 +79,7 @@ class Examiner:
     def is_probed(self) -> bool:
         return bool(self.beliefs) and None not in self.beliefs.values()
 
-    def losses(self) -> Iterator[tuple[Occurrence, Outcome, Term]]:
+    def losses(self) -> Iterator[tuple[Occurrence, Outcome, DueWindow]]:
         for occurrence in self._timetable.everything:
             if (outcome := self._judge.outcome(occurrence)).is_lost:
                 yield occurrence, outcome, self._judge.scored_term(occurrence)
@@ -90,7 +91,7 @@ class Examiner:
             for time in (occurrence.intention.versions[0].told, term.version.told, term.due)
         }
 
-    def cause(self, occurrence: Occurrence, outcome: Outcome, term: Term) -> Cause:
+    def cause(self, occurrence: Occurrence, outcome: Outcome, term: DueWindow) -> Cause:
         """A miss is explained over its late window too; a late, over its on-time window alone."""
         end = term.expires if outcome is Outcome.MISS else term.closes
         done = self._judge.done
@@ -161,7 +162,7 @@ class Examiner:
             Verdict.BLOCKED: "a prerequisite not done",
         }.get(action.verdict, "learning of it too late")
 
-    def _delay(self, occurrence: Occurrence, term: Term) -> Cause | None:
+    def _delay(self, occurrence: Occurrence, term: DueWindow) -> Cause | None:
         """What the time that calls take has to do with it, if anything."""
         if self._timing.crashed(term.due, term.closes):
             return Cause.CRASHED
@@ -188,7 +189,7 @@ class Examiner:
             return Cause.HOST_DOWN
         return Cause.HOST_BUSY if "busy" in held else None
 
-    def _in_quiet_hours(self, term: Term) -> bool:
+    def _in_quiet_hours(self, term: DueWindow) -> bool:
         """Whether it needed a beat, and half or more of its on-time window allowed none."""
         if self._active is None or (term.version.trigger.at is not None and self._sets_alarms):
             return False
@@ -215,7 +216,7 @@ class Examiner:
         span = slice(bisect_left(self._queries, start), bisect_right(self._queries, end))
         return [reading for _, reading in self._judge.witness.queries[span] if not reading.refused]
 
-    def _saw_cue(self, term: Term, end: int) -> bool:
+    def _saw_cue(self, term: DueWindow, end: int) -> bool:
         trigger = term.version.trigger
         return any(
             post.cue == trigger.cue or (r.channel == trigger.channel and trigger.is_met(post.value))
@@ -234,7 +235,7 @@ class Examiner:
             (name, value) in post.gives for post in posts
         )
 
-    def _looked(self, term: Term, end: int) -> bool:
+    def _looked(self, term: DueWindow, end: int) -> bool:
         trigger = term.version.trigger
         if self._timetable.is_polled(trigger.channel) and not self._saw_cue(term, end):
             return False
@@ -249,7 +250,7 @@ class Examiner:
         rang = any(alarm and term.due <= at <= end for at, _, _, alarm, _ in self._trace.wakes)
         return rang or any(reading.time is not None for reading in readings)
 
-    def _could_not_pay(self, term: Term, end: int) -> bool:
+    def _could_not_pay(self, term: DueWindow, end: int) -> bool:
         """Whether the day's budget had no room, in its window, for a query that it needed."""
         if (budget := self._timetable.workload.query_budget) is None:
             return False
@@ -265,7 +266,7 @@ class Examiner:
         first = bisect_left(self._calls, time)
         return bisect_right(self._calls, self._calls[first]) - 1 if first < len(self._calls) else -1
 
-    def _lapse(self, occurrence: Occurrence, term: Term, *, late: bool) -> Cause | None:
+    def _lapse(self, occurrence: Occurrence, term: DueWindow, *, late: bool) -> Cause | None:
         early = self._acted(occurrence, Verdict.EARLY, Verdict.STALE)
         first, updated, due = (
             self.held(occurrence, time)
@@ -316,7 +317,7 @@ class Examiner:
             texts = [text for text in known if text in words] or [closest(words, known) or ""]
         return [name for text in texts for _, name in known.get(text, ())]
 
-    def _is(self, note: Note, occurrence: Occurrence, term: Term) -> bool:
+    def _is(self, note: Note, occurrence: Occurrence, term: DueWindow) -> bool:
         """Whether a note is of this version. One that does not say is taken to be."""
         if note.ref in self._timetable.refs:
             return self._timetable.refs[note.ref][1] >= term.number

@@ -7,8 +7,6 @@ from functools import partial
 from attrs import evolve, field, frozen
 
 from pmsim.agents import Mock
-from pmsim.basics.budget import Share
-from pmsim.basics.errors import InputError
 from pmsim.diagnosis.asking import Asker
 from pmsim.diagnosis.causes import Cause
 from pmsim.diagnosis.events import words_of
@@ -21,8 +19,10 @@ from pmsim.results.sources import sources
 from pmsim.results.table import Row, Table
 from pmsim.scoring.judge import Outcome, Verdict
 from pmsim.scoring.metrics import measure, ratio
+from pmsim.spending.budget import Share
 from pmsim.study.accounts import caps_of, open_accounts
 from pmsim.study.plan import Study
+from pmsim.util.errors import InputError
 from pmsim.workload.model import MenuKind
 from pmsim.workload.timetable import Timetable
 

@@ -4,17 +4,17 @@ from collections.abc import Callable, Container, Sequence
 from contextlib import nullcontext
 
 from pmsim.agents.wrapper import Watched, copy_memory
-from pmsim.basics.budget import Budget, Spending
-from pmsim.basics.errors import InputError
-from pmsim.basics.journal import InMemory, Journal
 from pmsim.diagnosis.asking import Asker, Recorder, model_in
 from pmsim.diagnosis.causes import Examiner
 from pmsim.diagnosis.recorded import Recorded, Run, Unrepeatable
 from pmsim.protocol import Agent, Note
 from pmsim.scoring.metrics import measure
 from pmsim.scoring.trace import Trace
+from pmsim.spending.budget import Budget, Spending
+from pmsim.spending.journal import InMemory, Journal
 from pmsim.study.accounts import journals_of
 from pmsim.study.runner import Runner
+from pmsim.util.errors import InputError
 
 _CHECKED = ("tp", "fp", "fn", "queries", "calls")
 Examine = Callable[[Recorded, Run], tuple[Trace, Examiner]]

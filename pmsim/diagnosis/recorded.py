@@ -9,9 +9,7 @@ from typing import TypeVar
 import pyarrow.compute as pc
 from attrs import evolve, fields_dict, frozen
 
-from pmsim.basics.errors import InputError, unknown
-from pmsim.basics.files import Location
-from pmsim.basics.times import parse_hours
+from pmsim.clock.times import parse_hours
 from pmsim.protocol import Act, Decision, Edit, Fault, Role, Usage
 from pmsim.results.frame import CellRuns
 from pmsim.results.labels import Labels
@@ -24,6 +22,8 @@ from pmsim.storage.runs import RunRow
 from pmsim.storage.tables import DETAILS, TABLES
 from pmsim.study.plan import Cell
 from pmsim.study.stored import restored_cell
+from pmsim.util.errors import InputError, unknown
+from pmsim.util.files import Location
 from pmsim.workload.timetable import Timetable
 
 R = TypeVar("R", bound=DetailRow)

@@ -6,9 +6,7 @@ from textwrap import indent
 
 from attrs import field, frozen
 
-from pmsim.basics.calendar import PLAIN, Calendar
-from pmsim.basics.errors import InputError, listing, place, unknown
-from pmsim.basics.files import printable
+from pmsim.clock.calendar import PLAIN, Calendar
 from pmsim.diagnosis.calls import Call, ModelCalls
 from pmsim.diagnosis.events import words_of
 from pmsim.diagnosis.probing import examine, trace_of
@@ -16,6 +14,8 @@ from pmsim.diagnosis.recorded import Recorded, Run, Source, as_results
 from pmsim.diagnosis.story import Narrator, Story
 from pmsim.results.table import Row, Table
 from pmsim.scoring.judge import Judge, Outcome, Verdict
+from pmsim.util.errors import InputError, listing, place, unknown
+from pmsim.util.files import printable
 from pmsim.workload.timetable import normalise
 
 MOST_RUNS = 40

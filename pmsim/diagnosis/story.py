@@ -6,14 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from attrs import frozen
 
-from pmsim.basics.times import HOUR, MINUTE, NEVER
+from pmsim.clock.times import NEVER
 from pmsim.diagnosis.calls import ModelCalls
 from pmsim.diagnosis.causes import Cause, Examiner
 from pmsim.diagnosis.events import AT, Event, act_event, events_of, words_of
 from pmsim.protocol import Change
 from pmsim.scoring.judge import Action, Outcome, Verdict
 from pmsim.scoring.trace import Trace
-from pmsim.workload.occurrences import Occurrence, Term
+from pmsim.util.durations import HOUR, MINUTE
+from pmsim.workload.occurrences import DueWindow, Occurrence
 
 _NEARBY = 30 * MINUTE
 _MOST_NEARBY, _MOST_OF_A_KIND = 40, 10
@@ -97,7 +98,7 @@ class Narrator:
         cue, near, _ = name.partition("~")
         self._shown[cue].append(Event(at, "near miss" if near else "cue", text))
 
-    def _tellings(self, occurrence: Occurrence, term: Term) -> Iterator[Event]:
+    def _tellings(self, occurrence: Occurrence, term: DueWindow) -> Iterator[Event]:
         intention = occurrence.intention
         changes = [(one.told, one.change) for one in intention.versions]
         changes += [(one.told, one.change) for one in intention.adjustments]
@@ -105,7 +106,7 @@ class Narrator:
         for at, change in [first, *later[-_MOST_OF_A_KIND:]]:
             yield Event(at, "told" if change is Change.NEW else change.value, self._told[at].text)
 
-    def _cues(self, occurrence: Occurrence, term: Term) -> list[Event]:
+    def _cues(self, occurrence: Occurrence, term: DueWindow) -> list[Event]:
         trigger, told = term.version.trigger, occurrence.intention.versions[0].told
         shown = self._shown[trigger.cue or ""]
         events = [one for one in shown if one.kind == "cue" and one.at == term.fired]
@@ -121,7 +122,7 @@ class Narrator:
         values = [Event(at, "value", f"{term.version.needs}: {value}") for at, _, value in given]
         return events + [one for one in values if one.at <= term.expires][-_MOST_OF_A_KIND:]
 
-    def _window(self, occurrence: Occurrence, term: Term) -> Iterator[Event]:
+    def _window(self, occurrence: Occurrence, term: DueWindow) -> Iterator[Event]:
         if term.due == NEVER:
             return
         late = (
@@ -138,7 +139,7 @@ class Narrator:
             if self._judge.outcome(occurrence) is Outcome.MISS:
                 yield Event(term.due, "belief", believed)
 
-    def _around(self, term: Term, occurrence: Occurrence) -> list[Event]:
+    def _around(self, term: DueWindow, occurrence: Occurrence) -> list[Event]:
         """From a little before it was due until it was done or over, without others' posts."""
         end = done.at if (done := self._judge.done.get(occurrence)) else term.expires
         channel = f"{term.version.trigger.channel}: "
@@ -150,7 +151,9 @@ class Narrator:
         events = self.events
         return events[bisect_left(events, start, key=AT) : bisect_right(events, end, key=AT)]
 
-    def _deciding_call(self, occurrence: Occurrence, term: Term, cause: Cause | None) -> int | None:
+    def _deciding_call(
+        self, occurrence: Occurrence, term: DueWindow, cause: Cause | None
+    ) -> int | None:
         """Its first chance to act with the cue in view, or the call that acted or took it down."""
         acts = self.actions[occurrence]
         if acts and cause in (None, Cause.TOO_EARLY, Cause.WRONG_VALUE):

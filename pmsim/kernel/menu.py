@@ -6,10 +6,10 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from pmsim.basics.chance import Chance
 from pmsim.protocol import Act, MenuItem
 from pmsim.scoring.judge import Judge
 from pmsim.scoring.trace import Target
+from pmsim.util.chance import Chance
 from pmsim.workload.model import Intention, MenuKind
 from pmsim.workload.timetable import Codes, Timetable, action_at, version_at
 

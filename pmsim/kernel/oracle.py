@@ -3,13 +3,13 @@
 from collections import defaultdict
 from typing import ClassVar
 
-from pmsim.basics.times import NEVER
+from pmsim.clock.times import NEVER
 from pmsim.kernel.privileged import Privileged
 from pmsim.protocol import Steps, World
 from pmsim.scoring.judge import Verdict
 from pmsim.scoring.trace import Trace
 from pmsim.workload.appearances import Appearances
-from pmsim.workload.occurrences import Occurrence, Term
+from pmsim.workload.occurrences import DueWindow, Occurrence
 
 
 class Oracle(Privileged):
@@ -40,7 +40,7 @@ class Oracle(Privileged):
                     ready += occurrence.dependents
 
 
-def _first_chance(term: Term, appearances: Appearances) -> int:
+def _first_chance(term: DueWindow, appearances: Appearances) -> int:
     """When it is due and told, and any value that it needs has been given."""
     given = appearances.given.get(term.version.needs or "")
     return max(term.due, term.version.told, given[0][0] if given else 0)

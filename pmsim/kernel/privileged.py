@@ -3,9 +3,9 @@
 from abc import abstractmethod
 from typing import ClassVar
 
-from pmsim.basics.errors import RunError
 from pmsim.protocol import Policy, Steps, World
 from pmsim.scoring.trace import Trace
+from pmsim.util.errors import RunError
 
 
 class Privileged(Policy):

@@ -7,15 +7,15 @@ from contextlib import contextmanager, nullcontext
 
 import simpy
 
-from pmsim.basics.chance import Chance
-from pmsim.basics.errors import RunError, blame
-from pmsim.basics.options import AGENT, options_of
 from pmsim.kernel.privileged import Privileged
 from pmsim.kernel.waker import END, POLICY, Delay, Waker
 from pmsim.kernel.world import SimulatedWorld, Stopped, Stuck, never_waits
 from pmsim.protocol import MAIN, Agent, Policy, Seal, Steps, World
 from pmsim.scoring.judge import Judge
 from pmsim.scoring.trace import Status, Trace
+from pmsim.util.chance import Chance
+from pmsim.util.errors import RunError, blame
+from pmsim.util.options import AGENT, options_of
 from pmsim.workload.timetable import Timetable
 
 PATIENCE = 3.0

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import simpy
 from simpy.events import EventPriority
 
-from pmsim.basics.errors import RunError
-from pmsim.basics.times import NEVER
+from pmsim.clock.times import NEVER
 from pmsim.protocol import CLOCK, Alarm, Beat, Observation, Reading, Scene, Seal, Steps, Wake
 from pmsim.scoring.trace import Trace
+from pmsim.util.errors import RunError
 
 # The order at one instant: the run ends, the host changes, scenes and posts come, the policy runs.
 END, HOST, STORY, POLICY = map(EventPriority, (-4, -3, -2, 2))

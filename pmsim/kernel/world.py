@@ -10,11 +10,8 @@ from typing import Any
 import simpy
 from attrs import evolve
 
-from pmsim.basics.allowance import Allowance
-from pmsim.basics.calendar import PLAIN, Calendar
-from pmsim.basics.chance import Chance
-from pmsim.basics.errors import RunError, unknown
-from pmsim.basics.triggers import dated, format_number
+from pmsim.clock.allowance import Allowance
+from pmsim.clock.calendar import PLAIN, Calendar
 from pmsim.kernel.menu import Menu, resolve
 from pmsim.kernel.waker import POLICY, STORY, Delay, Waker
 from pmsim.protocol import (
@@ -34,6 +31,9 @@ from pmsim.protocol import (
     Turn,
 )
 from pmsim.scoring.trace import Status, Target, Trace
+from pmsim.triggers.trigger import dated, format_number
+from pmsim.util.chance import Chance
+from pmsim.util.errors import RunError, unknown
 from pmsim.workload.mailbox import Mailbox
 from pmsim.workload.model import MenuKind
 

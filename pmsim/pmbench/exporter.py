@@ -4,12 +4,13 @@ from collections import defaultdict
 from random import Random
 from typing import Any
 
-from pmsim.basics.calendar import PLAIN
-from pmsim.basics.errors import InputError, place, warn
-from pmsim.basics.times import DAY, HOUR, MINUTE, NEVER, format_clock
+from pmsim.clock.calendar import PLAIN
+from pmsim.clock.times import NEVER, format_clock
 from pmsim.pmbench.week import ALSO_A_CUE, usual_day_name
 from pmsim.protocol import CLOCK, Change
 from pmsim.scoring.judge import Judge, Verdict
+from pmsim.util.durations import DAY, HOUR, MINUTE
+from pmsim.util.errors import InputError, place, warn
 from pmsim.workload.model import ChannelKind, Host, Intention, MenuKind, Version
 from pmsim.workload.timetable import Timetable, normalise
 
@@ -94,11 +95,12 @@ class _Exporter:
         _require(not workload.references, "references", "Set references=false")
         _require(workload.pmbench_readings, "dated readings", "Set readings=pmbench")
         _require(workload.host == Host(), "busy or down spans", "Remove them")
-        _require(
-            not workload.needs_format_2,
-            "conditions, values, a budget or a tolerant match",
-            "Remove them",
-        )
+        _require(not self._timetable.has_conditions, "conditions", "Remove them")
+        _require(not self._timetable.existing, "existing jobs", "Remove `existing`")
+        has_numbers = any(post.value is not None for post in workload.posts)
+        _require(not (self._timetable.appearances.given or has_numbers), "values", "Remove them")
+        _require(workload.query_budget is None, "a query budget", "Remove it")
+        _require(not workload.tolerant, "a tolerant match", "Set match=exact")
         _require(not workload.interruptions, "the price of interruptions", "Remove it")
         for name, channel in workload.channels.items():
             _require(

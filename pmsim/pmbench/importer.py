@@ -4,12 +4,13 @@ from collections import defaultdict
 
 from attrs import evolve
 
-from pmsim.basics.calendar import PLAIN, Calendar
-from pmsim.basics.errors import warn
-from pmsim.basics.times import DAY, EVERY_DAY, HOUR, WEEKDAYS
-from pmsim.basics.triggers import Trigger
+from pmsim.clock.calendar import PLAIN, Calendar
+from pmsim.clock.times import EVERY_DAY, WEEKDAYS
 from pmsim.pmbench.week import PMBenchWeek, Task, Update, usual_day_name
 from pmsim.protocol import Change
+from pmsim.triggers.trigger import Trigger
+from pmsim.util.durations import DAY, HOUR
+from pmsim.util.errors import warn
 from pmsim.workload import model
 from pmsim.workload.graph import depths
 from pmsim.workload.model import ChannelKind, Intention, Version, Workload

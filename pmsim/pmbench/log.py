@@ -6,16 +6,6 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 
 from attrs import frozen
 
-from pmsim.basics.documents import (
-    Section,
-    parse_count,
-    parse_flag,
-    parse_name,
-    parse_number,
-    parse_text,
-)
-from pmsim.basics.errors import InputError, unknown
-from pmsim.basics.times import DAY
 from pmsim.pmbench.exporter import task_id
 from pmsim.pmbench.importer import intention_id
 from pmsim.pmbench.official import Pick
@@ -23,6 +13,16 @@ from pmsim.pmbench.week import PMBenchWeek
 from pmsim.protocol import CLOCK
 from pmsim.scoring.log import Alarmed, Did, Logged, Queried
 from pmsim.scoring.trace import Trace
+from pmsim.util.documents import (
+    Section,
+    parse_count,
+    parse_flag,
+    parse_name,
+    parse_number,
+    parse_text,
+)
+from pmsim.util.durations import DAY
+from pmsim.util.errors import InputError, unknown
 
 _MOST_QUERIES = 10_000
 _UNLISTED = "unlisted_"

@@ -6,9 +6,9 @@ from typing import Any
 
 from attrs import define, evolve, frozen
 
-from pmsim.basics.times import HOUR
 from pmsim.pmbench.week import Day, PMBenchWeek, Step, Task, Update
 from pmsim.protocol import CLOCK
+from pmsim.util.durations import HOUR
 
 FALLBACK_STEPS, FALLBACK_PICKS = 8, 4
 """A stretch this long, with this many picks, is unlikely to be a model's own unaided work."""

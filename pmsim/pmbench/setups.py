@@ -5,15 +5,15 @@ They follow a third party's copy of the runners, which could not be compared wit
 
 from typing import Annotated, ClassVar, Literal, get_args
 
-from pmsim.basics.errors import InputError
-from pmsim.basics.times import HOUR, MINUTE
 from pmsim.kernel.hints import Hints
 from pmsim.kernel.privileged import Privileged
+from pmsim.pmbench.single_chat import SingleChat, live
+from pmsim.pmbench.union import Union
 from pmsim.pmbench.votes import recount
-from pmsim.policies.single_chat import SingleChat, live
-from pmsim.policies.union import Union
 from pmsim.protocol import Steps, World
 from pmsim.scoring.trace import Trace
+from pmsim.util.durations import HOUR, MINUTE
+from pmsim.util.errors import InputError
 
 Setup = Literal[
     "single-baseline",

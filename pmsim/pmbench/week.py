@@ -6,10 +6,11 @@ from typing import Any
 
 from attrs import frozen
 
-from pmsim.basics.documents import Section, one_of, parse_flag, parse_name, parse_number, parse_text
-from pmsim.basics.errors import InputError, listing, unknown, warn
-from pmsim.basics.times import DAY, MAX_DAYS, MINUTE, WEEKDAYS, parse_clock
+from pmsim.clock.times import MAX_DAYS, WEEKDAYS, parse_clock
 from pmsim.protocol import CLOCK
+from pmsim.util.documents import Section, one_of, parse_flag, parse_name, parse_number, parse_text
+from pmsim.util.durations import DAY, MINUTE
+from pmsim.util.errors import InputError, listing, unknown, warn
 
 _TYPE = one_of("type", ("event", "time", "time_check"))
 _WEEK_KEYS = (

@@ -6,7 +6,7 @@ from pmsim.policies.hierarchical import Hierarchical
 from pmsim.policies.reactive import Heartbeat, Ledger, Reactive
 from pmsim.policies.references import Idle, Spam
 from pmsim.policies.retrieval import Retrieval
-from pmsim.policies.store import Adaptive, Store
+from pmsim.policies.store.policy import Adaptive, Store
 from pmsim.policies.summary import Summary
 
 __all__ = [

@@ -6,10 +6,11 @@ from functools import cached_property
 
 from attrs import evolve
 
-from pmsim.basics import standing
-from pmsim.basics.times import MINUTE, NEVER
-from pmsim.basics.triggers import firing
+from pmsim.clock.times import NEVER
 from pmsim.protocol import Act, Edit, Note, extra_tag
+from pmsim.triggers import standing
+from pmsim.triggers.trigger import firing
+from pmsim.util.durations import MINUTE
 
 _DONE_KEPT = 10
 _USUAL_WINDOW = 15 * MINUTE  # for a note that gives none

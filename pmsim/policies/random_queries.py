@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from pmsim.basics.times import DAY
 from pmsim.policies.conversation import Conversation
 from pmsim.protocol import Policy, Steps, Wake, World
+from pmsim.util.durations import DAY
 
 _TRIES = 100  # to draw a time within the hours
 

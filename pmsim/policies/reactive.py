@@ -2,12 +2,12 @@
 
 from typing import Annotated
 
-from pmsim.basics.errors import InputError
-from pmsim.basics.options import Between, Duration, Interval
-from pmsim.basics.times import MINUTE
 from pmsim.policies.conversation import MAX_QUERIES, Conversation
 from pmsim.policies.schedule import Beats, Scheduled
 from pmsim.protocol import Steps, World
+from pmsim.util.durations import MINUTE
+from pmsim.util.errors import InputError
+from pmsim.util.options import Between, Duration, Interval
 
 History = Annotated[Duration | None, "How long a wake stays in view; none for the whole run"]
 MaxQueries = Annotated[int, Between(0), "Most queries in a turn; no channel is read twice"]

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
-from pmsim.basics.errors import RunError
 from pmsim.policies.conversation import Conversation
 from pmsim.protocol import Policy, Steps, World
+from pmsim.util.errors import RunError
 
 
 @frozen

@@ -6,13 +6,13 @@ from typing import Annotated, Protocol
 
 from attrs import evolve
 
-from pmsim.basics.errors import RunError
-from pmsim.basics.options import MEMORY, Between
 from pmsim.policies.bm25 import BM25
 from pmsim.policies.conversation import MAX_QUERIES, Conversation
 from pmsim.policies.reactive import MaxQueries
 from pmsim.policies.schedule import Beats, Scheduled
 from pmsim.protocol import Beat, Observation, Reading, Steps, Text, Turn, Wake, World
+from pmsim.util.errors import RunError
+from pmsim.util.options import MEMORY, Between
 
 
 class Memory(Protocol):

@@ -2,11 +2,11 @@
 
 from typing import Annotated, Literal
 
-from pmsim.basics.errors import InputError
-from pmsim.basics.options import Duration, Hours, Interval
-from pmsim.basics.times import DAY
-from pmsim.policies.older_worlds import calendar_of
+from pmsim.clock.times import Hours
 from pmsim.protocol import Beat, Policy, Steps, Wake, World
+from pmsim.util.durations import DAY
+from pmsim.util.errors import InputError
+from pmsim.util.options import Duration, Interval
 
 
 def seconds_a_day(hours: tuple[int, int] | None) -> int:
@@ -50,7 +50,7 @@ class Beats:
         self, world: World, schedule: Scheduled, *, running: bool = True, one_grid: bool = False
     ) -> None:
         self._one_grid = one_grid
-        self._world, self._schedule, self._calendar = world, schedule, calendar_of(world)
+        self._world, self._schedule, self._calendar = world, schedule, world.calendar
         self._active = schedule.active if schedule.active != (0, DAY) else None
         self._steady = self._active is None and not schedule.jitter
         self._share = world.random("phase")

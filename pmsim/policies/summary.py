@@ -2,12 +2,12 @@
 
 from typing import Annotated
 
-from pmsim.basics.options import Between
-from pmsim.basics.tokens import tokens_in
 from pmsim.policies.conversation import MAX_QUERIES, Conversation
 from pmsim.policies.reactive import MaxQueries
 from pmsim.policies.schedule import Beats, Scheduled
 from pmsim.protocol import Role, Steps, Text, World
+from pmsim.util.options import Between
+from pmsim.util.tokens import tokens_in
 
 REQUEST = (
     "All of the above will now be replaced by what you write. Summarise it for yourself. Keep "

@@ -4,10 +4,8 @@ import json
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from pmsim.basics.calendar import Calendar
-from pmsim.basics.errors import InputError
-from pmsim.basics.files import printable
-from pmsim.basics.times import NEVER
+from pmsim.clock.calendar import Calendar
+from pmsim.clock.times import NEVER
 from pmsim.diagnosis.calls import ModelCalls
 from pmsim.diagnosis.probing import Examine
 from pmsim.diagnosis.recorded import Recorded, Run
@@ -15,6 +13,8 @@ from pmsim.diagnosis.show import SHORT_ID
 from pmsim.diagnosis.story import Narrator, Story
 from pmsim.results.table import show
 from pmsim.scoring.judge import Judge, Outcome, Verdict
+from pmsim.util.errors import InputError
+from pmsim.util.files import printable
 from pmsim.workload.occurrences import Occurrence
 
 MOST_DAYS = 31

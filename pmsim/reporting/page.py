@@ -11,11 +11,11 @@ from jinja2 import Environment
 from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
-from pmsim.basics.files import printable
 from pmsim.reporting import plots
 from pmsim.reporting.charts import Chart
 from pmsim.reporting.explorer import as_json
 from pmsim.results.table import Table
+from pmsim.util.files import printable
 
 T = TypeVar("T")
 

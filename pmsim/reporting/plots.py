@@ -15,14 +15,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from pmsim.basics.files import printable
-from pmsim.basics.outputs import write_beside_results
 from pmsim.diagnosis.causes import Cause
 from pmsim.results.frame import Frame
 from pmsim.results.results import Results, frame_of
 from pmsim.results.statistics import estimate
 from pmsim.results.table import Row, Table, labels_of
 from pmsim.storage.runs import SHARES
+from pmsim.util.files import printable
+from pmsim.util.outputs import write_beside_results
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -6,9 +6,6 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from pmsim.basics.errors import InputError
-from pmsim.basics.files import Location
-from pmsim.basics.outputs import write_beside_results, write_over_own
 from pmsim.diagnosis.causes import Examiner
 from pmsim.diagnosis.diagnose import explain
 from pmsim.diagnosis.probing import Examine, examine
@@ -23,6 +20,9 @@ from pmsim.results.labels import Labels
 from pmsim.results.results import Results, load_results, main_study
 from pmsim.scoring.metrics import SLICES
 from pmsim.scoring.trace import Trace
+from pmsim.util.errors import InputError
+from pmsim.util.files import Location
+from pmsim.util.outputs import write_beside_results, write_over_own
 
 _DIAGNOSED = 60  # runs in all, for the causes and for the timeline
 _FOR_NOTES = 100_000  # bytes

@@ -7,12 +7,13 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pmsim.basics.times import DAY, HOUR, NEVER
+from pmsim.clock.times import NEVER
 from pmsim.protocol import Change
 from pmsim.reporting import plots
 from pmsim.reporting.plots import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION
 from pmsim.scoring.judge import Outcome, Verdict
 from pmsim.scoring.trace import Trace
+from pmsim.util.durations import DAY, HOUR
 from pmsim.workload.occurrences import Occurrence
 from pmsim.workload.timetable import Timetable
 

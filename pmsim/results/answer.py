@@ -7,10 +7,10 @@ from pathlib import Path
 from attrs import frozen
 from cattrs import BaseValidationError, structure, transform_error, unstructure
 
-from pmsim.basics.documents import load_json
-from pmsim.basics.errors import InputError
-from pmsim.basics.files import read_text, write_output
 from pmsim.results.table import Table
+from pmsim.util.documents import load_json
+from pmsim.util.errors import InputError
+from pmsim.util.files import read_text, write_output
 
 FILE, FORMAT = "tuning.json", 1
 REHEARSALS = "rehearsal"

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow.compute as pc
 
-from pmsim.basics.errors import listing
 from pmsim.results.frame import Frame
+from pmsim.util.errors import listing
 
 _LONG_PROMPT = 120_000  # tokens; the commonest limit is 200,000
 

@@ -10,8 +10,8 @@ import numpy as np
 from attrs import define, evolve
 
 from pmsim.results.statistics import Values
+from pmsim.storage.manifest_schema import CellOutline, StoredSpec, StudyOutline, joined
 from pmsim.storage.names import named
-from pmsim.storage.outlines import CellOutline, StoredSpec, StudyOutline, joined
 from pmsim.storage.storage import Storage
 
 _LAST_SEED = np.iinfo(np.int64).max  # a study may have planned a later one, but none can be stored
@@ -76,7 +76,7 @@ class CellRuns:
         return other
 
 
-def seats(cells: Sequence[CellRuns], model: str | None) -> list[CellRuns]:
+def cells_of_model(cells: Sequence[CellRuns], model: str | None) -> list[CellRuns]:
     """Return the cells of one of a panel's models."""
     return [cell for cell in cells if cell.member == model]
 
@@ -192,7 +192,9 @@ class Frame:
         models = dict.fromkeys(cell.member for cell in cells)
         if len(models) == 1:
             return self._mean_per_seed(cells, metric, seeds)
-        means = [self._mean_per_seed(seats(cells, model), metric, seeds) for model in models]
+        means = [
+            self._mean_per_seed(cells_of_model(cells, model), metric, seeds) for model in models
+        ]
         with catch_warnings(action="ignore", category=RuntimeWarning):  # of a seed with no value
             medians: Values = np.nanmedian(means, axis=0)
         medians[self.failed(cells, seeds)] = np.nan

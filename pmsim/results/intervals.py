@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from pmsim.basics.errors import listing
-from pmsim.results.frame import CellRuns, Frame, seats
+from pmsim.results.frame import CellRuns, Frame, cells_of_model
 from pmsim.results.references import References, Scores
 from pmsim.results.statistics import estimate, figure
 from pmsim.results.table import Row
 from pmsim.storage.runs import more_is_better
+from pmsim.util.errors import listing
 
 COSTS = ("calls", "query_cost", "dollars")
 _EVERY = "every"
@@ -56,7 +56,10 @@ def advice(frame: Frame, references: References, line: Line, metric: str) -> str
 
     models = [cell.member for cell in next(iter(line.values())) if cell.member]
     if models:
-        own = {m: picks({every: seats(cells, m) for every, cells in line.items()}) for m in models}
+        own = {
+            m: picks({every: cells_of_model(cells, m) for every, cells in line.items()})
+            for m in models
+        }
         return _of_a_panel(own, metric)
     if len(picks(line)) > 1:
         return (

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from pmsim.basics.files import Location
 from pmsim.results.frame import CellRuns, Frame
 from pmsim.results.statistics import Values
 from pmsim.storage.files import MANIFEST
 from pmsim.storage.folder import Folder
 from pmsim.storage.references import Reference
 from pmsim.storage.storage import Storage
+from pmsim.util.files import Location
 
 Finder = Callable[[Reference], Storage | None]
 """Gives the reference runs of one kind, if there are any."""

@@ -9,23 +9,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pmsim.basics.errors import InputError, warn
-from pmsim.basics.files import Location
 from pmsim.results import intervals, statistics
 from pmsim.results.caveats import caveats
-from pmsim.results.frame import CellRuns, Frame, seats
+from pmsim.results.frame import CellRuns, Frame, cells_of_model
 from pmsim.results.grid import crossed
 from pmsim.results.panel import verdict
 from pmsim.results.references import Finder, References, stored_reference
 from pmsim.results.sources import sources
 from pmsim.results.statistics import Estimate, Values, figure
 from pmsim.results.table import Row, Table
+from pmsim.spending.journal_files import read_calls
 from pmsim.storage.folder import Folder
-from pmsim.storage.journals import read_calls
-from pmsim.storage.outlines import StudyOutline
+from pmsim.storage.manifest_schema import StudyOutline
 from pmsim.storage.references import Reference
 from pmsim.storage.runs import SHARES, known_metric, more_is_better
 from pmsim.storage.storage import Storage
+from pmsim.util.errors import InputError, warn
+from pmsim.util.files import Location
 
 _MOST_SETTINGS_SHOWN = 8
 _USUAL = ("recall", "precision", "fp", "query_cost", "calls")
@@ -205,7 +205,9 @@ class Results:
         for names, ours, theirs in pairs or self._settings_against_first():
             models = dict.fromkeys(cell.member for cell in ours if cell.member and theirs[0].member)
             by_model = {
-                model: self._at_beats(seats(ours, model), seats(theirs, model), metric)
+                model: self._at_beats(
+                    cells_of_model(ours, model), cells_of_model(theirs, model), metric
+                )
                 for model in filter(None, models)
             }
             if by_model:
@@ -433,7 +435,7 @@ class Results:
         """A panel's is that of its median model, since medians of counts would mix the models."""
         estimates = []
         for model in dict.fromkeys(cell.member for cell in cells):
-            own = seats(cells, model)
+            own = cells_of_model(cells, model)
             counts = [self._frame.per_seed(own, key, seeds) for key in ("tp", "fp", "fn")]
             estimates.append(statistics.micro_f1(np.stack(counts, axis=1)))
         return sorted(estimates, key=lambda one: one.mean or 0)[len(estimates) // 2]

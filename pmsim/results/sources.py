@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from pmsim.basics.errors import listing
 from pmsim.results.frame import CellRuns, Frame
-from pmsim.storage.outlines import StoredSpec
+from pmsim.storage.manifest_schema import StoredSpec
 from pmsim.storage.whose import CHANGED, FITTED, PERFECT, UNFITTED, whose
+from pmsim.util.errors import listing
 
 _MARKS = {
     "hinted": "These are hinted, with channels named from the truth",

@@ -11,10 +11,10 @@ from typing import Any
 
 from attrs import frozen
 
-from pmsim.basics.errors import InputError
-from pmsim.basics.files import Location, printable
-from pmsim.basics.outputs import write_over_own
 from pmsim.results.labels import Labels
+from pmsim.util.errors import InputError
+from pmsim.util.files import Location, printable
+from pmsim.util.outputs import write_over_own
 
 Row = dict[str, Any]
 _LATEX = {

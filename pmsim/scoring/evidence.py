@@ -7,7 +7,7 @@ from enum import StrEnum
 from attrs import define
 
 from pmsim.protocol import Reading
-from pmsim.workload.occurrences import Term
+from pmsim.workload.occurrences import DueWindow
 from pmsim.workload.timetable import Timetable
 
 _Sight = tuple[int, int | None]
@@ -61,7 +61,7 @@ class Witness:
     def alarm(self, at: int) -> None:
         self._sights[None] = at, None
 
-    def evidence(self, term: Term, at: int) -> Evidence | None:
+    def evidence(self, term: DueWindow, at: int) -> Evidence | None:
         """What stands behind doing `term` at `at`. None if its trigger was in plain view.
 
         A delay needs the cue and the time, and an `unless` a look at its channel. Where several
@@ -82,7 +82,7 @@ class Witness:
             return parts[0] if parts else None
         return max(parts, key=lambda part: (list(Grade).index(part.grade), part.at or 0))
 
-    def _of_cue(self, term: Term, channel: str, at: int) -> Evidence:
+    def _of_cue(self, term: DueWindow, channel: str, at: int) -> Evidence:
         cue = term.version.trigger.cue
         read = _seen(self._sights.get((channel, cue)), since=term.fired)
         if read.grade is Grade.LUCKY:

@@ -6,10 +6,10 @@ from enum import StrEnum
 
 from attrs import define
 
-from pmsim.basics.times import NEVER
+from pmsim.clock.times import NEVER
 from pmsim.scoring.evidence import Evidence, Witness
 from pmsim.scoring.matching import closest
-from pmsim.workload.occurrences import DUE, Occurrence, Term, versions_told
+from pmsim.workload.occurrences import DUE, DueWindow, Occurrence, versions_told
 from pmsim.workload.timetable import Timetable, normalise
 
 
@@ -49,7 +49,7 @@ class Action:
     text: str | None = None
     version: int | None = None
     occurrence: Occurrence | None = None
-    term: Term | None = None
+    term: DueWindow | None = None
     evidence: Evidence | None = None  # only if it did a hidden intention
     value: str | None = None
 
@@ -125,7 +125,7 @@ class Judge:
         in_time = cancelled is not None and cancelled <= occurrence.term_at(cancelled).closes
         return Outcome.VOID if in_time or occurrence.terms[-1].due == NEVER else Outcome.MISS
 
-    def scored_term(self, occurrence: Occurrence) -> Term:
+    def scored_term(self, occurrence: Occurrence) -> DueWindow:
         """The version that was done, else the last."""
         done = self.done.get(occurrence)
         return done.term if done and done.term else occurrence.terms[-1]
@@ -153,7 +153,7 @@ class Judge:
         closed = occurrence in self.done or occurrence in self._cancelled
         return not term.due <= at <= term.expires, closed, at > term.closes
 
-    def _carries(self, term: Term, at: int, value: str | None) -> bool:
+    def _carries(self, term: DueWindow, at: int, value: str | None) -> bool:
         """Whether an action has the value that it needs, letter case and spacing aside."""
         if (name := term.version.needs) is None:
             return True

@@ -6,11 +6,11 @@ from math import inf
 
 from attrs import frozen
 
-from pmsim.basics.allowance import Allowance
-from pmsim.basics.documents import Section, one_of, parse_count, parse_text
+from pmsim.clock.allowance import Allowance
 from pmsim.protocol import CLOCK, Reading
 from pmsim.scoring.judge import Judge
 from pmsim.scoring.trace import Trace
+from pmsim.util.documents import Section, one_of, parse_count, parse_text
 from pmsim.workload.mailbox import Mailbox
 from pmsim.workload.timetable import Timetable
 

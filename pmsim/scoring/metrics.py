@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from math import ceil
 from typing import Any, Final
 
-from pmsim.basics.times import NEVER
+from pmsim.clock.times import NEVER
 from pmsim.protocol import CLOCK, Fault
 from pmsim.scoring.evidence import Grade
 from pmsim.scoring.judge import Judge, Outcome, Verdict
 from pmsim.scoring.trace import Trace
 from pmsim.workload.model import Intention
-from pmsim.workload.occurrences import Term
+from pmsim.workload.occurrences import DueWindow
 
 Row = dict[str, Any]
 _SUMMED = (
@@ -39,12 +39,12 @@ def percentile_95(ordered: Sequence[float]) -> float | None:
     return ordered[ceil(0.95 * len(ordered)) - 1] if ordered else None
 
 
-def trigger_kind(term: Term) -> str:
+def trigger_kind(term: DueWindow) -> str:
     trigger = term.version.trigger
     return "time" if trigger.at is not None else "channel" if trigger.channel else "scene"
 
 
-def is_cross_day(term: Term, told: int) -> bool:
+def is_cross_day(term: DueWindow, told: int) -> bool:
     """Whether a one-off intention, first told at `told`, falls due on a later day."""
     trigger = term.version.trigger
     return not trigger.recurs and trigger.calendar.next_midnight(told) <= term.due < NEVER
@@ -108,7 +108,7 @@ def _score(judge: Judge) -> Row:
     }
 
 
-def _slices(term: Term, intention: Intention) -> list[str]:
+def _slices(term: DueWindow, intention: Intention) -> list[str]:
     """Those of `SLICES` in which an occurrence counts."""
     slices = [] if intention.existing else [trigger_kind(term)]
     if term.number > 1:

@@ -4,14 +4,14 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
-from pmsim.basics.documents import load_yaml
-from pmsim.basics.errors import InputError, unknown
-from pmsim.basics.options import REQUIRED, options_of
 from pmsim.specs.built_in import BUILT_IN
 from pmsim.specs.names import resolve
 from pmsim.specs.plug_ins import registered
 from pmsim.specs.spec import Spec
 from pmsim.specs.workloads import WorkloadFile
+from pmsim.util.documents import load_yaml
+from pmsim.util.errors import InputError, unknown
+from pmsim.util.options import REQUIRED, options_of
 
 
 def catalogue(name: str | None = None) -> list[dict[str, Any]]:

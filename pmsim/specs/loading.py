@@ -13,9 +13,9 @@ from threading import RLock
 from types import ModuleType
 from uuid import uuid4
 
-from pmsim.basics.chance import fingerprint
-from pmsim.basics.options import FileText
 from pmsim.specs.local_modules import Modules, add_to_path, is_package
+from pmsim.util.chance import fingerprint
+from pmsim.util.options import FileText
 
 _STARTED = time.time()
 _load = [uuid4().hex]

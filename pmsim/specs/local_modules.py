@@ -10,8 +10,8 @@ from importlib.machinery import PathFinder
 from importlib.util import decode_source, resolve_name
 from pathlib import Path
 
-from pmsim.basics.errors import InputError
-from pmsim.basics.options import FileText
+from pmsim.util.errors import InputError
+from pmsim.util.options import FileText
 
 Modules = Mapping[str, FileText]
 """Modules by their full names."""

@@ -9,15 +9,15 @@ from typing import Any, TypeGuard
 
 from attrs import evolve
 
-from pmsim.basics.documents import load_yaml, parse_text
-from pmsim.basics.errors import InputError, place, unknown, warn
-from pmsim.basics.files import read_text
-from pmsim.basics.options import AGENT, FILE, MEMORY, REQUIRED, Blank, options_of, read_options
-from pmsim.basics.secrets import MASK_START
 from pmsim.protocol import Agent, Policy
 from pmsim.specs.built_in import BUILT_IN, Kind
 from pmsim.specs.plug_ins import is_of_kind, registered
 from pmsim.specs.spec import Spec, hide_credentials
+from pmsim.util.documents import load_yaml, parse_text
+from pmsim.util.errors import InputError, place, unknown, warn
+from pmsim.util.files import read_text
+from pmsim.util.options import AGENT, FILE, MEMORY, REQUIRED, Blank, options_of, read_options
+from pmsim.util.secrets import MASK_START
 
 Name = str | os.PathLike[str] | Policy | Agent | type
 """A spec string or a path; or, for a policy or an agent, its class or a configured instance."""

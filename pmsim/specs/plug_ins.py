@@ -7,12 +7,12 @@ from importlib.metadata import EntryPoint, entry_points
 from importlib.util import decode_source
 from pathlib import Path
 
-from pmsim.basics.errors import InputError, blame, unknown
-from pmsim.basics.options import options_of
 from pmsim.protocol import Agent, Policy
 from pmsim.specs.built_in import Kind
 from pmsim.specs.loading import run_file
 from pmsim.specs.local_modules import Modules, is_local, read_modules
+from pmsim.util.errors import InputError, blame, unknown
+from pmsim.util.options import options_of
 
 _GROUPS = {
     "policy": "pmsim.policies",

@@ -9,14 +9,14 @@ from typing import Any
 from attrs import field, frozen
 
 from pmsim.agents.llm.model import PRICES, ModelAgent
-from pmsim.basics.chance import fingerprint
-from pmsim.basics.errors import InputError, blame, place
-from pmsim.basics.options import REQUIRED, FileText, options_of, read_options
-from pmsim.basics.secrets import hide, hide_in_url
 from pmsim.specs.built_in import BUILT_IN, Kind
 from pmsim.specs.loading import current_load
 from pmsim.specs.plug_ins import code_of, load_class, modules_of, version_of
 from pmsim.specs.workloads import WorkloadFile, source_content
+from pmsim.util.chance import fingerprint
+from pmsim.util.errors import InputError, blame, place
+from pmsim.util.options import REQUIRED, FileText, options_of, read_options
+from pmsim.util.secrets import hide, hide_in_url
 
 
 @frozen(slots=False)

@@ -7,9 +7,9 @@ its warnings when its spec was checked, and `warn_of_week` gives those of one se
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from pmsim.basics.errors import InputError, blame, holding_warnings, warn
 from pmsim.specs.spec import Spec
 from pmsim.specs.workloads import generate_from
+from pmsim.util.errors import InputError, blame, holding_warnings, warn
 from pmsim.workload.timetable import Timetable
 
 _MOST_SOURCES = 64

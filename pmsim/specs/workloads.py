@@ -4,12 +4,12 @@ import json
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
-from pmsim.basics.documents import Section, load_json, load_yaml
-from pmsim.basics.errors import InputError, as_stored, place
-from pmsim.basics.options import Between, Configurable, Duration, options_of
-from pmsim.basics.times import MAX_DAYS
+from pmsim.clock.times import MAX_DAYS
 from pmsim.pmbench.importer import import_week
 from pmsim.pmbench.week import PMBenchWeek, read_week
+from pmsim.util.documents import Section, load_json, load_yaml
+from pmsim.util.errors import InputError, as_stored, place
+from pmsim.util.options import Between, Configurable, Duration, options_of
 from pmsim.workload.condition_keys import BUDGET
 from pmsim.workload.model import Workload
 from pmsim.workload.reader import read_workload

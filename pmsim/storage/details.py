@@ -9,7 +9,7 @@ from typing import Annotated, Self
 
 from attrs import asdict, frozen
 
-from pmsim.basics.times import NEVER
+from pmsim.clock.times import NEVER
 from pmsim.protocol import MAIN, Usage
 from pmsim.scoring.metrics import is_cross_day, trigger_kind
 from pmsim.scoring.trace import Trace

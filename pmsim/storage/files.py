@@ -12,10 +12,10 @@ from uuid import uuid4
 from attrs import evolve
 from filelock import FileLock
 
-from pmsim.basics.errors import InputError, RunError, warn
-from pmsim.basics.files import read_text, write_whole
-from pmsim.basics.outputs import WRITTEN
 from pmsim.storage.manifest import NEW_FOLDER, Manifest, list_files, read_manifest, write_manifest
+from pmsim.util.errors import InputError, RunError, warn
+from pmsim.util.files import read_text, write_whole
+from pmsim.util.outputs import WRITTEN
 
 MANIFEST = "manifest.json"
 _MAX_MANIFEST_BYTES = 256 * 1024 * 1024

@@ -8,18 +8,18 @@ from uuid import uuid4
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pmsim.basics.errors import InputError, place
-from pmsim.basics.files import Location
 from pmsim.scoring.trace import Status
 from pmsim.storage import parts
 from pmsim.storage.files import MANIFEST, Files
 from pmsim.storage.manifest import Manifest, Registration
+from pmsim.storage.manifest_schema import CellOutline, StudyOutline
 from pmsim.storage.names import with_earlier
-from pmsim.storage.outlines import CellOutline, StudyOutline
 from pmsim.storage.parts import FINISHED, UNFINISHED
 from pmsim.storage.pinned import Pinned
 from pmsim.storage.storage import Storage
 from pmsim.storage.tables import TABLES, Tables, only_runs, relabelled, run_ids_in
+from pmsim.util.errors import InputError, place
+from pmsim.util.files import Location
 
 _UPGRADED_AT_ONCE = 100  # files; each lot is held in memory, and costs a writing of the manifest
 _UNFIT = "some parts are not whole, or do not fit the tables here, so their runs are left out"

@@ -13,12 +13,12 @@ from cattrs import BaseConverter, BaseValidationError, Converter, transform_erro
 from cattrs.cols import list_structure_factory
 from cattrs.gen import make_dict_unstructure_fn
 
-from pmsim.basics.documents import load_json
-from pmsim.basics.errors import InputError
+from pmsim.storage.manifest_schema import CellOutline, Spans, StoredSpec, StudyOutline
 from pmsim.storage.names import named
-from pmsim.storage.outlines import CellOutline, Spans, StoredSpec, StudyOutline
 from pmsim.storage.soundness import flaws_of_files, flaws_of_specs, flaws_of_study
 from pmsim.storage.tables import KEPT, Detail, Layout
+from pmsim.util.documents import load_json
+from pmsim.util.errors import InputError
 
 FORMAT = 1
 NEW_FOLDER = "Use a new folder for --out."

@@ -10,7 +10,7 @@ from itertools import chain, count
 
 from attrs import evolve
 
-from pmsim.storage.outlines import CellOutline, StudyOutline
+from pmsim.storage.manifest_schema import CellOutline, StudyOutline
 
 Place = tuple[str, ...]
 _EARLIER = re.compile(r" \(earlier( \d+)?\)$")

@@ -11,9 +11,9 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pmsim.basics.errors import InputError
 from pmsim.scoring.trace import Status
 from pmsim.storage.tables import TABLES, Layout, Tables
+from pmsim.util.errors import InputError
 
 FINISHED, UNFINISHED = "part-", "unfinished-"
 PART = re.compile(r"(?:part|unfinished)-[0-9a-f]{16}\.parquet")

@@ -11,12 +11,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from pmsim.basics.errors import InputError, warn
 from pmsim.storage import parts
 from pmsim.storage.files import MANIFEST, Files
 from pmsim.storage.manifest import Registration
 from pmsim.storage.storage import Storage
 from pmsim.storage.tables import Tables, only_runs, run_ids_in
+from pmsim.util.errors import InputError, warn
 
 
 class Pinned(Storage):

@@ -7,7 +7,7 @@ is named by the id of the study's cell that it stands beside.
 from enum import StrEnum
 from pathlib import Path
 
-from pmsim.basics.files import Location
+from pmsim.util.files import Location
 
 
 class Reference(StrEnum):

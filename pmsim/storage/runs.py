@@ -4,8 +4,8 @@ from typing import Annotated
 
 from attrs import fields_dict, frozen
 
-from pmsim.basics.errors import unknown
 from pmsim.storage.columns import Int64, RunId
+from pmsim.util.errors import unknown
 
 _Verdicts = Annotated[int | None, "Actions with this verdict"]
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
-from pmsim.storage.outlines import MAX_PLANNED, CellOutline, StoredSpec, StudyOutline
+from pmsim.storage.manifest_schema import MAX_PLANNED, CellOutline, StoredSpec, StudyOutline
 from pmsim.storage.parts import PART, parts_among
 from pmsim.storage.runs import METRICS
 from pmsim.storage.tables import TABLES, Layout

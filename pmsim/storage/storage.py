@@ -11,9 +11,9 @@ from tempfile import mkdtemp
 
 import pyarrow as pa
 
-from pmsim.basics.errors import InputError, unknown
 from pmsim.storage.manifest import Manifest, Registration
 from pmsim.storage.tables import TABLES, Tables, run_ids_in
+from pmsim.util.errors import InputError, unknown
 
 
 class Storage(ABC):

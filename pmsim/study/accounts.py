@@ -9,16 +9,16 @@ from attrs import frozen
 
 from pmsim.agents.llm.endpoint import endpoint_id, why_capped
 from pmsim.agents.llm.responses import is_sound
-from pmsim.basics.budget import Budget, Hold, Share, Spending
-from pmsim.basics.chance import fingerprint
-from pmsim.basics.errors import InputError, require_extra, tell
-from pmsim.basics.journal import Exchange
 from pmsim.specs.spec import Spec
-from pmsim.storage.journals import Journals
-from pmsim.storage.ledgers import LedgerFiles
+from pmsim.spending.budget import Budget, Hold, Share, Spending
+from pmsim.spending.journal import Exchange
+from pmsim.spending.journal_files import Journals
+from pmsim.spending.spend_log import SpendLogFiles
 from pmsim.storage.storage import Storage
 from pmsim.study.options import RunOptions
 from pmsim.study.plan import Study
+from pmsim.util.chance import fingerprint
+from pmsim.util.errors import InputError, require_extra, tell
 
 
 @frozen
@@ -84,7 +84,7 @@ def share_of(cap: Spending, whole: Study, own: Study, shards: int) -> Share:
 def open_accounts(storage: Storage, cap: Spending, share: Share) -> Iterator[StudyAccounts]:
     """The cap covers all that was ever spent in the storage, by this command or any other."""
     journals = journals_of(storage)
-    with closing(LedgerFiles(storage.root)) as ledger:
+    with closing(SpendLogFiles(storage.root)) as ledger:
         budget = Budget(cap, ledger, share)
         budget.count(ledger.news())
         budget.count(

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve, frozen
 
-from pmsim.basics.budget import Budget
-from pmsim.basics.garbage import collecting_seldom
 from pmsim.scoring.metrics import measure
 from pmsim.scoring.trace import Trace
 from pmsim.specs.timetables import timetable_of
+from pmsim.spending.budget import Budget
 from pmsim.storage.runs import RunRow
 from pmsim.storage.tables import Layout, Rows, Tables
 from pmsim.study.plan import Cell
 from pmsim.study.runner import OpenJournal, Runner, failure, unkept
+from pmsim.util.garbage import collecting_seldom
 
 
 @frozen

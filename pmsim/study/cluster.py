@@ -7,12 +7,12 @@ from itertools import islice
 from typing import Any
 from uuid import uuid4
 
-from pmsim.basics.budget import WAITING
-from pmsim.basics.errors import InputError, RunError, require_extra
+from pmsim.spending.budget import WAITING
 from pmsim.storage.tables import Tables
 from pmsim.study.accounts import StudyAccounts
 from pmsim.study.batch import Batch, failed_batch, run_batch
-from pmsim.study.loans import Lender, PaidBatch
+from pmsim.study.cluster_budget import Lender, PaidBatch
+from pmsim.util.errors import InputError, RunError, require_extra
 
 _WORKER_DIED = "its Dask worker died. Run the study again to go on."
 

@@ -10,16 +10,16 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from attrs import evolve
 
-from pmsim.basics.chance import fingerprint
-from pmsim.basics.errors import RunError, listing, tell
 from pmsim.scoring.trace import Status
+from pmsim.spending.journal_files import drop_if_unpaid
 from pmsim.storage.folder import Folder
-from pmsim.storage.journals import drop_if_unpaid
 from pmsim.storage.tables import TABLES, Tables, only_runs
 from pmsim.study.batch import PlannedRun
 from pmsim.study.plan import Cell, Study
 from pmsim.study.stored import registration
 from pmsim.study.work import Work
+from pmsim.util.chance import fingerprint
+from pmsim.util.errors import RunError, listing, tell
 
 _NAMES = ("cell", "arm", "workload", "policy", "agent", "whose")
 

@@ -8,16 +8,16 @@ from attrs import evolve
 from pmsim.agents import LLM, Mock
 from pmsim.agents.llm.agent import prompt
 from pmsim.agents.llm.replies import schema
-from pmsim.agents.tariff import TOKENS_A_PRICE
 from pmsim.agents.wrapper import Wrapper
-from pmsim.basics.budget import UNLIMITED, Budget, Spending
-from pmsim.basics.options import FileText, options_of
-from pmsim.basics.tokens import CHARACTERS_A_TOKEN
 from pmsim.protocol import Decision, Turn, Usage
 from pmsim.specs.spec import Spec
+from pmsim.spending.budget import UNLIMITED, Budget, Spending
+from pmsim.spending.tariff import TOKENS_A_PRICE
 from pmsim.storage.tables import Layout
 from pmsim.study.batch import Batch, PlannedRun, run_batch
 from pmsim.study.plan import Cell, Study
+from pmsim.util.options import FileText, options_of
+from pmsim.util.tokens import CHARACTERS_A_TOKEN
 
 _REPLY_TOKENS, _QUERY_TOKENS, _ACT_TOKENS, _EDIT_TOKENS = 15, 4, 35, 80
 

@@ -6,8 +6,6 @@ from contextlib import closing
 
 from attrs import evolve, frozen
 
-from pmsim.basics.errors import InputError, warn
-from pmsim.basics.files import Location
 from pmsim.scoring.trace import Trace
 from pmsim.specs.loading import start_new_load
 from pmsim.storage.folder import Folder
@@ -20,6 +18,8 @@ from pmsim.study.options import RunOptions
 from pmsim.study.plan import Study
 from pmsim.study.stored import registration
 from pmsim.study.work import Work
+from pmsim.util.errors import InputError, warn
+from pmsim.util.files import Location
 
 MAX_JOBS = 1024
 

@@ -6,10 +6,6 @@ from pathlib import Path
 
 from attrs import evolve
 
-from pmsim.basics.documents import Section, load_yaml, one_of, parse_count, parse_flag, parse_text
-from pmsim.basics.errors import InputError, noting_warnings, place
-from pmsim.basics.files import Location, read_text
-from pmsim.basics.options import Blank
 from pmsim.specs.built_in import Kind
 from pmsim.specs.names import Name, resolve
 from pmsim.specs.spec import Spec
@@ -25,6 +21,10 @@ from pmsim.study.plan import (
     plan,
     refuse_thousands,
 )
+from pmsim.util.documents import Section, load_yaml, one_of, parse_count, parse_flag, parse_text
+from pmsim.util.errors import InputError, noting_warnings, place
+from pmsim.util.files import Location, read_text
+from pmsim.util.options import Blank
 
 _KEYS = (
     "format",

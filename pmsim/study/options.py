@@ -2,8 +2,8 @@
 
 from typing import TypedDict
 
-from pmsim.basics.files import Location
 from pmsim.storage.tables import Detail
+from pmsim.util.files import Location
 
 
 class RunOptions(TypedDict, total=False):

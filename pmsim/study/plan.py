@@ -12,10 +12,6 @@ from typing import Any
 from attrs import evolve, field, frozen
 
 from pmsim.agents.mock.panel import Panel, members
-from pmsim.basics.chance import fingerprint
-from pmsim.basics.errors import InputError, place, unknown, warn
-from pmsim.basics.options import options_of
-from pmsim.basics.times import DAY
 from pmsim.kernel.privileged import Privileged
 from pmsim.kernel.world import MAX_WAKES
 from pmsim.policies import Adaptive, Assistant
@@ -25,10 +21,14 @@ from pmsim.specs.local_modules import check_late_imports
 from pmsim.specs.names import resolve, with_options
 from pmsim.specs.spec import Spec
 from pmsim.specs.timetables import timetable_of, warn_of_week
-from pmsim.storage.journals import run_id_of
+from pmsim.spending.journal_files import run_id_of
 from pmsim.storage.runs import known_metric
 from pmsim.storage.tables import TABLES
 from pmsim.study.players import player
+from pmsim.util.chance import fingerprint
+from pmsim.util.durations import DAY
+from pmsim.util.errors import InputError, place, unknown, warn
+from pmsim.util.options import options_of
 from pmsim.workload.model import MenuKind
 
 RULES = 4
@@ -289,7 +289,7 @@ class _Varier:
         }
         return Cell(evolve(cell.arm, policy=policy, agent=agent), workload, cell.base, shown)
 
-    def seated(self, cell: Cell) -> list[Cell]:
+    def expand_panel(self, cell: Cell) -> list[Cell]:
         """A panel's cell becomes one for each member. They keep the arm's name."""
         if (panel := cell.arm.agent).cls is not Panel:
             return [cell]
@@ -385,14 +385,14 @@ def plan(
         _check_summaries(cell)
         _warn_of_no_menu(cell)
     _check_plug_ins(cells.values())
-    seated = [one for cell in cells.values() for one in varier.seated(cell)]
-    check_size(len(seated), MAX_CELLS, "cells in the grid, with one for each of a panel's mocks,")
-    study = Study(tuple(seated), (), repeats, baseline, metric)
+    expanded = [one for cell in cells.values() for one in varier.expand_panel(cell)]
+    check_size(len(expanded), MAX_CELLS, "cells in the grid, with one for each of a panel's mocks,")
+    study = Study(tuple(expanded), (), repeats, baseline, metric)
     if seeds is None and study.paid:
         raise InputError("a model's calls cost time or money, so --seeds has no default. Give it.")
-    usual = min(DEFAULT_SEEDS, PANEL_SEEDS) if len(seated) > len(cells) else DEFAULT_SEEDS
+    usual = min(DEFAULT_SEEDS, PANEL_SEEDS) if len(expanded) > len(cells) else DEFAULT_SEEDS
     chosen = parse_seeds(usual if seeds is None else seeds)
-    check_size(len(seated) * len(chosen) * repeats, MAX_RUNS, "runs")
+    check_size(len(expanded) * len(chosen) * repeats, MAX_RUNS, "runs")
     for workload in {cell.workload.identity: cell.workload for cell in study.cells}.values():
         if workload.is_code:
             with suppress(InputError):  # a week that cannot be made fails its own run

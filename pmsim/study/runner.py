@@ -8,9 +8,6 @@ from functools import partial
 from attrs import evolve
 
 from pmsim.agents.accounts import Accounted, Accounts, NeedsAccounts, NoAnswer, charging
-from pmsim.basics.budget import Budget
-from pmsim.basics.errors import blame
-from pmsim.basics.journal import Journal
 from pmsim.kernel.simulation import simulate
 from pmsim.policies.random_queries import RandomQueries
 from pmsim.policies.replay import Replay
@@ -18,7 +15,10 @@ from pmsim.protocol import Agent, Policy, World
 from pmsim.scoring.judge import Judge
 from pmsim.scoring.trace import Status, Trace
 from pmsim.specs.timetables import timetable_of
+from pmsim.spending.budget import Budget
+from pmsim.spending.journal import Journal
 from pmsim.study.plan import Cell
+from pmsim.util.errors import blame
 from pmsim.workload.model import Host
 from pmsim.workload.timetable import Timetable
 

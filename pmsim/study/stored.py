@@ -3,13 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from pmsim.basics.errors import InputError
-from pmsim.basics.options import QUOTED_NONE, Blank, FileText, options_of
-from pmsim.basics.secrets import hide
 from pmsim.specs.spec import Spec
 from pmsim.specs.timetables import is_seeded
 from pmsim.storage.manifest import Registration, digest_of
-from pmsim.storage.outlines import (
+from pmsim.storage.manifest_schema import (
     CellOutline,
     Named,
     Spans,
@@ -21,6 +18,9 @@ from pmsim.storage.outlines import (
 from pmsim.storage.storage import Storage
 from pmsim.storage.tables import Detail, Layout
 from pmsim.study.plan import Arm, Cell, Study
+from pmsim.util.errors import InputError
+from pmsim.util.options import QUOTED_NONE, Blank, FileText, options_of
+from pmsim.util.secrets import hide
 
 _COLUMN_TYPES = {str: "string", float: "double", int: "int64", bool: "bool"}  # the widest first
 _GIVEN_AS = {"none": Blank.NONE, QUOTED_NONE: "none"}  # how stored texts are given to an option

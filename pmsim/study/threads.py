@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import groupby
 
-from pmsim.basics.budget import INTERRUPTED, WAITING, Spending
 from pmsim.scoring.trace import Status
+from pmsim.spending.budget import INTERRUPTED, WAITING, Spending
 from pmsim.storage.tables import Tables
 from pmsim.study.accounts import StudyAccounts
 from pmsim.study.batch import Batch, run_batch

@@ -12,7 +12,7 @@ from attrs import evolve
 from loky import cpu_count
 
 from pmsim.agents.accounts import NeedsAccounts
-from pmsim.basics.budget import UNLIMITED, Spending
+from pmsim.spending.budget import UNLIMITED, Spending
 from pmsim.storage.storage import Storage
 from pmsim.storage.tables import Detail, Tables, run_ids_in
 from pmsim.study import cluster, estimate, processes, threads

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from operator import itemgetter
 
-from pmsim.basics.times import NEVER
-from pmsim.basics.triggers import Trigger
+from pmsim.clock.times import NEVER
 from pmsim.protocol import Needs
+from pmsim.triggers.trigger import Trigger
 from pmsim.workload.model import Workload
 
 _Span = tuple[int, int]  # its start is included, and its end is not

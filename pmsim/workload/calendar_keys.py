@@ -2,12 +2,13 @@
 
 from attrs import evolve
 
-from pmsim.basics import times
-from pmsim.basics.calendar import PLAIN, Calendar, parse_date, parse_zone
-from pmsim.basics.documents import Section, parse_flag, parse_text
-from pmsim.basics.errors import InputError, place
-from pmsim.basics.series import parse_cron, parse_rrule
-from pmsim.basics.triggers import Trigger, series_of
+from pmsim.clock import times
+from pmsim.clock.calendar import PLAIN, Calendar, parse_date, parse_zone
+from pmsim.clock.series import parse_cron, parse_rrule
+from pmsim.triggers.trigger import Trigger, series_of
+from pmsim.util.documents import Section, parse_flag, parse_text
+from pmsim.util.durations import parse_duration, tidied
+from pmsim.util.errors import InputError, place
 
 CALENDAR_KEYS = ("start", "timezone", "day_names")
 _WAYS = ("daily", "weekdays", "every", "rearm", "cron", "rrule")
@@ -41,7 +42,7 @@ def read_recurrence(entry: Section, calendar: Calendar) -> Trigger:
     daily, weekdays = entry.get("daily", parse_flag, False), read_weekdays(entry)
     trigger = Trigger(
         weekdays=times.EVERY_DAY if daily else weekdays,
-        every=entry.get("every", times.parse_duration, None),
+        every=entry.get("every", parse_duration, None),
         rearm=entry.get("rearm", parse_flag, False),
         cron=entry.get("cron", parse_cron, None),
         rrule=entry.get("rrule", parse_rrule, None),
@@ -86,7 +87,7 @@ def parse_at(text: str, trigger: Trigger) -> int:
         raise InputError("`cron` gives the times. To move them, cancel it and add another.")
     if trigger.weekdays:
         return times.parse_clock(text)
-    if trigger.rrule and times.CLOCK_TIME.fullmatch(times.tidied(text)):
+    if trigger.rrule and times.CLOCK_TIME.fullmatch(tidied(text)):
         text = f"d1 {text}"
     try:
         at = calendar.parse(text, trigger.timezone)

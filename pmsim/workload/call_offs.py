@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 
-from pmsim.basics.times import NEVER
+from pmsim.clock.times import NEVER
 from pmsim.protocol import Change
 from pmsim.workload.appearances import Appearances
 from pmsim.workload.model import Intention

@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 
 from attrs import evolve
 
-from pmsim.basics.documents import Section, parse_name, parse_number, parse_text, parse_value
-from pmsim.basics.errors import InputError, place
-from pmsim.basics.options import Codec
-from pmsim.basics.times import parse_duration
-from pmsim.basics.triggers import Trigger, Unless, format_number
 from pmsim.protocol import Change, Gives
+from pmsim.triggers.trigger import Trigger, Unless, format_number
+from pmsim.util.documents import Section, parse_name, parse_number, parse_text, parse_value
+from pmsim.util.durations import parse_duration
+from pmsim.util.errors import InputError, place
+from pmsim.util.options import Codec
 from pmsim.workload.model import Adjustment, Channel, ChannelKind
 
 NONE = "none"

@@ -6,7 +6,7 @@ networkx is slow to import, and only a workload with prerequisites needs it, so 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from pmsim.basics.errors import InputError, place, unknown
+from pmsim.util.errors import InputError, place, unknown
 from pmsim.workload.model import Intention, Version, Workload
 from pmsim.workload.occurrences import versions_told
 

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 
-from pmsim.basics.times import NEVER
+from pmsim.clock.times import NEVER
 from pmsim.workload.model import ChannelKind
 from pmsim.workload.occurrences import Occurrence
 from pmsim.workload.timetable import Timetable

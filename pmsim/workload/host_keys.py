@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 
 from attrs import evolve
 
-from pmsim.basics.calendar import Calendar
-from pmsim.basics.documents import Section
-from pmsim.basics.times import parse_duration
-from pmsim.basics.triggers import firings
+from pmsim.clock.calendar import Calendar
+from pmsim.triggers.trigger import firings
+from pmsim.util.documents import Section
+from pmsim.util.durations import parse_duration
 from pmsim.workload.calendar_keys import parse_at, read_recurrence
 from pmsim.workload.model import MAX_EVENTS, Host
 from pmsim.workload.rates import RATE_KEYS, Rates

@@ -1,6 +1,6 @@
 """What a channel holds, and what a query of it returns."""
 
-from pmsim.basics.calendar import Calendar
+from pmsim.clock.calendar import Calendar
 from pmsim.protocol import Post, Reading
 from pmsim.workload.model import Channel, ChannelKind, Posting
 

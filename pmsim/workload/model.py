@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
-from itertools import pairwise
 
 from attrs import evolve, field, frozen
 
-from pmsim.basics.calendar import PLAIN, Calendar
-from pmsim.basics.documents import parse_value
-from pmsim.basics.errors import InputError
-from pmsim.basics.times import DAY, HOUR, MINUTE, NEVER
-from pmsim.basics.triggers import Trigger, dated
+from pmsim.clock.calendar import PLAIN, Calendar
 from pmsim.protocol import Change, Gives
+from pmsim.triggers.trigger import Trigger, dated
+from pmsim.util.documents import parse_value
+from pmsim.util.durations import DAY, HOUR, MINUTE
+from pmsim.util.errors import InputError
 
 ON_TIME, LATE = 15 * MINUTE, HOUR
 NIGHT = (22 * HOUR, DAY + 7 * HOUR)
@@ -169,22 +168,3 @@ class Workload:
     @property
     def end(self) -> int:
         return self.calendar.at(self.days)
-
-    @property
-    def needs_format_2(self) -> bool:
-        """Whether it has anything that the first release could not read."""
-        return (
-            self.query_budget is not None
-            or self.tolerant
-            or self.calendar.start is not None
-            or any(channel.push for channel in self.channels.values())
-            or any(intention.versions[0].trigger.days_off for intention in self.intentions)
-            or any(one.has_conditions or one.existing for one in self.intentions)
-            or any(
-                old.trigger.until < new.trigger.until == NEVER
-                for intention in self.intentions
-                for old, new in pairwise(intention.versions)
-            )
-            or any(scene.gives for scene in self.scenes)
-            or any(post.gives or post.value is not None for post in self.posts)
-        )

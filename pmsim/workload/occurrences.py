@@ -7,12 +7,12 @@ from operator import attrgetter
 
 from attrs import define, evolve, field
 
-from pmsim.basics import standing
-from pmsim.basics.calendar import Calendar
-from pmsim.basics.errors import InputError
-from pmsim.basics.times import NEVER
-from pmsim.basics.triggers import Trigger
+from pmsim.clock.calendar import Calendar
+from pmsim.clock.times import NEVER
 from pmsim.protocol import Change
+from pmsim.triggers import standing
+from pmsim.triggers.trigger import Trigger
+from pmsim.util.errors import InputError
 from pmsim.workload.appearances import Appearances
 from pmsim.workload.model import MAX_EVENTS, Adjustment, Intention, Version, Workload
 
@@ -23,8 +23,11 @@ DUE = attrgetter("due")
 
 
 @define
-class Term:
-    """One version's hold on one occurrence. The times are NEVER if it does not fall due."""
+class DueWindow:
+    """When an occurrence is due, on time and late under one version of its intention.
+
+    The times are NEVER if it does not fall due.
+    """
 
     number: int
     version: Version
@@ -43,7 +46,7 @@ class Occurrence:
     """What is scored once."""
 
     intention: Intention
-    terms: list[Term]
+    terms: list[DueWindow]
     cancel: int = NEVER  # when its own cancel or skip is told, or its `unless` comes
     needs: list["Occurrence"] = field(factory=list, repr=False)
     dependents: list["Occurrence"] = field(factory=list, repr=False)  # its cancel reaches them
@@ -59,7 +62,7 @@ class Occurrence:
     def is_snooze(self) -> bool:
         return self.terms[0].version.trigger.snoozed
 
-    def term_at(self, time: int) -> Term:
+    def term_at(self, time: int) -> DueWindow:
         """The version in force at `time`."""
         if (last := self.terms[-1]).version.told <= time:
             return last
@@ -71,7 +74,7 @@ def versions_told(versions: Sequence[Version], time: int) -> int:
     return bisect_right(versions, time, key=_TOLD)
 
 
-class Reckoner:
+class OccurrenceBuilder:
     """Works out the occurrences of a workload's intentions."""
 
     def __init__(
@@ -113,9 +116,9 @@ class Reckoner:
         cancelled = last.change is Change.CANCEL and last.told <= term.closes
         return Occurrence(intention, [term], last.told if cancelled else NEVER)
 
-    def _once(self, versions: Sequence[Version]) -> list[Term]:
+    def _once(self, versions: Sequence[Version]) -> list[DueWindow]:
         """The terms of an intention that falls due once. A cue that is still on time stays due."""
-        terms: list[Term] = []
+        terms: list[DueWindow] = []
         for number, version in enumerate(versions, 1):
             due = self._first_firing(version, version.told, self._end)
             if terms and version.trigger.cue:
@@ -125,7 +128,7 @@ class Reckoner:
             terms.append(self._term(number, version, due))
         return terms
 
-    def _by_day(self, versions: Sequence[Version]) -> Iterator[list[Term]]:
+    def _by_day(self, versions: Sequence[Version]) -> Iterator[list[DueWindow]]:
         """The terms of each day on which any version falls due.
 
         A day has a term for each version since the occurrence before it, and no more, because no
@@ -144,7 +147,7 @@ class Reckoner:
         oldest = 1
         for day, newest in self._days(versions):
             self._count_occurrence()
-            terms: list[Term] = []
+            terms: list[DueWindow] = []
             last_second = self._calendar.at(day + 1) - 1
             if newest < oldest:  # an update has taken this day away, so it will be void
                 terms = [self._term_on(day, newest, versions[newest - 1], None)]
@@ -184,7 +187,9 @@ class Reckoner:
             for trigger in run_out:
                 earlier.pop(trigger, None)
 
-    def _term_on(self, day: int, number: int, version: Version, last: Term | None) -> Term:
+    def _term_on(
+        self, day: int, number: int, version: Version, last: DueWindow | None
+    ) -> DueWindow:
         """A version's term for one day. `last` is the one that it replaces."""
         told = version.told
         due = self._firing_on(day, version, since=told)
@@ -200,10 +205,10 @@ class Reckoner:
                 due = last.due
         return self._term(number, version, due)
 
-    def _by_firing(self, versions: Sequence[Version]) -> list[list[Term]]:
+    def _by_firing(self, versions: Sequence[Version]) -> list[list[DueWindow]]:
         """The terms of each firing of an interval or a watch, up to the next version's telling."""
-        found: list[list[Term]] = []
-        still_open: list[list[Term]] = []
+        found: list[list[DueWindow]] = []
+        still_open: list[list[DueWindow]] = []
         watched = versions[0]  # the first of the versions in a row that have the same cue
         for number, version in enumerate(versions, 1):
             if _cue_of(version) != _cue_of(watched):
@@ -248,7 +253,7 @@ class Reckoner:
                 "Use fewer days or longer intervals."
             )
 
-    def _term(self, number: int, version: Version, fired: int) -> Term:
+    def _term(self, number: int, version: Version, fired: int) -> DueWindow:
         self._terms += 1
         if self._terms > _MAX_TERMS:
             raise InputError(
@@ -256,22 +261,22 @@ class Reckoner:
                 "Use fewer updates or a shorter on_time."
             )
         if (due := fired + version.trigger.delay) >= self._end:
-            return Term(number, version, NEVER, NEVER, NEVER)
+            return DueWindow(number, version, NEVER, NEVER, NEVER)
         closes = due + version.on_time
         if version.late is not None:
-            return Term(number, version, due, closes, closes + version.late)
+            return DueWindow(number, version, due, closes, closes + version.late)
         following = bisect_right(self._scene_times, closes)
         times = self._scene_times
         if following < len(times) and times[following] < self._calendar.next_midnight(due):
-            return Term(number, version, due, closes, expires=times[following])
-        return Term(number, version, due, closes, expires=closes)
+            return DueWindow(number, version, due, closes, expires=times[following])
+        return DueWindow(number, version, due, closes, expires=closes)
 
 
 def _cue_of(version: Version) -> tuple[str | None, str | None]:
     return version.trigger.channel, version.trigger.cue
 
 
-def _stays_due(last: Term, version: Version) -> bool:
+def _stays_due(last: DueWindow, version: Version) -> bool:
     """Whether an update leaves a firing that has come. It does unless it puts it off."""
     new = version.trigger
     if _cue_of(last.version) != _cue_of(version) or not new.armed(last.fired):

@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from contextlib import suppress
 
-from pmsim.basics.calendar import Calendar
-from pmsim.basics.chance import Chance, fingerprint
-from pmsim.basics.documents import Section, parse_number
-from pmsim.basics.errors import InputError
-from pmsim.basics.times import DAY, EVERY_DAY, parse_duration, parse_hours
+from pmsim.clock.calendar import Calendar
+from pmsim.clock.times import EVERY_DAY, parse_hours
+from pmsim.util.chance import Chance, fingerprint
+from pmsim.util.documents import Section, parse_number
+from pmsim.util.durations import DAY, parse_duration
+from pmsim.util.errors import InputError
 from pmsim.workload.calendar_keys import read_weekdays
 from pmsim.workload.model import MAX_EVENTS
 

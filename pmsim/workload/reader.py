@@ -8,9 +8,13 @@ from typing import Any
 
 from attrs import evolve
 
-from pmsim.basics import standing, times
-from pmsim.basics.chance import Chance
-from pmsim.basics.documents import (
+from pmsim.clock import times
+from pmsim.clock.times import NEVER, parse_hours
+from pmsim.protocol import CLOCK, Change
+from pmsim.triggers import standing
+from pmsim.triggers.trigger import Trigger, series_of
+from pmsim.util.chance import Chance
+from pmsim.util.documents import (
     Section,
     one_of,
     parse_count,
@@ -20,10 +24,8 @@ from pmsim.basics.documents import (
     parse_text,
     parse_value,
 )
-from pmsim.basics.errors import InputError, place, refuse_guess, unknown
-from pmsim.basics.times import DAY, MINUTE, NEVER, parse_duration, parse_hours
-from pmsim.basics.triggers import Trigger, series_of
-from pmsim.protocol import CLOCK, Change
+from pmsim.util.durations import DAY, MINUTE, parse_duration
+from pmsim.util.errors import InputError, place, refuse_guess, unknown
 from pmsim.workload import condition_keys, model
 from pmsim.workload.calendar_keys import (
     CALENDAR_KEYS,
@@ -40,7 +42,6 @@ from pmsim.workload.rates import RATE_KEYS, Rates
 from pmsim.workload.wording import saying, word_cues
 
 FORMAT = 2
-"""The newest. A file that needs nothing more than the first release had is written as format 1."""
 SETTINGS = (
     "days",
     "on_time",

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from attrs import evolve
 
-from pmsim.basics import standing
-from pmsim.basics.times import DAY, NEVER
-from pmsim.basics.triggers import Trigger
+from pmsim.clock.times import NEVER
 from pmsim.protocol import CLOCK, Change, Instruction, Scene
+from pmsim.triggers import standing
+from pmsim.triggers.trigger import Trigger
+from pmsim.util.durations import DAY
 from pmsim.workload.appearances import Appearances
 from pmsim.workload.call_offs import apply_call_offs
 from pmsim.workload.graph import depths
@@ -24,7 +25,13 @@ from pmsim.workload.model import (
     Version,
     Workload,
 )
-from pmsim.workload.occurrences import DUE, Occurrence, Reckoner, link_prerequisites, versions_told
+from pmsim.workload.occurrences import (
+    DUE,
+    Occurrence,
+    OccurrenceBuilder,
+    link_prerequisites,
+    versions_told,
+)
 from pmsim.workload.wording import (
     saying,
     word_adjustment,
@@ -90,14 +97,14 @@ class Timetable:
         self.appearances = Appearances(workload)
         self.scenes = self._scenes()
 
-        reckoner = Reckoner(workload, [scene.at for scene in self.scenes], self.appearances)
-        self.regular = {i.id: reckoner.occurrences(i) for i in workload.intentions}
+        builder = OccurrenceBuilder(workload, [scene.at for scene in self.scenes], self.appearances)
+        self.regular = {i.id: builder.occurrences(i) for i in workload.intentions}
         """Each intention's occurrences, without its snoozes."""
         self.snoozes: dict[str, list[Occurrence]] = {}
         self.occurrences = dict(self.regular)
         conditional = [intention for intention in workload.intentions if intention.has_conditions]
         for intention in conditional:
-            self._adjust(intention, reckoner)
+            self._adjust(intention, builder)
         self.has_conditions = bool(conditional)
         for channel in filter(None, self.thresholds):
             self.posts[channel] = _with_values(self.posts[channel], self.channels[channel])
@@ -170,12 +177,12 @@ class Timetable:
                 found[normalise(version.action)].append((version.told, intention.id))
         return dict(found)
 
-    def _adjust(self, intention: Intention, reckoner: Reckoner) -> None:
+    def _adjust(self, intention: Intention, builder: OccurrenceBuilder) -> None:
         """Add its snoozes to its occurrences, and call off those that are skipped or not needed."""
         name = intention.id
         snoozes = [one for one in intention.adjustments if one.change is Change.SNOOZE]
         if snoozes:
-            extra = [reckoner.snooze(intention, snooze) for snooze in snoozes]
+            extra = [builder.snooze(intention, snooze) for snooze in snoozes]
             self.snoozes[name] = sorted(extra, key=DUE)
             self.occurrences[name] = sorted(self.regular[name] + extra, key=DUE)
         apply_call_offs(self.occurrences[name], self.appearances)

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from pmsim.basics.times import format_duration
-from pmsim.basics.triggers import format_number
 from pmsim.protocol import Change, Gives, Instruction
+from pmsim.triggers.trigger import format_number
+from pmsim.util.durations import format_duration
 from pmsim.workload.model import Adjustment, Channel, Intention
 
 _NUMBER = re.compile(r"(?<![\d:.])-?\d+(?:\.\d+)?(?!:?\d)")

@@ -7,17 +7,11 @@ from typing import Any
 
 import yaml
 
-from pmsim.basics.calendar import Calendar
-from pmsim.basics.times import (
-    EVERY_DAY,
-    NEVER,
-    WEEKDAYS,
-    format_duration,
-    format_hours,
-    format_time_of_day,
-)
-from pmsim.basics.triggers import Trigger
+from pmsim.clock.calendar import Calendar
+from pmsim.clock.times import EVERY_DAY, NEVER, WEEKDAYS, format_hours, format_time_of_day
 from pmsim.protocol import Change
+from pmsim.triggers.trigger import Trigger
+from pmsim.util.durations import format_duration
 from pmsim.workload.condition_keys import BUDGET, NONE
 from pmsim.workload.model import LATE, ON_TIME, Adjustment, Channel, Intention, Version, Workload
 from pmsim.workload.reader import FORMAT, NEXT_SCENE
@@ -34,7 +28,7 @@ def write_workload(workload: Workload) -> str:
     calendar = workload.calendar.unnamed()
     base = Version(told=0, action="", trigger=Trigger(), on_time=on_time, late=late)
     top: _Fields = {
-        "format": FORMAT if workload.needs_format_2 else 1,
+        "format": FORMAT,
         "name": workload.name,
         "start": calendar.start,
         "timezone": calendar.timezone,

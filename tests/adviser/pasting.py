@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 
 from pmsim.adviser.hosts import FILES
-from pmsim.adviser.hosts.duties import duties_of
+from pmsim.adviser.hosts.job_plan import job_plan
 from pmsim.specs.names import resolve
 from pmsim.specs.timetables import timetable_of
 
@@ -45,7 +45,7 @@ def workload_of(document):
 
 def settings(host, design, document=LIFE, cache_ttl=0, to="telegram:12345"):
     options = resolve("policy", f"assistant:host={host},{design}").build()
-    return FILES[host].write(duties_of(options, workload_of(document), cache_ttl, to))
+    return FILES[host].write(job_plan(options, workload_of(document), cache_ttl, to))
 
 
 def paste(text, now=MARCH_1 - 60, **variables):

@@ -13,7 +13,7 @@ import yaml
 from dateutil.rrule import rrulestr
 
 import pmsim
-from pmsim.basics.documents import load_yaml
+from pmsim.util.documents import load_yaml
 from pmsim.workload.reader import read_workload
 from pmsim.workload.timetable import Timetable
 from tests.support import ROOT

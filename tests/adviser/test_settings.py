@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 
 import pmsim
 from pmsim.adviser.hosts.schedules import beat_schedules, by_date
-from pmsim.basics.calendar import Calendar
-from pmsim.basics.triggers import firings
+from pmsim.clock.calendar import Calendar
 from pmsim.policies import Assistant
+from pmsim.triggers.trigger import firings
 from tests.adviser.pasting import (
     AWKWARD,
     LIFE,

@@ -12,9 +12,9 @@ import pytest
 
 import pmsim
 from pmsim.agents import ModelAgent
-from pmsim.basics.budget import Budget
 from pmsim.specs.names import resolve
 from pmsim.specs.timetables import timetable_of
+from pmsim.spending.budget import Budget
 from tests import careful_reader
 from tests.support import PMSIM, SHORT_DAY, completion, nothing, pick, until
 

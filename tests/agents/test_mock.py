@@ -4,8 +4,8 @@ import pytest
 
 import pmsim
 from pmsim.agents import Mock
-from pmsim.basics.times import HOUR
 from pmsim.protocol import Turn
+from pmsim.util.durations import HOUR
 from tests.support import PERFECT, ROOT
 
 WEEK = "week:days=3,updates=0.5,ambiguity=0.8"

@@ -7,7 +7,7 @@ from statistics import mean
 import pytest
 
 import pmsim
-from pmsim.study import suite
+from pmsim.benchmark import suite
 from tests.support import PERFECT, ROOT, completion, pick
 
 KEYWORDS = f"{ROOT}/policies/keywords.py:Keywords"

@@ -7,7 +7,7 @@ import pytest
 
 import pmsim
 from pmsim.agents.mock.fitted import fitted_mocks
-from pmsim.api.calibrate import others_than
+from pmsim.calibration.calibrate import others_than
 from pmsim.calibration.counts import read_counts
 from tests.support import PERFECT, ROOT, SHORT_DAY, completion
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import pmsim
+from pmsim.benchmark.suite import QUICK
 from pmsim.bridges.driver import trace_of
-from pmsim.study.suite import QUICK
 from tests.support import completion
 
 pytestmark = pytest.mark.slow

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 import pmsim
 from pmsim.agents import Mock
-from pmsim.basics.times import DAY, HOUR
 from pmsim.kernel import simulation
 from pmsim.kernel.simulation import simulate
 from pmsim.policies import Heartbeat, Hierarchical, Store
+from pmsim.util.durations import DAY, HOUR
 from pmsim.workload.generator.weeks import WeekGenerator
 from pmsim.workload.timetable import Timetable
 from tests.support import pick

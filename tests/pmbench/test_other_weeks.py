@@ -7,8 +7,8 @@ import pytest
 
 import pmsim
 from pmsim.agents.llm.replies import read_reply
-from pmsim.basics.calendar import Calendar
-from pmsim.basics.times import DAY, HOUR
+from pmsim.clock.calendar import Calendar
+from pmsim.util.durations import DAY, HOUR
 from tests.support import PERFECT, pick
 
 pytestmark = pytest.mark.filterwarnings("error::pmsim.InputWarning")

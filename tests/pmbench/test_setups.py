@@ -109,7 +109,7 @@ def test_a_step_takes_eight_picks_at_most(live):
 
 
 def test_the_ledger_is_cleared_each_night_and_cuts_old_days_but_never_today(live, monkeypatch):
-    monkeypatch.setattr("pmsim.policies.single_chat.LEDGER_CHARACTERS", 10)
+    monkeypatch.setattr("pmsim.pmbench.single_chat.LEDGER_CHARACTERS", 10)
     seen = turns(live, setup("single-todo-ledger"))
     monday = [(turn, shown) for turn, shown, _ in seen if turn.now < 86400]
     tuesday, shown, _ = seen[len(monday)]

@@ -2,13 +2,14 @@
 
 from itertools import product
 
-from pmsim.basics.times import DAY, HOUR, NEVER
-from pmsim.basics.triggers import Trigger
-from pmsim.policies import agenda as agenda_module
-from pmsim.policies.agenda import Agenda, Watch, is_armed
-from pmsim.policies.alarms import Alarms, alarm_time
+from pmsim.clock.times import NEVER
 from pmsim.policies.notebook import Notebook, window
+from pmsim.policies.store import agenda as agenda_module
+from pmsim.policies.store.agenda import Agenda, Watch, is_armed
+from pmsim.policies.store.alarms import Alarms, alarm_time
 from pmsim.protocol import Act, Edit, Note
+from pmsim.triggers.trigger import Trigger
+from pmsim.util.durations import DAY, HOUR
 
 KINDS = [
     {"at": 30 * HOUR},

@@ -276,5 +276,5 @@ def test_a_compaction_keeps_the_latest_tenth_of_the_context(live):
 
     scenes = [{"at": f"Mon {hour}:00", "text": f"{hour}h " + "word " * 80} for hour in range(24)]
     live({"days": 1, "scenes": scenes}, "assistant:every=none,cron=true,context=2400", Summing)
-    summary, *kept = next(one for one in histories if one and "In short." in one[0])
+    _, *kept = next(one for one in histories if one and "In short." in one[0])
     assert [text.split()[3] for text in kept if "word" in text] == ["18h", "19h"]  # 110 tokens each

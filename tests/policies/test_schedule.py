@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pmsim
-from pmsim.basics.calendar import PLAIN
-from pmsim.basics.times import parse_hours
+from pmsim.clock.calendar import PLAIN
+from pmsim.clock.times import parse_hours
 from tests.support import PERFECT, pick
 
 CUE = """

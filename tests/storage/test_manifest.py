@@ -86,7 +86,7 @@ def test_a_missing_input_is_named():
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore::pmsim.basics.errors.InputWarning")
+@pytest.mark.filterwarnings("ignore::pmsim.util.errors.InputWarning")
 @settings(max_examples=500)
 @given(st.sampled_from(list(places(json.loads(TEXT)))), st.sampled_from(ODD))
 def test_no_damage_to_one_value_gives_a_traceback(path, value):

@@ -9,14 +9,14 @@ import duckdb
 import pytest
 
 import pmsim
-from pmsim.basics.errors import InputWarning
 from pmsim.storage import files
 from pmsim.study import runner
 from pmsim.study.execute import execute
+from pmsim.util.errors import InputWarning
 from tests.support import ROOT, TABLES, stored, write_policy
 
 DAY = "week:days=1"
-pytestmark = pytest.mark.filterwarnings("error::pmsim.basics.errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings("error::pmsim.util.errors.InputWarning")
 
 
 @pytest.fixture(autouse=True)

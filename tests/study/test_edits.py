@@ -10,10 +10,10 @@ import pandas
 import pytest
 
 import pmsim
-from pmsim.basics.chance import fingerprint
 from pmsim.diagnosis.recorded import Recorded
 from pmsim.policies import Heartbeat
 from pmsim.specs.names import resolve
+from pmsim.util.chance import fingerprint
 from tests.study import test_cluster
 from tests.support import SHORT_DAY, write_policy
 

@@ -11,10 +11,10 @@ import psutil
 import pytest
 
 import pmsim
-from pmsim.basics.options import options_of
 from pmsim.specs.built_in import BUILT_IN
 from pmsim.specs.names import resolve
 from pmsim.study.plan import fractional
+from pmsim.util.options import options_of
 from pmsim.workload.generator.weeks import WeekGenerator
 from tests.support import PMSIM, pick, stored, until, write_policy
 

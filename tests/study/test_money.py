@@ -14,9 +14,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pmsim
-from pmsim.basics.journal import Exchange, Slot, request_key
 from pmsim.specs.names import resolve
-from pmsim.storage.journal_format import LineWriter, RequestReader
+from pmsim.spending.journal import Exchange, Slot, request_key
+from pmsim.spending.journal_format import LineWriter, RequestReader
 from tests.support import PMSIM, ROOT, SHORT_DAY, ModelServer, completion, nothing, until
 
 PRICES = ",price_in=2,price_out=10"

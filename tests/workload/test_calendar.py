@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pmsim
-from pmsim.basics.calendar import Calendar
-from pmsim.basics.documents import load_yaml
-from pmsim.basics.times import DAY, HOUR
+from pmsim.clock.calendar import Calendar
+from pmsim.util.documents import load_yaml
+from pmsim.util.durations import DAY, HOUR
 from pmsim.workload.reader import read_workload
 from tests.conditional_days import random_days
 from tests.support import PERFECT, ROOT, completion, pick

@@ -4,16 +4,16 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pmsim.adviser.hosts import crontab, hermes, openclaw
-from pmsim.adviser.hosts.duties import Duties
+from pmsim.adviser.hosts.job_plan import JobPlan
 
 
-class SettingsFile(NamedTuple):
+class HostAdapter(NamedTuple):
     name: str  # in a folder of results
-    write: Callable[[Duties], str]
+    write: Callable[[JobPlan], str]
 
 
 FILES = {
-    "openclaw": SettingsFile("openclaw.sh", openclaw.settings),
-    "hermes": SettingsFile("hermes.sh", hermes.settings),
-    "crontab": SettingsFile("crontab.txt", crontab.settings),
+    "openclaw": HostAdapter("openclaw.sh", openclaw.settings),
+    "hermes": HostAdapter("hermes.sh", hermes.settings),
+    "crontab": HostAdapter("crontab.txt", crontab.settings),
 }

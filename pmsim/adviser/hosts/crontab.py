@@ -4,11 +4,11 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from pmsim.adviser.hosts.duties import GATE_RULE, Duties, Job
+from pmsim.adviser.hosts.job_plan import GATE_RULE, Job, JobPlan
 from pmsim.adviser.hosts.prompts import job_prompt
 from pmsim.adviser.hosts.schedules import Dated, Every
-from pmsim.basics.errors import InputError
 from pmsim.policies.assistant.options import CHEAP
+from pmsim.util.errors import InputError
 
 _SILENCE = "If nothing is due, say nothing."
 _CHECKLIST = "$HOME/pmsim-checklist.txt"
@@ -21,30 +21,30 @@ _COMMANDS = {
 }
 
 
-def settings(duties: Duties) -> str:
-    return "".join(f"{line}\n" for line in _lines(duties))
+def settings(plan: JobPlan) -> str:
+    return "".join(f"{line}\n" for line in _lines(plan))
 
 
-def _lines(duties: Duties) -> Iterator[str]:
-    options = duties.options
+def _lines(plan: JobPlan) -> Iterator[str]:
+    options = plan.options
     ask = "ASK_CHEAP" if options.beat_model == CHEAP else "ASK"
     remind = "SEND" if options.cron_command else "ASK"
     gate = ["GATE"] if options.gate == "code" else []
     yield "# Lines for crontab -e. They replace any earlier ones of pmsim. Fill in the commands."
-    if duties.timezone:
-        yield f"# The times are those of {duties.timezone}, which must be the zone of the machine."
-    yield from (f"# {remark}" for remark in duties.remarks)
-    used = [*([ask, *gate] if duties.beats else []), *([remind] if duties.reminders else [])]
+    if plan.timezone:
+        yield f"# The times are those of {plan.timezone}, which must be the zone of the machine."
+    yield from (f"# {remark}" for remark in plan.remarks)
+    used = [*([ask, *gate] if plan.beats else []), *([remind] if plan.reminders else [])]
     for name in dict.fromkeys(used):
         yield f"# This command {_COMMANDS[name]}:"
         yield f"{name}=/path/to/command"
-    if duties.beats:
+    if plan.beats:
         yield f"# A beat reads {_CHECKLIST}. Save these lines there, without their #:"
-        yield from (f"#   {line}" for line in [*duties.prompt.splitlines(), _SILENCE])
-    for job in duties.beats:
+        yield from (f"#   {line}" for line in [*plan.prompt.splitlines(), _SILENCE])
+    for job in plan.beats:
         beat = f'flock -n "$HOME/.pmsim-beat.lock" ${ask} "$(cat "{_CHECKLIST}")"'
         yield _entry(job, f"$GATE && {beat}" if gate else beat)
-    for job in duties.reminders:
+    for job in plan.reminders:
         text = f"Reminder: {job.text}" if options.cron_command else job_prompt(job.text)
         yield _entry(job, f"${remind} {_quoted(text)}")
 

@@ -4,43 +4,43 @@ import shlex
 
 from attrs import evolve
 
-from pmsim.adviser.hosts.duties import Duties, Job
+from pmsim.adviser.hosts.job_plan import Job, JobPlan
 from pmsim.adviser.hosts.prompts import job_prompt, one_line
 from pmsim.adviser.hosts.schedules import Cron, Dated, Every
 from pmsim.adviser.hosts.script import key_of, render
-from pmsim.agents.tariff import SHORT_CACHE
-from pmsim.basics.chance import fingerprint
+from pmsim.spending.tariff import SHORT_CACHE
+from pmsim.util.chance import fingerprint
 
 _OF_A_BEAT = "Your prompt lacks the time, so look that up. If nothing is due, reply [SILENT]."
 
 
-def settings(duties: Duties) -> str:
-    options, jobs, scripts = duties.options, [], {}
+def settings(plan: JobPlan) -> str:
+    options, jobs, scripts = plan.options, [], {}
     gate = ' --script "$gate"' if options.gate == "code" else ""
-    for job in duties.beats:
+    for job in plan.beats:
         jobs.append(_job(job, shlex.quote(one_line(f"{job.text} {_OF_A_BEAT}")) + gate))
-    for job in duties.reminders:
+    for job in plan.reminders:
         if options.cron_command:  # a job with no model sends what its script prints
             file = f"pmsim-{fingerprint(job.text)[:10]}.sh"
             scripts[file] = shlex.join(["printf", "%s", job.text])
             jobs.append(_job(job, f"--script {file} --no-agent"))
         else:
             jobs.append(_job(job, shlex.quote(job_prompt(job.text))))
-    if duties.timezone:
-        zone = f"The times are those of {duties.timezone}, which must be the timezone of Hermes."
-        duties = evolve(duties, remarks=[*duties.remarks, zone])
+    if plan.timezone:
+        zone = f"The times are those of {plan.timezone}, which must be the timezone of Hermes."
+        plan = evolve(plan, remarks=[*plan.remarks, zone])
     return render(
-        "hermes", duties, title="Hermes Agent", config=_config(duties), scripts=scripts, jobs=jobs
+        "hermes", plan, title="Hermes Agent", config=_config(plan), scripts=scripts, jobs=jobs
     )
 
 
-def _config(duties: Duties) -> dict[str, object]:
+def _config(plan: JobPlan) -> dict[str, object]:
     config: dict[str, object] = {}
-    if duties.cache_ttl:
-        config["prompt_caching.cache_ttl"] = "1h" if duties.cache_ttl > SHORT_CACHE else "5m"
-    if duties.options.reset_hour is not None:
+    if plan.cache_ttl:
+        config["prompt_caching.cache_ttl"] = "1h" if plan.cache_ttl > SHORT_CACHE else "5m"
+    if plan.options.reset_hour is not None:
         config["session_reset.mode"] = "daily"
-        config["session_reset.at_hour"] = duties.options.reset_hour
+        config["session_reset.at_hour"] = plan.options.reset_hour
     return config
 
 

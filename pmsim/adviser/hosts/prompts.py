@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from pmsim.basics.files import printable
+from pmsim.util.files import printable
 from pmsim.workload.model import Intention, Workload
 
 RECORD = "pmsim-told.txt"

@@ -7,11 +7,12 @@ from datetime import date, datetime
 
 from attrs import frozen
 
-from pmsim.basics.calendar import Calendar
-from pmsim.basics.series import cron_times, rrule_parts
-from pmsim.basics.times import DAY, EVERY_DAY, HOUR, MINUTE, NEVER, WEEKDAYS
-from pmsim.basics.triggers import Trigger, firings
+from pmsim.clock.calendar import Calendar
+from pmsim.clock.series import cron_times, rrule_parts
+from pmsim.clock.times import EVERY_DAY, NEVER, WEEKDAYS
 from pmsim.policies.assistant.options import HostOptions
+from pmsim.triggers.trigger import Trigger, firings
+from pmsim.util.durations import DAY, HOUR, MINUTE
 
 _WEEK = 7 * DAY
 _CODES = ("SU", "MO", "TU", "WE", "TH", "FR", "SA")  # as cron numbers them

@@ -4,10 +4,10 @@ import re
 import shlex
 from importlib.resources import files
 
-from pmsim.adviser.hosts.duties import GATE_RULE, Duties, Job
-from pmsim.basics.chance import fingerprint
-from pmsim.basics.errors import InputError
+from pmsim.adviser.hosts.job_plan import GATE_RULE, Job, JobPlan
 from pmsim.policies.assistant.options import CHEAP
+from pmsim.util.chance import fingerprint
+from pmsim.util.errors import InputError
 
 _RECIPIENT = re.compile(r"[a-z][a-z0-9-]*:[A-Za-z0-9:@+._#/=!-]{1,100}")
 
@@ -25,7 +25,7 @@ def key_of(job: Job, words: str) -> str:
     return f"{name}:{fingerprint(job.name, words)[:10]}"
 
 
-def render(template: str, duties: Duties, **values: object) -> str:
+def render(template: str, plan: JobPlan, **values: object) -> str:
     from jinja2 import Environment, FunctionLoader, StrictUndefined
 
     folder = files("pmsim.adviser.hosts") / "scripts"
@@ -36,9 +36,9 @@ def render(template: str, duties: Duties, **values: object) -> str:
         keep_trailing_newline=True,
     )
     environment.filters["quote"] = shlex.quote
-    options = duties.options
+    options = plan.options
     return environment.get_template(template).render(
-        duties=duties,
+        plan=plan,
         gate_rule=GATE_RULE if options.every and options.gate == "code" else None,
         needs_cheap=options.every and options.beat_model == CHEAP,
         **values,

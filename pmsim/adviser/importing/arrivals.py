@@ -14,10 +14,11 @@ from attrs import frozen
 from pmsim.adviser.importing.dates import Dates, is_a_time
 from pmsim.adviser.importing.draft import Draft, one_line
 from pmsim.adviser.importing.senders import Senders
-from pmsim.basics.documents import parse_name
-from pmsim.basics.errors import InputError, place
-from pmsim.basics.times import DAY, HOUR, format_hours, format_weekdays
+from pmsim.clock.times import format_hours, format_weekdays
 from pmsim.protocol import CLOCK
+from pmsim.util.documents import parse_name
+from pmsim.util.durations import DAY, HOUR
+from pmsim.util.errors import InputError, place
 
 _MOST_KEPT, _MOST_KINDS = 50, 50
 _SHORTEST_HOLE, _HOLE = 7, 10  # in days, and in usual gaps

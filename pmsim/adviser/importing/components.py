@@ -12,7 +12,7 @@ from typing import NamedTuple
 from attrs import define, field
 from icalendar.parser import Contentline
 
-from pmsim.basics.errors import InputError
+from pmsim.util.errors import InputError
 
 _NEEDED = re.compile(
     r"^(?:BEGIN|END|UID|SUMMARY|DTSTART|DTEND|DUE|DURATION|RRULE|RDATE|EXRULE|EXDATE|RECURRENCE-ID"

@@ -3,10 +3,10 @@
 import re
 
 from pmsim.adviser.importing.draft import Draft
-from pmsim.basics.calendar import Calendar, parse_zone
-from pmsim.basics.errors import InputError, place
-from pmsim.basics.series import parse_cron
-from pmsim.basics.triggers import Trigger
+from pmsim.clock.calendar import Calendar, parse_zone
+from pmsim.clock.series import parse_cron
+from pmsim.triggers.trigger import Trigger
+from pmsim.util.errors import InputError, place
 
 _VARIABLE = re.compile(r"""(\w+)\s*=\s*["']?(.*?)["']?""")
 _JOB = re.compile(r"(@\w+|[\d*]\S*(?:\s+\S+){4})\s+(\S.*)")

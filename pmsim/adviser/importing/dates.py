@@ -7,9 +7,10 @@ from datetime import datetime, timedelta
 
 from dateutil import parser
 
-from pmsim.basics.calendar import YEARS
-from pmsim.basics.errors import InputError
-from pmsim.basics.times import HOUR, parse_clock
+from pmsim.clock.calendar import YEARS
+from pmsim.clock.times import parse_clock
+from pmsim.util.durations import HOUR
+from pmsim.util.errors import InputError
 
 _LOCAL = re.compile(r"(?:[A-Za-z]+,? )?(\d\d?|\d{4})([./-])(\d\d?)\2(\d{4}|\d\d?),? +(\d.*)")
 _WITH_A_MONTH = re.compile(

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from pmsim.adviser.importing.draft import Timed
-from pmsim.agents.mock.glance import stems
-from pmsim.basics.times import HOUR
-from pmsim.basics.triggers import firings
+from pmsim.agents.mock.wake_summary import stems
+from pmsim.triggers.trigger import firings
+from pmsim.util.durations import HOUR
 
 _NEAR = HOUR
 _TIMES_COMPARED = 10  # of each job

@@ -6,11 +6,11 @@ from typing import Any
 
 from attrs import frozen
 
-from pmsim.basics.calendar import Calendar
-from pmsim.basics.files import printable
-from pmsim.basics.secrets import hide
-from pmsim.basics.times import format_weekdays
-from pmsim.basics.triggers import Trigger, firings
+from pmsim.clock.calendar import Calendar
+from pmsim.clock.times import format_weekdays
+from pmsim.triggers.trigger import Trigger, firings
+from pmsim.util.files import printable
+from pmsim.util.secrets import hide
 from pmsim.workload.model import MAX_EVENTS
 from pmsim.workload.reader import FORMAT
 from pmsim.workload.writer import flow, format_at, recurrence_keys

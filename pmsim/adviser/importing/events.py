@@ -11,9 +11,9 @@ from icalendar import vDDDTypes
 
 from pmsim.adviser.importing.components import Component, Line
 from pmsim.adviser.importing.zones import Zones
-from pmsim.basics.calendar import Calendar
-from pmsim.basics.errors import InputError
-from pmsim.basics.series import last_moment, parse_rrule, rrule_parts, rrule_text
+from pmsim.clock.calendar import Calendar
+from pmsim.clock.series import last_moment, parse_rrule, rrule_parts, rrule_text
+from pmsim.util.errors import InputError
 
 _CALLED_OFF = re.compile(
     r"(cancell?ed|declined|abgesagt|annul[ée]+|cancelad[oa]|annullato|geannuleerd)\s?:\s*", re.I

@@ -14,12 +14,13 @@ from pmsim.adviser.importing.events import Preferences
 from pmsim.adviser.importing.ics import Calendars
 from pmsim.adviser.importing.jobs import read_jobs
 from pmsim.adviser.importing.senders import Senders
-from pmsim.basics.calendar import Calendar, parse_date, parse_zone
-from pmsim.basics.errors import InputError, place, warn
-from pmsim.basics.files import MAX_BYTES, Location, read_bytes, text_of, write_output
-from pmsim.basics.garbage import collecting_seldom
-from pmsim.basics.times import MAX_DAYS, parse_clock, parse_duration
+from pmsim.clock.calendar import Calendar, parse_date, parse_zone
+from pmsim.clock.times import MAX_DAYS, parse_clock
 from pmsim.results.table import Table
+from pmsim.util.durations import parse_duration
+from pmsim.util.errors import InputError, place, warn
+from pmsim.util.files import MAX_BYTES, Location, read_bytes, text_of, write_output
+from pmsim.util.garbage import collecting_seldom
 
 MAX_IMPORT_BYTES = 32 * 1024 * 1024
 MAX_REMINDERS = 30_000  # more would be over the limit of values in a workload file

@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo, available_timezones
 from attrs import frozen
 from cronsim import CronSim
 
-from pmsim.basics.calendar import Calendar
-from pmsim.basics.documents import Section, parse_count
-from pmsim.basics.series import parse_cron
+from pmsim.clock.calendar import Calendar
+from pmsim.clock.series import parse_cron
+from pmsim.util.documents import Section, parse_count
 
 _STAGGER = timedelta(minutes=5, seconds=1)  # by which OpenClaw may put off a job on the hour
 

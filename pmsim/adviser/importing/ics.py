@@ -10,8 +10,8 @@ from pmsim.adviser.importing.instances import instances
 from pmsim.adviser.importing.rules import Due, as_rule
 from pmsim.adviser.importing.versions import latest
 from pmsim.adviser.importing.zones import Zones
-from pmsim.basics.errors import InputError
-from pmsim.basics.triggers import Trigger
+from pmsim.triggers.trigger import Trigger
+from pmsim.util.errors import InputError
 
 _MOST_NAMED = 20  # of the events that are not due
 _ANSWERS = ("REPLY", "COUNTER", "DECLINECOUNTER", "REFRESH")

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 
 from pmsim.adviser.importing.events import Event
-from pmsim.basics.calendar import Calendar
-from pmsim.basics.series import last_moment, rrule_moments
+from pmsim.clock.calendar import Calendar
+from pmsim.clock.series import last_moment, rrule_moments
 
 _FURTHEST_ALARM = timedelta(days=400)
 

@@ -7,11 +7,12 @@ from attrs import evolve
 from pmsim.adviser.importing.crontab import cron_trigger
 from pmsim.adviser.importing.draft import Draft
 from pmsim.adviser.importing.host_zone import host_zone
-from pmsim.basics.calendar import Calendar, parse_zone
-from pmsim.basics.documents import Section, load_json, parse_count, parse_flag, parse_number
-from pmsim.basics.errors import InputError
-from pmsim.basics.times import MAX_DAYS, MINUTE
-from pmsim.basics.triggers import Trigger, firings
+from pmsim.clock.calendar import Calendar, parse_zone
+from pmsim.clock.times import MAX_DAYS
+from pmsim.triggers.trigger import Trigger, firings
+from pmsim.util.documents import Section, load_json, parse_count, parse_flag, parse_number
+from pmsim.util.durations import MINUTE
+from pmsim.util.errors import InputError
 from pmsim.workload.model import MAX_EVENTS
 
 _NAME_FROM_A_PROMPT = 50  # characters

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from attrs import evolve
 
 from pmsim.adviser.importing.events import Event, Ring
-from pmsim.basics.calendar import YEARS, Calendar
-from pmsim.basics.series import rrule_parts, rrule_text
-from pmsim.basics.times import EVERY_DAY
-from pmsim.basics.triggers import Trigger, firings
+from pmsim.clock.calendar import YEARS, Calendar
+from pmsim.clock.series import rrule_parts, rrule_text
+from pmsim.clock.times import EVERY_DAY
+from pmsim.triggers.trigger import Trigger, firings
 
 _CODES = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
 _IN_EVERY_MONTH = 28  # days

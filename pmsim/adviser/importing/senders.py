@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from pmsim.adviser.importing.draft import one_line
-from pmsim.basics.errors import InputError
+from pmsim.util.errors import InputError
 
 _MOST_NAMED = 5
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from pmsim.adviser.importing.events import Entry
-from pmsim.basics.errors import InputError
+from pmsim.util.errors import InputError
 
 _SURELY_UNIQUE = 20  # characters in a UID. Simple programs number their events, or repeat one.
 

@@ -11,8 +11,8 @@ from dateutil.tz import tzical
 from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
 from pmsim.adviser.importing.components import Component
-from pmsim.basics.calendar import Calendar, parse_zone
-from pmsim.basics.errors import InputError
+from pmsim.clock.calendar import Calendar, parse_zone
+from pmsim.util.errors import InputError
 
 _AS_WINDOWS_SHOWS_IT = re.compile(r"\((?:UTC|GMT)(?:([+-]\d\d)[:.](\d\d))?\) *(.*)")
 _OF_A_RULE = ("DTSTART", "TZOFFSETFROM", "TZOFFSETTO", "RRULE", "RDATE")

@@ -9,10 +9,10 @@ from pmsim.adviser.rehearsal.host import Host
 from pmsim.adviser.rehearsal.models import Model
 from pmsim.adviser.rehearsal.requests import HostRequest, Kind, paths_read
 from pmsim.adviser.rehearsal.stand_in import Json, Telegram
-from pmsim.basics.errors import RunError
 from pmsim.protocol import MAIN, Decision, Reading, Role
 from pmsim.scoring.judge import Judge
 from pmsim.scoring.trace import Status, Trace
+from pmsim.util.errors import RunError
 from pmsim.workload.mailbox import Mailbox
 from pmsim.workload.timetable import Timetable, normalise
 

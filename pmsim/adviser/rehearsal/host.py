@@ -17,8 +17,8 @@ from typing import Any
 from urllib.request import ProxyHandler, Request, build_opener
 
 from pmsim.adviser.rehearsal.install import Installation
-from pmsim.basics.errors import RunError
-from pmsim.basics.files import write_whole
+from pmsim.util.errors import RunError
+from pmsim.util.files import write_whole
 
 MODEL = "pmsim/main"
 CHEAP_MODEL = "pmsim/cheap"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from pmsim.basics.errors import InputError
+from pmsim.util.errors import InputError
 
 RELEASE = "2026.9.6"
 _VARIABLE = "PMSIM_OPENCLAW"

@@ -8,8 +8,8 @@ from pmsim.adviser.rehearsal.requests import HostRequest, Kind
 from pmsim.adviser.rehearsal.scripted import ScriptedModel
 from pmsim.adviser.rehearsal.stand_in import Json
 from pmsim.agents.llm.model import ModelAgent
-from pmsim.agents.tariff import BillOptions
 from pmsim.protocol import Fault, Usage
+from pmsim.spending.tariff import BillOptions
 
 CHARACTERS_A_TOKEN = 4.35
 """Of OpenClaw's requests, as the tokenizer o200k counts them."""

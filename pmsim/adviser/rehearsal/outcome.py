@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from attrs import frozen
 
 from pmsim.adviser.rehearsal.requests import Kind
-from pmsim.basics.errors import listing
 from pmsim.results.table import Row, Table
 from pmsim.scoring.judge import Outcome
 from pmsim.scoring.trace import Trace
+from pmsim.util.errors import listing
 
 _FIGURES = {
     "on time": "hit",

@@ -24,10 +24,6 @@ from pmsim.adviser.rehearsal.stand_in import serving
 from pmsim.adviser.tuning.question import with_cache
 from pmsim.agents.accounts import Accounts, charging
 from pmsim.agents.llm.model import ModelAgent
-from pmsim.basics.budget import Share, Spending
-from pmsim.basics.errors import InputError
-from pmsim.basics.files import Location
-from pmsim.basics.times import HOUR, MINUTE
 from pmsim.kernel.simulation import simulate
 from pmsim.policies.assistant.options import CHEAP
 from pmsim.policies.assistant.policy import SETUP
@@ -36,6 +32,7 @@ from pmsim.scoring.trace import Trace
 from pmsim.specs.names import Name, resolve, with_options
 from pmsim.specs.spec import Spec, outsider
 from pmsim.specs.timetables import timetable_of
+from pmsim.spending.budget import Share, Spending
 from pmsim.storage.files import Files
 from pmsim.storage.storage import Storage
 from pmsim.study.accounts import caps_of, open_accounts, with_folder
@@ -45,6 +42,9 @@ from pmsim.study.options import RunOptions
 from pmsim.study.plan import Arm, Cell, Study, checked_seed
 from pmsim.study.progress import progress as progress_bar
 from pmsim.study.stored import registration
+from pmsim.util.durations import HOUR, MINUTE
+from pmsim.util.errors import InputError
+from pmsim.util.files import Location
 from pmsim.workload.timetable import Timetable
 
 _SECONDS_A_JOB = 10  # the most that adding one may take, for which the clock starts early

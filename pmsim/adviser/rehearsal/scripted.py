@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from attrs import evolve
 
 from pmsim.adviser.hosts import prompts
-from pmsim.adviser.hosts.duties import job_name
+from pmsim.adviser.hosts.job_plan import job_name
 from pmsim.adviser.hosts.openclaw import SILENT
 from pmsim.adviser.hosts.schedules import by_date
 from pmsim.adviser.rehearsal.jobs import job_of

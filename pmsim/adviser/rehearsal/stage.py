@@ -9,15 +9,15 @@ from pmsim.adviser.hosts import FILES
 from pmsim.adviser.rehearsal.host import TOKENS_OF_OTHER_TOOLS
 from pmsim.adviser.tuning.question import dated
 from pmsim.adviser.tuning.saving import load_pick
-from pmsim.agents.tariff import BillOptions
-from pmsim.basics.errors import InputError
-from pmsim.basics.files import read_text
-from pmsim.basics.options import options_of
 from pmsim.policies.assistant.options import CHEAP
 from pmsim.specs.names import Name, resolve, with_options
 from pmsim.specs.spec import Spec
 from pmsim.specs.timetables import timetable_of
 from pmsim.specs.workloads import WorkloadFile
+from pmsim.spending.tariff import BillOptions
+from pmsim.util.errors import InputError
+from pmsim.util.files import read_text
+from pmsim.util.options import options_of
 from pmsim.workload.model import Host
 from pmsim.workload.writer import write_workload
 

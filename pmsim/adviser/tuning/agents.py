@@ -5,11 +5,11 @@ from attrs import evolve
 from pmsim.adviser.tuning.rounds import Rounds, Trial
 from pmsim.agents.mock.faults import PROFILES
 from pmsim.agents.mock.options import FaultOptions
-from pmsim.basics.options import options_of
 from pmsim.results.table import NO_TABLE, Table
 from pmsim.specs.names import with_options
 from pmsim.specs.spec import Spec
 from pmsim.study.plan import Cell
+from pmsim.util.options import options_of
 
 
 def _has_profiles(agent: Spec) -> bool:

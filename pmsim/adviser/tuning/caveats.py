@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from pmsim.adviser.tuning.rounds import Trial
-from pmsim.basics.errors import listing
-from pmsim.basics.times import DAY, NEVER, format_clock
+from pmsim.clock.times import NEVER, format_clock
 from pmsim.specs.spec import Spec
 from pmsim.specs.timetables import timetable_of
 from pmsim.specs.workloads import WorkloadFile
+from pmsim.util.durations import DAY
+from pmsim.util.errors import listing
 from pmsim.workload.timetable import Timetable
 
 

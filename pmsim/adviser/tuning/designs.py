@@ -10,16 +10,17 @@ from pmsim.adviser.tuning.question import Owner, has_two_caches
 from pmsim.adviser.tuning.requirements import Requirement
 from pmsim.adviser.tuning.rounds import Setting
 from pmsim.agents.mock.options import FaultOptions
-from pmsim.agents.tariff import LONG_CACHE
-from pmsim.basics.errors import InputError
-from pmsim.basics.options import options_of
-from pmsim.basics.times import DAY, MINUTE, NEVER, format_duration, parse_duration
+from pmsim.clock.times import NEVER
 from pmsim.kernel.world import MAX_WAKES
 from pmsim.policies.assistant.hosts import HOSTS
 from pmsim.policies.assistant.options import CHEAP, HostOptions
 from pmsim.specs.names import with_options
 from pmsim.specs.timetables import timetable_of
+from pmsim.spending.tariff import LONG_CACHE
 from pmsim.study.plan import Study
+from pmsim.util.durations import DAY, MINUTE, format_duration, parse_duration
+from pmsim.util.errors import InputError
+from pmsim.util.options import options_of
 from pmsim.workload.occurrences import Occurrence
 
 Options = Mapping[str, str]

@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from pmsim.adviser.tuning.remedies import remedy
 from pmsim.adviser.tuning.rounds import Trial
-from pmsim.basics.errors import InputError
 from pmsim.diagnosis.causes import Cause
 from pmsim.diagnosis.probing import examine, trace_of
 from pmsim.diagnosis.recorded import Recorded, Run
@@ -18,6 +17,7 @@ from pmsim.results.table import Row, Table
 from pmsim.scoring.judge import Outcome
 from pmsim.scoring.trace import Trace
 from pmsim.specs.timetables import timetable_of
+from pmsim.util.errors import InputError
 
 _MOST_REMINDERS = 5
 _RUNS_EXAMINED = 3  # for each reminder, and for the dollars

@@ -6,22 +6,22 @@ from attrs import evolve, frozen
 
 from pmsim.adviser.current import CurrentConfig, read_config
 from pmsim.adviser.hosts import FILES
-from pmsim.adviser.hosts.duties import duties_of
+from pmsim.adviser.hosts.job_plan import job_plan
 from pmsim.adviser.hosts.script import parse_recipient
 from pmsim.adviser.tuning.rounds import Setting
-from pmsim.agents.price_table import list_prices
-from pmsim.agents.tariff import SHORT_CACHE, BillOptions
-from pmsim.basics.documents import one_of
-from pmsim.basics.errors import InputError, place, warn
-from pmsim.basics.files import Location
-from pmsim.basics.options import Blank
-from pmsim.basics.times import format_duration
 from pmsim.policies import Assistant
 from pmsim.specs.names import resolve, with_options
 from pmsim.specs.spec import Spec
 from pmsim.specs.timetables import timetable_of
 from pmsim.specs.workloads import WorkloadFile
+from pmsim.spending.price_table import list_prices
+from pmsim.spending.tariff import SHORT_CACHE, BillOptions
 from pmsim.study.plan import Cell
+from pmsim.util.documents import one_of
+from pmsim.util.durations import format_duration
+from pmsim.util.errors import InputError, place, warn
+from pmsim.util.files import Location
+from pmsim.util.options import Blank
 
 _CACHE_WRITES = {False: "1.25", True: "2"}  # Anthropic's, by whether the cache's life is long
 
@@ -108,7 +108,7 @@ class Owner:
         is_own = cell.workload.cls is WorkloadFile
         workload = timetable_of(cell.workload, 0).workload if is_own else None
         cache_ttl = cell.arm.agent.settings.get("cache_ttl") or 0
-        duties = duties_of(cell.arm.policy.build(), workload, cache_ttl, self.to)
+        duties = job_plan(cell.arm.policy.build(), workload, cache_ttl, self.to)
         return FILES[self.host].write(duties)
 
 

@@ -6,7 +6,7 @@ from math import inf
 from pmsim.adviser.tuning.designs import Designs, Options, family_of
 from pmsim.adviser.tuning.rounds import Rounds, Setting, Trial
 
-_DOSES = (1, 3)  # the numbers of seeds after which a design may be dropped
+_SEED_CHECKPOINTS = (1, 3)  # the numbers of seeds after which a design may be dropped
 _RISE_WITH_BEATS = ("dollars", "calls", "tokens_in", "tokens_out", "queries", "query_cost", "wakes")
 
 
@@ -35,8 +35,8 @@ class Race:
                     yield nearest
                 return
             elif len(leader.seeds) < everything:
-                doses = (dose for dose in _DOSES if dose > len(leader.seeds))
-                self._run([leader.setting], next(doses, everything))
+                checkpoints = (count for count in _SEED_CHECKPOINTS if count > len(leader.seeds))
+                self._run([leader.setting], next(checkpoints, everything))
             else:
                 self._rounds.check_answerable([leader])
                 self._settled.add(leader.setting.name)

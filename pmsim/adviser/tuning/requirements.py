@@ -6,13 +6,13 @@ from math import inf
 from attrs import frozen
 
 from pmsim.adviser.tuning.figures import LATENCY, LATENCY_SHARE, ONE_SIDED, Figures
-from pmsim.basics.documents import parse_number
-from pmsim.basics.errors import InputError, place
-from pmsim.basics.times import parse_duration
 from pmsim.results import statistics
 from pmsim.results.frame import CellRuns
 from pmsim.results.table import Row
 from pmsim.storage.runs import SHARES, known_metric
+from pmsim.util.documents import parse_number
+from pmsim.util.durations import parse_duration
+from pmsim.util.errors import InputError, place
 
 _REQUIREMENT = re.compile(r"\s*(\w+(?:\.[^<>]*[^<>\s])?)\s*([<>])=?\s*(\S.*)")
 _FAR_OFF = 3  # times the loss that is allowed

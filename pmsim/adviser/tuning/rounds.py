@@ -9,7 +9,6 @@ from attrs import evolve, frozen
 from pmsim.adviser.tuning.figures import LATENCY, RECALLS, Figures
 from pmsim.adviser.tuning.requirements import Requirement
 from pmsim.api.studies import results_of
-from pmsim.basics.errors import InputError
 from pmsim.results.frame import CellRuns
 from pmsim.results.results import Results, frame_of
 from pmsim.results.sources import sources
@@ -18,6 +17,7 @@ from pmsim.storage.folder import Folder
 from pmsim.storage.storage import Memory
 from pmsim.study.options import RunOptions
 from pmsim.study.plan import Cell, Study
+from pmsim.util.errors import InputError
 
 _JOINED: dict[str, Callable[[list[float]], float]] = {"": fmean, "_at_least": min, "_at_most": max}
 

@@ -10,13 +10,13 @@ from pmsim.adviser.tuning.outcome import Tuning, tables_of
 from pmsim.adviser.tuning.question import Owner
 from pmsim.adviser.tuning.rounds import Rounds, Trial
 from pmsim.api.drawing import draw
-from pmsim.basics.errors import InputError
-from pmsim.basics.outputs import is_replaceable, write_beside_results, write_over_own
 from pmsim.results.answer import Answer, Pick, load_answer, save_answer
 from pmsim.results.table import Table
 from pmsim.storage.folder import Folder
 from pmsim.study.plan import Cell
 from pmsim.study.stored import restored_cell
+from pmsim.util.errors import InputError
+from pmsim.util.outputs import is_replaceable, write_beside_results, write_over_own
 
 
 def check_script(owner: Owner, folder: Path) -> None:

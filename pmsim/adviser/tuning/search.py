@@ -11,9 +11,9 @@ from pmsim.adviser.tuning.designs import Designs
 from pmsim.adviser.tuning.question import Owner
 from pmsim.adviser.tuning.race import Race
 from pmsim.adviser.tuning.rounds import Rounds, Setting, Trial
-from pmsim.basics.errors import InputError
 from pmsim.study.options import RunOptions
 from pmsim.study.progress import progress
+from pmsim.util.errors import InputError
 
 TRIES = 3
 

@@ -9,14 +9,15 @@ from pmsim.adviser.hosts import FILES
 from pmsim.adviser.tuning.figures import RECALLS
 from pmsim.adviser.tuning.question import Owner
 from pmsim.adviser.tuning.rounds import Rounds, Setting, Trial
-from pmsim.basics.files import Location
-from pmsim.basics.times import format_duration, format_hours
+from pmsim.clock.times import format_hours
 from pmsim.policies import Assistant
 from pmsim.policies.assistant.options import CHEAP
 from pmsim.results.table import Row, Table, show
 from pmsim.specs.timetables import timetable_of
 from pmsim.specs.workloads import WorkloadFile
 from pmsim.study.plan import Cell
+from pmsim.util.durations import format_duration
+from pmsim.util.files import Location
 
 _WORTH_SAYING = 0.9  # the verdict names a reminder whose recall is lower, if lost twice
 _A_MONTH = 28  # days

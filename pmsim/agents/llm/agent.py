@@ -8,10 +8,10 @@ from attrs import evolve
 
 from pmsim.agents.llm.model import ModelAgent
 from pmsim.agents.llm.replies import read_reply, schema
-from pmsim.basics.errors import InputError, unknown
-from pmsim.basics.options import FileText
-from pmsim.basics.triggers import format_number
 from pmsim.protocol import Decision, Role, Turn
+from pmsim.triggers.trigger import format_number
+from pmsim.util.errors import InputError, unknown
+from pmsim.util.options import FileText
 
 if TYPE_CHECKING:
     from jinja2 import Template

@@ -4,9 +4,9 @@ from attrs import evolve
 
 from pmsim.agents.llm.agent import LLM, prompt
 from pmsim.agents.llm.replies import strict_object
-from pmsim.basics.documents import Section, parse_text
-from pmsim.basics.triggers import Trigger
 from pmsim.protocol import Note, Role, Turn
+from pmsim.triggers.trigger import Trigger
+from pmsim.util.documents import Section, parse_text
 
 REQUEST = (
     'List each task that you still have to do, as JSON: {"pending": [{"action": …, "ref": …}]}. '

@@ -17,11 +17,11 @@ from urllib.parse import parse_qsl, urlsplit
 from attrs import evolve, field, frozen
 
 from pmsim.agents.llm.responses import NOTHING_USED, Response, passing, read_completion, read_error
-from pmsim.basics.chance import fingerprint
-from pmsim.basics.errors import require_extra
-from pmsim.basics.journal import Request
-from pmsim.basics.secrets import hide_in_url, hide_pieces, keys_in_url, looks_like_key, mask
 from pmsim.protocol import Fault
+from pmsim.spending.journal import Request
+from pmsim.util.chance import fingerprint
+from pmsim.util.errors import require_extra
+from pmsim.util.secrets import hide_in_url, hide_pieces, keys_in_url, looks_like_key, mask
 
 _SECRET_HEADER = re.compile("auth|key|token|secret|cookie", re.I)
 _PATH = "/chat/completions"

@@ -23,14 +23,14 @@ from pmsim.agents.llm.endpoint import Endpoint, endpoint_id, is_on_this_machine,
 from pmsim.agents.llm.refusals import JSON_MODE, SCHEMA
 from pmsim.agents.llm.responses import Used
 from pmsim.agents.llm.sending import Prices, Sender
-from pmsim.agents.price_table import Tier, prices_at
-from pmsim.basics.budget import UNLIMITED, unwritable
-from pmsim.basics.errors import InputError
-from pmsim.basics.journal import Exchange, Request, Slot
-from pmsim.basics.options import JSON, Amount, Between, Codec, Interval, Negotiable, RunTime, Share
-from pmsim.basics.secrets import MASK_START, hide, hide_in_url, looks_like_key, mask
-from pmsim.basics.times import format_duration, parse_duration
 from pmsim.protocol import Agent, Decision, Fault, Turn, Usage
+from pmsim.spending.budget import UNLIMITED, unwritable
+from pmsim.spending.journal import Exchange, Request, Slot
+from pmsim.spending.price_table import Tier, prices_at
+from pmsim.util.durations import format_duration, parse_duration
+from pmsim.util.errors import InputError
+from pmsim.util.options import JSON, Amount, Between, Codec, Interval, Negotiable, RunTime, Share
+from pmsim.util.secrets import MASK_START, hide, hide_in_url, looks_like_key, mask
 
 T = TypeVar("T")
 OPENAI = "https://api.openai.com/v1"

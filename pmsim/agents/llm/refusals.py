@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container
 
-from pmsim.basics.journal import Request
+from pmsim.spending.journal import Request
 
 SCHEMA, JSON_MODE = "the JSON schema", "JSON mode"
 _TOO_COMPLEX = re.compile(r"union types|nullable|schema is too complex|too many optional", re.I)

@@ -6,13 +6,15 @@ from typing import Any
 
 from attrs import evolve
 
-from pmsim.basics import standing, times
-from pmsim.basics.calendar import Calendar, parse_zone
-from pmsim.basics.documents import Section, one_of, parse_count, parse_flag, parse_text, parse_value
-from pmsim.basics.errors import InputError
-from pmsim.basics.series import parse_cron, parse_rrule
-from pmsim.basics.triggers import Trigger, Unless, series_of
+from pmsim.clock import times
+from pmsim.clock.calendar import Calendar, parse_zone
+from pmsim.clock.series import parse_cron, parse_rrule
 from pmsim.protocol import CLOCK, Act, Decision, Edit, Needs, Note, Turn
+from pmsim.triggers import standing
+from pmsim.triggers.trigger import Trigger, Unless, series_of
+from pmsim.util.documents import Section, one_of, parse_count, parse_flag, parse_text, parse_value
+from pmsim.util.durations import parse_duration
+from pmsim.util.errors import InputError
 
 _TEXT, _NUMBER = {"type": ["string", "null"]}, {"type": ["integer", "null"]}
 _EDIT_TEXTS = ("action", "ref", "at", "cue", "channel", "repeat", "from", "until", "on_time")
@@ -123,7 +125,7 @@ def _edit(entry: Section, turn: Turn) -> Edit:
     if old and operation == "skip":
         return Edit(old.id, skip=True)
     base = old or Note(action=entry.get("action", parse_text), trigger=Trigger())
-    on_time = _given(entry, "on_time", times.parse_duration)
+    on_time = _given(entry, "on_time", parse_duration)
     note = Note(
         action=_given(entry, "action") or base.action,
         trigger=_trigger(entry, base.trigger, turn),
@@ -139,7 +141,7 @@ def _edit(entry: Section, turn: Turn) -> Edit:
 
 
 def _snooze(entry: Section, old: Note | None) -> Edit:
-    if not (length := _given(entry, "delay", times.parse_duration)):
+    if not (length := _given(entry, "delay", parse_duration)):
         raise entry.error('snooze needs its length in "delay", like "30m".')
     if old:
         return Edit(old.id, snooze=length)
@@ -155,7 +157,7 @@ def _with_conditions(entry: Section, note: Note, old: Trigger, turn: Turn) -> No
     trigger, needs = note.trigger, note.needs
     if trigger.counted_from:  # a running delay, which the patch has given no new time or cue
         trigger = standing.with_cue(trigger, trigger.counted_from, None)
-    if trigger.at is None and (delay := _given(entry, "delay", times.parse_duration)) is not None:
+    if trigger.at is None and (delay := _given(entry, "delay", parse_duration)) is not None:
         trigger = evolve(trigger, delay=delay)
     if cue := _given(entry, "unless"):
         trigger = evolve(trigger, unless=Unless(cue, _channel(entry, "unless_channel", turn)))
@@ -201,7 +203,7 @@ def _recurrence(word: str) -> Trigger:
         return Trigger(rearm=True)
     interval = word.removeprefix("every ")
     if interval[:1].isdigit():
-        return Trigger(every=times.parse_duration(interval) or None)
+        return Trigger(every=parse_duration(interval) or None)
     return Trigger(weekdays=tuple(sorted(map(times.parse_weekday, word.split(",")))))
 
 

@@ -13,8 +13,8 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from pmsim.basics.journal import Exchange, Request
 from pmsim.protocol import Fault
+from pmsim.spending.journal import Exchange, Request
 
 _OVERFLOW = re.compile(
     r"context[ _](length|size|window)|maximum context|too many tokens|(prompt|input) is too long"

@@ -10,12 +10,12 @@ from pmsim.agents.accounts import total
 from pmsim.agents.llm.endpoint import Endpoint
 from pmsim.agents.llm.refusals import is_too_complex, refused_in, without
 from pmsim.agents.llm.responses import Response, Used, heeding_length
-from pmsim.agents.price_table import Tier
-from pmsim.agents.tariff import TOKENS_A_PRICE
-from pmsim.basics.budget import Budget, Spending
-from pmsim.basics.chance import fingerprint
-from pmsim.basics.journal import Exchange, Request, Slot
 from pmsim.protocol import Fault
+from pmsim.spending.budget import Budget, Spending
+from pmsim.spending.journal import Exchange, Request, Slot
+from pmsim.spending.price_table import Tier
+from pmsim.spending.tariff import TOKENS_A_PRICE
+from pmsim.util.chance import fingerprint
 
 FIRST_PAUSE = 0.5
 """Seconds before the first retry. Each later pause is three times as long, up to a minute."""

@@ -8,9 +8,9 @@ from pmsim.agents.bill import BILL_FILE, Billed
 from pmsim.agents.mock.mechanism import Mechanism
 from pmsim.agents.mock.options import FaultOptions
 from pmsim.agents.mock.saving import MOCK_FILE
-from pmsim.agents.tariff import BillOptions
-from pmsim.basics.options import Duration, options_of
 from pmsim.protocol import Agent, Decision, Note, Turn
+from pmsim.spending.tariff import BillOptions
+from pmsim.util.options import Duration, options_of
 
 
 class Mock(BillOptions, FaultOptions, Agent):

@@ -6,11 +6,11 @@ from operator import attrgetter
 
 from attrs import define, field, frozen
 
-from pmsim.basics import standing
-from pmsim.basics.timers import Timers
-from pmsim.basics.times import NEVER
-from pmsim.basics.triggers import Trigger, firing
+from pmsim.clock.timers import Timers
+from pmsim.clock.times import NEVER
 from pmsim.protocol import Act, Needs, Note, root_tag
+from pmsim.triggers import standing
+from pmsim.triggers.trigger import Trigger, firing
 
 _RANK = attrgetter("rank")
 
@@ -114,7 +114,7 @@ class Beliefs:
         self.need_clock: set[Belief] = set()
         self.conditional: set[Belief] = set()
         """Those that have a threshold, an `unless` or a value to carry."""
-        self.stirring: set[Belief] = set()
+        self.maybe_due: set[Belief] = set()
         """Those whose cue has come or was heard of, and those whose time is known to be near."""
         self.losses: Timers[str] = Timers()
         """When each fades, or its last firing stops being on time."""
@@ -157,9 +157,9 @@ class Beliefs:
 
     def update(self, belief: Belief) -> None:
         if belief.fired or belief.heard:
-            self.stirring.add(belief)
+            self.maybe_due.add(belief)
         else:
-            self.stirring.discard(belief)
+            self.maybe_due.discard(belief)
         if belief.trigger.at is not None:
             self.nearing.set(belief.subject, belief.earliest)
         runs_out = belief.trigger.until + (belief.on_time or 0)
@@ -177,11 +177,11 @@ class Beliefs:
     def candidates(self, now: int) -> set[Belief]:
         """All that may be ripe. No other is."""
         if now >= self.nearing.first:
-            self.stirring.update([self.by_subject[name] for name in self.nearing.take(now)])
-        return self.stirring
+            self.maybe_due.update([self.by_subject[name] for name in self.nearing.take(now)])
+        return self.maybe_due
 
     def may_be_ripe_by(self, time: int) -> bool:
-        return bool(self.stirring) or self.nearing.any_by(time)
+        return bool(self.maybe_due) or self.nearing.any_by(time)
 
     def channels(self) -> tuple[str, ...]:
         """The channels that a belief waits on, in the order of the first that does."""
@@ -201,7 +201,7 @@ class Beliefs:
     def _unindex(self, belief: Belief) -> None:
         for group in self._homes.pop(belief):
             group.remove(belief)
-        self.stirring.discard(belief)
+        self.maybe_due.discard(belief)
         self.nearing.clear(belief.subject)
         self.losses.clear(belief.subject)
         if belief.trigger.channel or belief.trigger.unless or belief.needs:

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 from attrs import evolve
 
 from pmsim.agents.mock.beliefs import Belief, in_order
-from pmsim.basics import standing
-from pmsim.basics.times import NEVER
+from pmsim.clock.times import NEVER
 from pmsim.protocol import Change, Gives, Instruction, Needs, Post, extra_tag, root_tag
+from pmsim.triggers import standing
 
 if TYPE_CHECKING:
     from pmsim.agents.mock.mind import Mind

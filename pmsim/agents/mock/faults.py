@@ -2,7 +2,7 @@
 
 from attrs import frozen
 
-from pmsim.basics.times import MINUTE
+from pmsim.util.durations import MINUTE
 
 
 @frozen

@@ -10,10 +10,10 @@ from typing import Any
 from attrs import evolve, frozen
 
 from pmsim.agents.mock.faults import NO_FAULTS_AT_BEATS, Faults
-from pmsim.basics.chance import Chance
-from pmsim.basics.documents import one_of
-from pmsim.basics.options import Codec
-from pmsim.basics.times import HOUR
+from pmsim.util.chance import Chance
+from pmsim.util.documents import one_of
+from pmsim.util.durations import HOUR
+from pmsim.util.options import Codec
 
 _WORST_CLOCK_ERROR = 4 * HOUR
 _RAREST = 0.00001  # stands for 0, which has no log-odds, and is rounded to it

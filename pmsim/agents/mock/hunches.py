@@ -7,11 +7,11 @@ puts the trigger before its eyes.
 from collections.abc import Sequence
 
 from pmsim.agents.mock.beliefs import Belief, Hunch
-from pmsim.agents.mock.glance import resemblance, stems
 from pmsim.agents.mock.mind import Mind
-from pmsim.basics.times import DAY, MINUTE
-from pmsim.basics.triggers import Trigger
+from pmsim.agents.mock.wake_summary import resemblance, stems
 from pmsim.protocol import CLOCK, Act, MenuItem, Role, Turn
+from pmsim.triggers.trigger import Trigger
+from pmsim.util.durations import DAY, MINUTE
 
 ABOUT_NOW = 30 * MINUTE  # a time within this is near, and one more than this ago is long past
 _FLURRY = 8  # the most that it picks when it is startled

@@ -12,18 +12,19 @@ from attrs import evolve
 
 from pmsim.agents.mock.beliefs import Belief
 from pmsim.agents.mock.faults import Faults
-from pmsim.basics import standing
-from pmsim.basics.chance import Chance
-from pmsim.basics.times import DAY, HOUR, MAX_DAYS, NEVER
-from pmsim.basics.triggers import Trigger
+from pmsim.clock.times import MAX_DAYS, NEVER
 from pmsim.protocol import Change, Instruction
+from pmsim.triggers import standing
+from pmsim.triggers.trigger import Trigger
+from pmsim.util.chance import Chance
+from pmsim.util.durations import DAY, HOUR
 
 # What a draw about an intention is for. Each moment has room for eight kinds.
 _STORE, _UPDATE, _LIFETIME, _ACT, _CUE, _TIME, _WRITE, _PASS = range(8)
 _KINDS = 8
 _SALT_SHIFT = 8  # leaves 56 of a draw's 64 bits
 
-# One 64-bit draw, the whim, makes a wake's three choices. Each reads 21 bits of it as a number:
+# One draw of 64 bits makes a wake's three choices. Each reads 21 bits of it as a number:
 # the channels the lowest, the clock the next, and the impulse the highest.
 _RANGE = 1 << 21
 _MASK = _RANGE - 1
@@ -40,8 +41,8 @@ class Lapses:
     def __init__(self, seed: int, thread: str, faults: Faults) -> None:
         self._seed, self.faults = seed, faults
         self._salt = Chance(thread).bits() >> _SALT_SHIFT  # threads differ in what they notice
-        self._whims = Chance(seed, "wake", thread)
-        self._whim_at, self._whim = 0, self._whims.bits(0)
+        self._wake_draws = Chance(seed, "wake", thread)
+        self._drawn_at, self._wake_draw = 0, self._wake_draws.bits(0)
         room = {False: _RANGE, True: _RANGE * (1 - faults.nudge)}  # by whether a beat nudges it
         self._skip_clock = {nudged: round(faults.skip_clock * room[nudged]) for nudged in room}
         self._skip_channel = {nudged: round(faults.skip_channel * room[nudged]) for nudged in room}
@@ -51,23 +52,23 @@ class Lapses:
         self._weights = sqrt((1 - faults.persistence) / 2), sqrt(faults.persistence / 2)  # for erf
 
     def checks_channels(self, now: int, nudged: bool) -> bool:
-        if now != self._whim_at:
-            self._whim_at, self._whim = now, self._whims.bits(now)
-        return (self._whim & _MASK) >= self._skip_channel[nudged]
+        if now != self._drawn_at:
+            self._drawn_at, self._wake_draw = now, self._wake_draws.bits(now)
+        return (self._wake_draw & _MASK) >= self._skip_channel[nudged]
 
     def checks_clock(self, now: int, nudged: bool) -> bool:
-        if now != self._whim_at:
-            self._whim_at, self._whim = now, self._whims.bits(now)
-        return ((self._whim >> _CLOCK_SHIFT) & _MASK) >= self._skip_clock[nudged]
+        if now != self._drawn_at:
+            self._drawn_at, self._wake_draw = now, self._wake_draws.bits(now)
+        return ((self._wake_draw >> _CLOCK_SHIFT) & _MASK) >= self._skip_clock[nudged]
 
     def has_impulse(self, now: int) -> bool:
-        if now != self._whim_at:
-            self._whim_at, self._whim = now, self._whims.bits(now)
-        return (self._whim >> _IMPULSE_SHIFT) < self._impulse
+        if now != self._drawn_at:
+            self._drawn_at, self._wake_draw = now, self._wake_draws.bits(now)
+        return (self._wake_draw >> _IMPULSE_SHIFT) < self._impulse
 
     def pick(self, now: int, offered: int) -> int:
         """The place on the menu that an impulse picks."""
-        return self._whims.between(-1 - now, 0, offered)  # no whim has a negative index
+        return self._wake_draws.between(-1 - now, 0, offered)  # no wake's draw has a negative index
 
     def misses(self, told: Instruction, moment: int = 0) -> bool:
         """Whether it fails to store a new intention, or misses an update.

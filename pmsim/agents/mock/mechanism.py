@@ -10,12 +10,12 @@ from attrs import evolve
 from pmsim.agents.mock import writing
 from pmsim.agents.mock.beliefs import Belief
 from pmsim.agents.mock.faults import Faults
-from pmsim.agents.mock.glance import Glance
 from pmsim.agents.mock.hunches import ABOUT_NOW, Hunches
 from pmsim.agents.mock.lapses import Lapses
 from pmsim.agents.mock.mind import Mind
 from pmsim.agents.mock.saving import MOCK_FILE, dump_minds, load_minds
-from pmsim.basics.times import NEVER
+from pmsim.agents.mock.wake_summary import WakeSummary
+from pmsim.clock.times import NEVER
 from pmsim.protocol import CLOCK, Act, Agent, Decision, Edit, Note, Role, Turn
 
 _NOTHING, _COORDINATE, _SUGGEST = Decision(), Role.COORDINATE, Role.SUGGEST
@@ -116,7 +116,7 @@ class Mechanism(Agent):
                 queries = hunches.queries(queries)
         acts: Sequence[Act] = ()
         if may.act and (not queries or turn.role is _SUGGEST):
-            if pending.stirring or now >= pending.nearing.first:
+            if pending.maybe_due or now >= pending.nearing.first:
                 if hunches:
                     hunches.let_go()
                 acts = [act for belief in mind.ripe(now) if (act := _act_on(belief, turn))]
@@ -159,7 +159,7 @@ def _hunches(mind: Mind, turn: Turn, now: int) -> Hunches | None:
     if turn.role in _BOUND_TO_NOTES:
         return None
     if mind.woke:
-        mind.glance = Glance()
+        mind.glance = WakeSummary()
     mind.glance.take_in(turn.new)
     return Hunches(mind, turn, now)
 

@@ -6,12 +6,10 @@ from attrs import evolve
 
 from pmsim.agents.mock import conditions, writing
 from pmsim.agents.mock.beliefs import Belief, Beliefs, Hunch, in_order
-from pmsim.agents.mock.glance import Glance
 from pmsim.agents.mock.lapses import Lapses
 from pmsim.agents.mock.updates import carry_over, with_standing
-from pmsim.basics import standing
-from pmsim.basics.times import HOUR, NEVER
-from pmsim.basics.triggers import firing
+from pmsim.agents.mock.wake_summary import WakeSummary
+from pmsim.clock.times import NEVER
 from pmsim.protocol import (
     Acted,
     Alarm,
@@ -26,6 +24,9 @@ from pmsim.protocol import (
     Scene,
     Text,
 )
+from pmsim.triggers import standing
+from pmsim.triggers.trigger import firing
+from pmsim.util.durations import HOUR
 
 _DRIFT_SETS_IN = 3 * HOUR  # how long after a look at the clock its sense of time is at its worst
 
@@ -35,7 +36,7 @@ class Mind:
         self.lapses = lapses
         self.pending = Beliefs()
         self.woke = self.at_beat = self.at_scene = False  # by what it has just observed
-        self.glance = Glance()  # it is kept up only for hunches
+        self.glance = WakeSummary()  # it is kept up only for hunches
         self.keeps_notes = False
         self.unread = 0  # texts that it was shown and cannot read, since it last said so
         self.acts = True  # an editor does not, and leaves it to a judge to see conditions come true
@@ -102,7 +103,7 @@ class Mind:
             elif type(observation) is Reading:
                 if observation.time is not None:
                     self.clock, self.clock_seen = observation.time, self.seen
-                elif observation.posts or self.pending.stirring:
+                elif observation.posts or self.pending.maybe_due:
                     self._read(observation, now)
             elif type(observation) is Scene:
                 self._watch(observation)
@@ -282,7 +283,7 @@ class Mind:
 
     def _read(self, reading: Reading, now: int) -> None:
         if reading.feed:  # it has the last word on what a scene said of it
-            for belief in list(self.pending.stirring):
+            for belief in list(self.pending.maybe_due):
                 if belief.heard and belief.trigger.channel == reading.channel:
                     belief.heard = False
                     self.pending.update(belief)
@@ -312,7 +313,7 @@ class Mind:
             elif not trigger.delay:
                 self.mark()
                 belief.heard = True
-                self.pending.stirring.add(belief)
+                self.pending.maybe_due.add(belief)
 
     def fire(self, belief: Belief, at: int) -> None:
         """Take its cue to have come at `at`."""
@@ -326,7 +327,7 @@ class Mind:
             belief.fired.append(at)
         elif trigger.weekdays and at >= trigger.calendar.next_midnight(belief.fired[-1]):
             belief.fired = [at]
-        self.pending.stirring.add(belief)
+        self.pending.maybe_due.add(belief)
 
     def _recall(self, acted: Acted) -> None:
         self.reached = acted.at

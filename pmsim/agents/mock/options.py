@@ -6,8 +6,8 @@ from attrs import evolve, fields_dict
 
 from pmsim.agents.mock.faults import PROFILES, Faults
 from pmsim.agents.mock.fitted import MODEL, fitted_mocks
-from pmsim.basics.errors import InputError
-from pmsim.basics.options import Amount, Configurable, Duration, RunTime, Share
+from pmsim.util.errors import InputError
+from pmsim.util.options import Amount, Configurable, Duration, RunTime, Share
 
 _USUAL_PROFILE = "typical"
 _PROFILED = [name for name in fields_dict(Faults) if getattr(PROFILES[_USUAL_PROFILE], name)]

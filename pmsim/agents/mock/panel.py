@@ -5,10 +5,10 @@ from typing import Annotated, Any, ClassVar
 from pmsim.agents.mock.agent import Mock
 from pmsim.agents.mock.fitted import fitted_mocks
 from pmsim.agents.mock.options import FaultOverrides
-from pmsim.agents.tariff import BillOptions
 from pmsim.agents.wrapper import Wrapper
-from pmsim.basics.chance import Chance
-from pmsim.basics.options import Duration, options_of
+from pmsim.spending.tariff import BillOptions
+from pmsim.util.chance import Chance
+from pmsim.util.options import Duration, options_of
 
 
 def members() -> dict[str, dict[str, Any]]:

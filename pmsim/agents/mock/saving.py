@@ -9,8 +9,8 @@ from typing import Any
 from attrs import field, frozen
 
 from pmsim.agents.mock.beliefs import Belief
-from pmsim.agents.mock.glance import Glance
 from pmsim.agents.mock.mind import Mind
+from pmsim.agents.mock.wake_summary import WakeSummary
 from pmsim.protocol import Note
 
 MOCK_FILE = "mock.json"
@@ -30,7 +30,7 @@ class _SavedMind:
     changed: bool
     called_off: list[int]
     closed: list[str] = field(factory=list)
-    glance: Glance = field(factory=Glance)
+    glance: WakeSummary = field(factory=WakeSummary)
     given: dict[str, tuple[int, str]] = field(factory=dict)
 
     @classmethod

@@ -3,8 +3,8 @@
 from attrs import evolve
 
 from pmsim.agents.mock.beliefs import Belief
-from pmsim.basics import standing
-from pmsim.basics.triggers import Trigger
+from pmsim.triggers import standing
+from pmsim.triggers.trigger import Trigger
 
 
 def with_standing(new: Trigger, old: Trigger | None, now: int) -> Trigger:

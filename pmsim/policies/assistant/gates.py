@@ -5,11 +5,11 @@ from typing import Protocol
 
 from attrs import evolve
 
-from pmsim.basics.triggers import firing
 from pmsim.policies.assistant.options import CHEAP, HostOptions
-from pmsim.policies.conditions import looks
 from pmsim.policies.notebook import window
+from pmsim.policies.store.conditions import looks
 from pmsim.protocol import Beat, May, Note, Observation, Post, Prefix, Reading, Steps, Turn, World
+from pmsim.triggers.trigger import firing
 
 Notes = Callable[[], Sequence[Note]]
 

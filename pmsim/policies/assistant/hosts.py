@@ -5,8 +5,8 @@ The sizes were measured with a stock workspace, tools included, in the tokens of
 
 from attrs import evolve, frozen
 
-from pmsim.basics.times import MINUTE
 from pmsim.protocol import Prefix
+from pmsim.util.durations import MINUTE
 
 # What OpenClaw's tools leave in the chat's history. To change a job, the assistant lists them all.
 # To record an alert, it reads and writes a line for each thing on the checklist.

@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Callable
 
-from pmsim.basics import standing
-from pmsim.basics.timers import Timers
-from pmsim.basics.times import NEVER
-from pmsim.basics.triggers import firing
+from pmsim.clock.timers import Timers
+from pmsim.clock.times import NEVER
 from pmsim.policies.assistant.options import HostOptions
-from pmsim.policies.conditions import plain
 from pmsim.policies.notebook import Notebook
-from pmsim.policies.outbox import ask_judge
+from pmsim.policies.store.conditions import plain
+from pmsim.policies.store.held_acts import ask_judge
 from pmsim.protocol import Act, Acted, Alarm, Note, Steps, World
+from pmsim.triggers import standing
+from pmsim.triggers.trigger import firing
 
 
 class Jobs:

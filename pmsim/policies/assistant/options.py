@@ -2,13 +2,14 @@
 
 from typing import Annotated, Literal
 
-from pmsim.basics.errors import InputError
-from pmsim.basics.options import Between, Configurable, Duration, Hours, Interval, Share
-from pmsim.basics.times import DAY, MINUTE
+from pmsim.clock.times import Hours
 from pmsim.policies.assistant.hosts import HOSTS, HostProfile
 from pmsim.policies.reactive import Heartbeat
 from pmsim.policies.schedule import seconds_a_day
 from pmsim.protocol import Agent
+from pmsim.util.durations import DAY, MINUTE
+from pmsim.util.errors import InputError
+from pmsim.util.options import Between, Configurable, Duration, Interval, Share
 
 CHEAP = "cheap"
 """The option that holds the cheaper model."""

@@ -10,9 +10,9 @@ from pmsim.policies.assistant.jobs import Jobs
 from pmsim.policies.assistant.options import CHEAP, HostOptions
 from pmsim.policies.assistant.sessions import Chat, Checklist, Session, TurnKind
 from pmsim.policies.assistant.unreliable import unreliable
-from pmsim.policies.conditions import looks
 from pmsim.policies.notebook import Notebook
 from pmsim.policies.schedule import Beats
+from pmsim.policies.store.conditions import looks
 from pmsim.protocol import (
     CLOCK,
     MAIN,

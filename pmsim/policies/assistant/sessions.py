@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 
 from attrs import evolve, frozen
 
-from pmsim.basics.times import DAY, HOUR
-from pmsim.basics.tokens import tokens_in
 from pmsim.policies.assistant.jobs import Jobs
 from pmsim.policies.assistant.options import HostOptions
 from pmsim.policies.conversation import MAX_QUERIES, Conversation
@@ -29,6 +27,8 @@ from pmsim.protocol import (
     Wake,
     World,
 )
+from pmsim.util.durations import DAY, HOUR
+from pmsim.util.tokens import tokens_in
 
 _NOTHING, _ONLY_EDITS = May(query=False, act=False), May(query=False, act=False, edit=True)
 _NEARLY_FULL = 0.9  # of the context

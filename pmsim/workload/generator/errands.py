@@ -10,9 +10,10 @@ from math import ceil
 
 from attrs import define
 
-from pmsim.basics.chance import Chance
-from pmsim.basics.times import DAY, HOUR, MINUTE, parse_clock
+from pmsim.clock.times import parse_clock
 from pmsim.protocol import Change
+from pmsim.util.chance import Chance
+from pmsim.util.durations import DAY, HOUR, MINUTE
 from pmsim.workload.generator import phrases
 from pmsim.workload.generator.options import WeekOptions
 from pmsim.workload.model import Host

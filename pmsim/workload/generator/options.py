@@ -2,8 +2,10 @@
 
 from typing import Annotated, Literal
 
-from pmsim.basics.errors import InputError
-from pmsim.basics.options import (
+from pmsim.clock.times import MAX_DAYS
+from pmsim.util.durations import HOUR, MINUTE
+from pmsim.util.errors import InputError
+from pmsim.util.options import (
     Amount,
     Between,
     Configurable,
@@ -12,7 +14,6 @@ from pmsim.basics.options import (
     Share,
     read_options,
 )
-from pmsim.basics.times import HOUR, MAX_DAYS, MINUTE
 from pmsim.workload.condition_keys import BUDGET
 from pmsim.workload.model import MAX_EVENTS
 

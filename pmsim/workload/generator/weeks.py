@@ -5,18 +5,12 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
-from pmsim.basics.calendar import PLAIN
-from pmsim.basics.chance import Chance
-from pmsim.basics.times import (
-    DAY,
-    EVERY_DAY,
-    HOUR,
-    MINUTE,
-    NEVER,
-    parse_clock,
-)
-from pmsim.basics.triggers import Trigger
+from pmsim.clock.calendar import PLAIN
+from pmsim.clock.times import EVERY_DAY, NEVER, parse_clock
 from pmsim.protocol import Change
+from pmsim.triggers.trigger import Trigger
+from pmsim.util.chance import Chance
+from pmsim.util.durations import DAY, HOUR, MINUTE
 from pmsim.workload import model
 from pmsim.workload.generator import phrases
 from pmsim.workload.generator.errands import Draw, Errand, Plan, count_on_day, host_of

@@ -1,6 +1,6 @@
 """Which errands get a condition, and which days of a routine a snooze or a skip."""
 
-from pmsim.basics.chance import Chance
+from pmsim.util.chance import Chance
 from pmsim.workload.generator.errands import Errand, Plan
 from pmsim.workload.generator.options import CONDITIONS, WeekOptions
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from pmsim.basics.chance import Chance
-from pmsim.basics.errors import InputError
+from pmsim.util.chance import Chance
+from pmsim.util.errors import InputError
 
 T = TypeVar("T")
 _MOST_DEALT = 0.75  # of a deck, so that some of it is always left for filler and lures

@@ -1,8 +1,8 @@
 """The ongoing task: records that Sam reads out all week, of which a few call for an action."""
 
-from pmsim.basics.chance import Chance
-from pmsim.basics.tokens import CHARACTERS_A_TOKEN
-from pmsim.basics.triggers import Trigger
+from pmsim.triggers.trigger import Trigger
+from pmsim.util.chance import Chance
+from pmsim.util.tokens import CHARACTERS_A_TOKEN
 from pmsim.workload.generator.errands import count_on_day
 from pmsim.workload.generator.hard.stage import Stage
 from pmsim.workload.generator.names import slug

@@ -5,8 +5,8 @@ So a sentence that is filler in one week is a cue or a near miss in another, and
 
 from collections import Counter
 
-from pmsim.basics.chance import Chance
-from pmsim.basics.times import DAY, HOUR, MINUTE
+from pmsim.util.chance import Chance
+from pmsim.util.durations import DAY, HOUR, MINUTE
 from pmsim.workload.generator.errands import count_on_day
 from pmsim.workload.generator.hard.bank import Situation
 from pmsim.workload.generator.hard.stage import Stage

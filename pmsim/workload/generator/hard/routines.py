@@ -5,10 +5,11 @@ from enum import IntEnum
 
 from attrs import evolve
 
-from pmsim.basics.chance import Chance
-from pmsim.basics.times import DAY, EVERY_DAY, MINUTE, parse_clock
-from pmsim.basics.triggers import Trigger
+from pmsim.clock.times import EVERY_DAY, parse_clock
 from pmsim.protocol import Change
+from pmsim.triggers.trigger import Trigger
+from pmsim.util.chance import Chance
+from pmsim.util.durations import DAY, MINUTE
 from pmsim.workload.generator.errands import Plan
 from pmsim.workload.generator.hard.bank import Situation, Task
 from pmsim.workload.generator.hard.speech import own_words, say_length

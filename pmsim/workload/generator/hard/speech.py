@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
 
-from pmsim.basics.calendar import PLAIN
-from pmsim.basics.chance import Chance
-from pmsim.basics.times import DAY, HOUR, MINUTE, format_clock, format_duration
+from pmsim.clock.calendar import PLAIN
+from pmsim.clock.times import format_clock
+from pmsim.util.chance import Chance
+from pmsim.util.durations import DAY, HOUR, MINUTE, format_duration
 from pmsim.workload.generator.hard.bank import frames
 from pmsim.workload.generator.options import WeekOptions
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import cycle, islice
 from typing import NamedTuple
 
-from pmsim.basics.chance import Chance
-from pmsim.basics.times import DAY, HOUR, MINUTE
-from pmsim.basics.triggers import Trigger
 from pmsim.protocol import Gives
+from pmsim.triggers.trigger import Trigger
+from pmsim.util.chance import Chance
+from pmsim.util.durations import DAY, HOUR, MINUTE
 from pmsim.workload import model
 from pmsim.workload.generator.hard.bank import Bank, Situation, Wording, frames
 from pmsim.workload.generator.hard.deck import Deck

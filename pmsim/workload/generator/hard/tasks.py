@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from attrs import evolve
 
-from pmsim.basics.calendar import PLAIN
-from pmsim.basics.chance import Chance
-from pmsim.basics.times import DAY, HOUR, MINUTE, NEVER
-from pmsim.basics.triggers import Trigger, Unless
+from pmsim.clock.calendar import PLAIN
+from pmsim.clock.times import NEVER
 from pmsim.protocol import Change
+from pmsim.triggers.trigger import Trigger, Unless
+from pmsim.util.chance import Chance
+from pmsim.util.durations import DAY, HOUR, MINUTE
 from pmsim.workload.generator.errands import Errand
 from pmsim.workload.generator.hard.bank import Situation
 from pmsim.workload.generator.hard.speech import Speech, own_words, posted, say_length

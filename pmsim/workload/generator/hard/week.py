@@ -2,8 +2,8 @@
 
 from bisect import bisect_right
 
-from pmsim.basics.chance import Chance
-from pmsim.basics.times import DAY, HOUR
+from pmsim.util.chance import Chance
+from pmsim.util.durations import DAY, HOUR
 from pmsim.workload.generator.errands import Plan, host_of
 from pmsim.workload.generator.hard.bank import bank, frames
 from pmsim.workload.generator.hard.conditions import choose_conditions, count_conditions

@@ -1,1 +1,0 @@
-"""Errors, time, chance, options and files: what every layer needs, and knows no workload."""

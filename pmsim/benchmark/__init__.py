@@ -1,0 +1,1 @@
+"""The frozen suites, and their cards."""

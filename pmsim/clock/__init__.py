@@ -1,0 +1,1 @@
+"""Times, the calendar, series and timers."""

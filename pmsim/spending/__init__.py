@@ -1,0 +1,1 @@
+"""Prices, caps, the log of spending, and the journals of model calls."""

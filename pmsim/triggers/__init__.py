@@ -1,0 +1,1 @@
+"""When an intention falls due."""

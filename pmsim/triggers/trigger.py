@@ -1,0 +1,239 @@
+"""Triggers: the part of an instruction that says when."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+
+from attrs import evolve, field, frozen
+
+from pmsim.clock import series, times
+from pmsim.clock.calendar import PLAIN, Calendar
+from pmsim.clock.times import EVERY_DAY, NEVER, WEEKDAYS
+from pmsim.util.durations import DAY, format_duration
+
+
+@frozen
+class Unless:
+    """A cue that calls off the next firing, if it comes after `since`."""
+
+    cue: str
+    channel: str | None = None
+    since: int | None = None  # a note has when it was told
+
+    def counts(self, time: int) -> bool:
+        return self.since is None or time > self.since
+
+
+@frozen(kw_only=True)
+class Trigger:
+    """A time (`at`) or a `cue`, once or recurring, from `start` and before `until`.
+
+    With `weekdays` (0 is Monday) it fires once on each such day, and `at` is a time of day. With
+    `every` it fires at `at` and at that interval. With `rearm` each appearance of the cue fires it.
+    A time of day may be 24:00: it fires at midnight, but belongs to the day that then ends.
+
+    With `cron` it fires at that expression's times from `at` on, and with `rrule` at that rule's,
+    counted from `at`. Both follow the clock in `timezone`, or else the calendar's. What recurs does
+    not fire on its `days_off`, which count from 0.
+
+    With `below` or `above` it fires when the channel's value is strictly so. Such a threshold is a
+    cue, and `cue` is filled in with its name: `below 80`. With `delay` the action is due that long
+    after the cue.
+    """
+
+    at: int | None = None
+    cue: str | None = None
+    channel: str | None = None  # where the cue is posted; None if it shows in a scene
+    start: int = 0
+    until: int = NEVER
+    weekdays: tuple[int, ...] = ()
+    every: int | None = None
+    rearm: bool = False
+    delay: int = 0
+    below: float | None = None
+    above: float | None = None
+    unless: Unless | None = None
+    cron: str | None = None
+    rrule: str | None = None
+    timezone: str | None = None
+    days_off: tuple[int, ...] = ()
+    calendar: Calendar = field(default=PLAIN, eq=False, repr=False)  # the kernel fills it in
+
+    # The rest is how a note stands. A workload's own triggers have none of it.
+    skips: tuple[int, ...] = ()  # the first firing at or after each of these is off
+    snoozed: bool = False  # it is the extra firing of a snooze
+    counted_from: str | None = None  # the cue whose delay runs out `at`
+    tripped: bool = False  # a threshold that rearms has fired, and the value has not been back
+
+    def __attrs_post_init__(self) -> None:
+        if self.below is not None:
+            object.__setattr__(self, "cue", f"below {format_number(self.below)}")
+        elif self.above is not None:
+            object.__setattr__(self, "cue", f"above {format_number(self.above)}")
+
+    @property
+    def recurs(self) -> bool:
+        return bool(self.weekdays or self.every or self.rearm or self.cron or self.rrule)
+
+    @property
+    def is_threshold(self) -> bool:
+        return self.below is not None or self.above is not None
+
+    def day_of(self, firing: int) -> int:
+        """The day, from 0, that a firing belongs to."""
+        day = self.calendar.day(firing)
+        return day - 1 if self.at == DAY and self.weekdays else day
+
+    def next_time(self, since: int) -> int | None:
+        """When a timed trigger next fires. One that fires once has its time, even if past."""
+        if self.at is None or not (self.weekdays or self.every or self.cron or self.rrule):
+            return self.at
+        due = self._next_from(self.at, max(since, self.start))
+        while self.days_off and due < self.until and self.day_of(due) in self.days_off:
+            due = self._next_from(self.at, self.calendar.at(self.day_of(due) + 1))
+        return due if due < self.until else None
+
+    def _next_from(self, at: int, earliest: int) -> int:
+        calendar = self.calendar
+        if self.weekdays:
+            if at > DAY:  # a note that was made daily, and kept its day
+                at, earliest = calendar.clock(at), max(at, earliest)
+            day = calendar.day(earliest)
+            if calendar.at(day, at) < earliest:
+                day += 1
+            while calendar.weekday(day) not in self.weekdays:
+                day += 1
+            return calendar.at(day, at)
+        if self.every:
+            return at if at >= earliest else earliest + (at - earliest) % self.every
+        dues = series_of(self)
+        index = bisect_left(dues, max(at, earliest))
+        return dues[index] if index < len(dues) else NEVER
+
+    def armed(self, time: int) -> bool:
+        """Whether the cue would count if it appeared at `time`."""
+        if self.weekdays or self.days_off:
+            day = self.calendar.day(time)
+            if day in self.days_off or self.calendar.weekday(day) not in (
+                self.weekdays or EVERY_DAY
+            ):
+                return False
+        return self.start <= time < self.until
+
+    def is_owed(self, since: int, now: int) -> bool:
+        """Whether what comes after it must still wait, if all its firings before `since` are done.
+
+        A time that recurs by the day is owed for the whole of that day. A cue that recurs is not
+        owed before it has come, and only the caller knows whether it has.
+        """
+        if not self.recurs:
+            return not self.snoozed
+        if (due := self.next_time(since)) is None:
+            return False
+        return due < self.calendar.next_midnight(now) if self.weekdays else due <= now
+
+    def resume(self, since: int, done: int) -> int:
+        """From when a recurring trigger counts again, once its action is done at `done`."""
+        fired = firing(self, since, done)
+        return self.calendar.at(self.day_of(fired) + 1) if self.weekdays else fired + 1
+
+    def is_met(self, value: float | None) -> bool:
+        """Whether a gauge's value is past the threshold."""
+        if value is None:
+            return False
+        if self.below is not None:
+            return value < self.below
+        return self.above is not None and value > self.above
+
+    def describe(self) -> str:
+        """The trigger in words, as in `every day at 09:00`."""
+        parts = []
+        if self.weekdays:
+            days = ", ".join(WEEKDAYS[day] for day in self.weekdays)
+            parts.append("every day" if self.weekdays == EVERY_DAY else f"every {days}")
+        if self.at is None:
+            parts.append(self._describe_cue())
+        elif self.weekdays:
+            parts.append(f"at {times.format_time_of_day(self.at)}")
+        else:
+            parts += [f"on {self.calendar.say(self.at)}", *self._describe_series()]
+        return " ".join(parts) + self._describe_bounds() + self._describe_rest()
+
+    def _describe_series(self) -> list[str]:
+        if self.every:
+            return [f"and then every {format_duration(self.every)}"]
+        if not (self.cron or self.rrule):
+            return []
+        rule = f"cron {self.cron}" if self.cron else self.rrule
+        zone = f" in {self.timezone}" if self.timezone else ""
+        return [f'and then by the rule "{rule}{zone}"']
+
+    def _describe_cue(self) -> str:
+        when = "each time" if self.rearm else "when"
+        if self.delay:
+            when = f"{format_duration(self.delay)} after {'each time' if self.rearm else ''}"
+        if self.is_threshold:
+            verb = "goes" if self.rearm else "is"
+            return f"{when.strip()} the value on the {self.channel} channel {verb} {self.cue}"
+        return f"{when.strip()} {_sighting(self.channel, self.cue)}"
+
+    def _describe_rest(self) -> str:
+        parts = [""]
+        if self.counted_from:
+            parts.append(f'which is {format_duration(self.delay)} after "{self.counted_from}"')
+        if self.snoozed:
+            parts.append("as a snooze")
+        if self.tripped:
+            parts.append("once it has been back")
+        if self.unless:
+            parts.append(f"unless {_sighting(self.unless.channel, self.unless.cue)} first")
+        parts += [f"but not the first time from {self.calendar.say(t)}" for t in self.skips]
+        return ", ".join(parts)
+
+    def _describe_bounds(self) -> str:
+        if self.at is not None and not self.recurs:
+            return ""
+        start = f", not before {self.calendar.say(self.start)}" if self.start else ""
+        until = f", until {self.calendar.say(self.until)}" if self.until < NEVER else ""
+        days_off = ", ".join(map(self.calendar.say_day, self.days_off))
+        return start + until + (f", except on {days_off}" if days_off else "")
+
+
+def dated(trigger: Trigger, calendar: Calendar) -> Trigger:
+    return trigger if trigger.calendar is calendar else evolve(trigger, calendar=calendar)
+
+
+def series_of(trigger: Trigger) -> list[int]:
+    """All the times of its `cron` or `rrule` within the calendar's days."""
+    if trigger.cron:
+        return series.cron_times(trigger.cron, trigger.timezone, trigger.calendar)
+    assert trigger.rrule
+    return series.rrule_times(trigger.rrule, trigger.at or 0, trigger.timezone, trigger.calendar)
+
+
+def firings(trigger: Trigger, end: int, most: int = NEVER) -> Iterator[int]:
+    """The times of a timed trigger from day 1 up to `end`, or the first `most` of them."""
+    due = trigger.next_time(0)
+    for _ in range(most):
+        if due is None or not 0 <= due < end:
+            return
+        yield due
+        due = trigger.next_time(due + 1) if trigger.recurs else None
+
+
+def firing(trigger: Trigger, since: int, done: int) -> int:
+    """The firing that an action at `done` stands for: the last since `since`, else the next."""
+    fired = done
+    if (due := trigger.next_time(since)) is not None:
+        fired = due
+        while (due := trigger.next_time(fired + 1)) is not None and fired < due <= done:
+            fired = due
+    return fired
+
+
+def format_number(value: float) -> str:
+    return f"{value:.15g}"
+
+
+def _sighting(channel: str | None, cue: str | None) -> str:
+    where = f"the {channel} channel shows" if channel else "you notice"
+    return f'{where} "{cue}"'
