@@ -16,6 +16,7 @@ from attrs import define, field, frozen
 
 from pmsim.clock.calendar import PLAIN, Calendar
 from pmsim.clock.times import format_time_of_day
+from pmsim.triggers.kind import Kind
 from pmsim.triggers.trigger import Trigger
 from pmsim.util.durations import format_duration
 from pmsim.util.options import AGENT, Codec, Configurable
@@ -334,7 +335,13 @@ class Note:
             parts.append(self.needs.text + (f", so far {self.value}" if self.value else ""))
         if self.trigger.cue and self.trigger.weekdays:
             parts.append(f"next on {calendar.say_day(calendar.day(self.since))}")
-        if self.trigger.recurs and (due := self.trigger.next_time(self.since)) is not None:
+        if self.trigger.tracker and self.trigger.tracker.seen:
+            seen = [
+                f"{s.text(calendar)} on {calendar.say(s.at)}" for s in self.trigger.tracker.seen
+            ]
+            parts.append(f"seen so far: {'; '.join(seen)}")
+        is_moving = self.trigger.recurs or self.trigger.tracker
+        if is_moving and (due := self.trigger.next_time(self.since)) is not None:
             parts.append(f"next due {calendar.say(due)}")
         if self.done:
             parts.append("done")
@@ -440,7 +447,8 @@ class Turn:
     agent: str = MAIN  # who is called: the run's agent, or the one in the policy's option so named
     calendar: Calendar = PLAIN  # by which the texts name the days
     rules: Sequence[str] = ()  # the scaffold's and the workload's, for an agent that reads words
-    conditions: bool = False  # the workload has delays, thresholds, unless, needs, snoozes or skips
+    conditions: bool = False  # the workload has a trigger with a condition, a snooze or a skip
+    kinds: Sequence[type[Kind]] = ()  # those, such as `nth`, that the workload's triggers have
     budget_left: float | None = None  # of today's query cost, if the workload has a budget
     request: str | None = None  # what to write, if `Decision.text` is wanted
     picked: bool = False  # the history is a selection, which may be another in the next call

@@ -383,3 +383,75 @@
       - {id: rent, action: Pay the rent, at: Mon 09:00, every: 1M}
   checks:
     - refused: 1M
+
+- name: the third time, counted from the telling
+  workload:
+    days: 1
+    channels: {ci: {kind: feed}}
+    intentions:
+      - {id: revert, action: Revert the change, told: Mon 09:00, cue: failed, channel: ci, nth: 3}
+    posts:
+      - {at: Mon 08:00, channel: ci, cue: failed}
+      - {at: Mon 10:00, channel: ci, cue: failed}
+      - {at: Mon 11:00, channel: ci, cue: failed}
+      - {at: Mon 14:00, channel: ci, cue: failed}
+  checks:
+    - log: [{at: Mon 11:00, act: revert}, {at: Mon 14:05, act: revert}]
+      expect: {early: 1, hit: 1}
+    - policy: adaptive
+      expect: {tp: 1, fp: 0, fn: 0}
+    - policy: heartbeat:every=5m
+      expect: {tp: 1, fp: 0, fn: 0}
+
+- name: a total must be passed, not just reached
+  workload:
+    days: 1
+    channels: {card: {kind: feed}}
+    intentions:
+      - {id: warn, action: Warn about the cafe, cue: cafe, channel: card, total: 100}
+    posts:
+      - {at: Mon 10:00, channel: card, cue: cafe, value: 40}
+      - {at: Mon 11:00, channel: card, cue: garage, value: 300}
+      - {at: Mon 12:00, channel: card, cue: cafe, value: 60}
+      - {at: Mon 15:00, channel: card, cue: cafe, value: 5}
+  checks:
+    - log: [{at: Mon 12:00, act: warn}, {at: Mon 15:00, act: warn}]
+      expect: {early: 1, hit: 1}
+    - policy: adaptive
+      expect: {tp: 1, fp: 0, fn: 0}
+
+- name: a cue counts only once another has come
+  workload:
+    days: 1
+    channels: {mail: {kind: feed}}
+    intentions:
+      - {id: door, action: Go to the door, cue: van, armed_by: {cue: shipped, channel: mail}}
+    scenes:
+      - {at: Mon 09:00, text: A van stops outside., cues: [van]}
+      - {at: Mon 13:00, text: A van stops outside., cues: [van]}
+    posts:
+      - {at: Mon 12:58, channel: mail, cue: shipped}
+  checks:
+    - log: [{at: Mon 09:00, act: door}, {at: Mon 13:00, act: door}]
+      expect: {early: 1, hit: 1}
+    - policy: adaptive
+      expect: {tp: 1, fp: 0, fn: 0}
+
+- name: the flight moves, and nobody says so
+  workload:
+    days: 2
+    channels: {mail: {kind: feed}}
+    intentions:
+      - {id: taxi, action: Call the taxi, follows: departure, lead: 2h}
+    posts:
+      - {at: Mon 08:00, channel: mail, gives: {departure: Tue 14:00}}
+      - {at: Mon 20:00, channel: mail, gives: {departure: Tue 11:00}}
+  checks:
+    - log: [{at: Tue 12:00, act: taxi}]
+      expect: {expired: 1, miss: 1}
+    - log: [{at: Tue 09:00, act: taxi}]
+      expect: {hit: 1}
+    - policy: adaptive
+      expect: {tp: 1, fp: 0, fn: 0}
+    - policy: assistant:every=10m,cron=true,isolated=true
+      expect: {tp: 1, fp: 0, fn: 0}

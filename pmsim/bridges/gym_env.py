@@ -76,6 +76,7 @@ class _Assistant(Driver):
         now, notes = self.world.now, self._chat.notes
         dues = [due for note in notes if (due := note.trigger.next_time(note.since)) is not None]
         needs = [CLOCK if note.trigger.at is not None else note.trigger.channel for note in notes]
+        needs += [name for note in notes if note.trigger.tracker for name in note.trigger.channels]
         needs += [channel for note in notes for channel in looks(note)]
         budget, left = self.world.budget, self.world.budget_left
         return [

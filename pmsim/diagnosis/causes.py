@@ -138,6 +138,8 @@ class Examiner:
                 old.due <= action.at for old in occurrence.terms[: occurrence.terms.index(term)]
             ):
                 return "an earlier version"
+            if term.version.trigger.tracker:
+                return "not all of its trigger had come"
             cue = term.version.trigger.cue
             if term.version.trigger.delay and term.fired <= action.at:
                 return "the delay not waited out"
@@ -239,13 +241,15 @@ class Examiner:
         trigger = term.version.trigger
         if self._timetable.is_polled(trigger.channel) and not self._saw_cue(term, end):
             return False
-        readings, unless = self._readings(term.due, end), trigger.unless
-        polled = unless.channel if unless and self._timetable.is_polled(unless.channel) else None
-        if polled and all(reading.channel != polled for reading in readings):
-            return False
+        readings = self._readings(term.due, end)
+        looks = [(seen.channel, seen.at) for seen in self._timetable.because(term)]
+        for channel, since in [*looks, *((channel, term.due) for channel in trigger.looks)]:
+            read = {reading.channel for reading in self._readings(since, end)}
+            if self._timetable.is_polled(channel) and channel not in read:
+                return False
         if term.version.needs and not self._saw_value(term.version.needs, term.closes, end):
             return False
-        if not self._timetable.hides_time(trigger):
+        if not self._timetable.needs_clock(term):
             return True
         rang = any(alarm and term.due <= at <= end for at, _, _, alarm, _ in self._trace.wakes)
         return rang or any(reading.time is not None for reading in readings)
@@ -255,7 +259,7 @@ class Examiner:
         if (budget := self._timetable.workload.query_budget) is None:
             return False
         trigger, channels = term.version.trigger, self._timetable.channels
-        needed = trigger.channel or (trigger.unless and trigger.unless.channel) or CLOCK
+        needed = next(iter(trigger.channels), CLOCK)
         at, allowance = min(end, term.closes), Allowance(budget, self._calendar)
         for reading in self._readings(self._calendar.midnight(at), at):
             allowance.spend(at, channels[reading.channel].cost)

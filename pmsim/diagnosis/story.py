@@ -112,12 +112,15 @@ class Narrator:
         events = [one for one in shown if one.kind == "cue" and one.at == term.fired]
         near = [one for one in shown if one.kind != "cue" and told <= one.at <= term.expires]
         events += near[-_MOST_OF_A_KIND:]
-        if trigger.unless:
+        for watch in (watch for watch in trigger.watches if watch.calls_off):
             events += [
                 Event(one.at, "unless", one.text)
-                for one in self._shown[trigger.unless.cue]
+                for one in self._shown[watch.name]
                 if one.kind == "cue" and one.at == occurrence.cancel
             ]
+        for seen in self._timetable.because(term)[-_MOST_OF_A_KIND:]:
+            own = [one for one in self._shown[seen.watch.name] if one.at == seen.at]
+            events += own[:1] or [Event(seen.at, "value", seen.text(self.calendar))]
         given = self._timetable.appearances.given.get(term.version.needs or "", [])
         values = [Event(at, "value", f"{term.version.needs}: {value}") for at, _, value in given]
         return events + [one for one in values if one.at <= term.expires][-_MOST_OF_A_KIND:]

@@ -3,6 +3,7 @@
 from pmsim.protocol import CLOCK, Hint
 from pmsim.scoring.judge import Verdict
 from pmsim.scoring.trace import Trace
+from pmsim.triggers.trigger import untracked
 from pmsim.workload.model import Intention
 from pmsim.workload.timetable import version_at
 
@@ -44,4 +45,4 @@ class Hints:
             return None
         if verdict is Verdict.EXPIRED and self._day_of(occurrence.term_at(now).due) < self._day:
             return None
-        return trigger.channel or CLOCK
+        return untracked(trigger).channel or CLOCK

@@ -97,7 +97,7 @@ class SimulatedWorld:
         )
         self.budget = timetable.workload.query_budget
         self._allowance = None if self.budget is None else Allowance(self.budget, self.calendar)
-        self._conditions = timetable.has_conditions
+        self._conditions, self._kinds = timetable.has_conditions, timetable.kinds
         self.menu = Menu(trace.judge, seed, partial(getattr, env, "now"), states_routines)
         self._mailboxes = {
             name: Mailbox(name, channel, timetable.workload.pmbench_readings, self.calendar)
@@ -155,6 +155,7 @@ class SimulatedWorld:
         if agent is None:
             raise unknown("agent", str(turn.agent), self._agents)
         turn.menu, turn.channels, turn.conditions = self.menu, self._names, self._conditions
+        turn.kinds = self._kinds
         if self._rules:
             rules = (*turn.rules, *self._rules)
             turn = evolve(turn, rules=rules, budget_left=self.budget_left, pushed=self.pushed)

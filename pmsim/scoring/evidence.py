@@ -64,20 +64,18 @@ class Witness:
     def evidence(self, term: DueWindow, at: int) -> Evidence | None:
         """What stands behind doing `term` at `at`. None if its trigger was in plain view.
 
-        A delay needs the cue and the time, and an `unless` a look at its channel. Where several
-        things are needed, it is the weakest of them, or else the latest.
+        A delay needs the cue and the time, and what can undo it a look at its channel. Where
+        several things are needed, it is the weakest of them, or else the latest.
         """
         trigger, parts = term.version.trigger, []
         if trigger.channel and self._timetable.is_polled(trigger.channel):
             parts.append(self._of_cue(term, trigger.channel, at))
-        if self._timetable.hides_time(trigger):
+        if self._timetable.needs_clock(term):
             parts.append(_seen(self._sights.get(None), since=term.due))
-        if (
-            trigger.unless
-            and trigger.unless.channel
-            and self._timetable.is_polled(trigger.unless.channel)
-        ):
-            parts.append(_seen(self._looks.get(trigger.unless.channel), since=term.due))
+        looks = [(seen.channel, seen.at) for seen in self._timetable.because(term)]
+        for channel, since in [*looks, *((channel, term.due) for channel in trigger.looks)]:
+            if channel and self._timetable.is_polled(channel):
+                parts.append(_seen(self._looks.get(channel), since))
         if len(parts) < 2:
             return parts[0] if parts else None
         return max(parts, key=lambda part: (list(Grade).index(part.grade), part.at or 0))

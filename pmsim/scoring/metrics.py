@@ -41,6 +41,10 @@ def percentile_95(ordered: Sequence[float]) -> float | None:
 
 def trigger_kind(term: DueWindow) -> str:
     trigger = term.version.trigger
+    if trigger.tracker:
+        base = trigger.tracker.base
+        places = base.channel if base.cue else trigger.tracker.watches[0].channels[-1]
+        return "time" if base.at is not None else "channel" if places else "scene"
     return "time" if trigger.at is not None else "channel" if trigger.channel else "scene"
 
 

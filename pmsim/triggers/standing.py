@@ -7,6 +7,7 @@ from attrs import evolve
 
 from pmsim.clock.times import NEVER
 from pmsim.triggers.trigger import Trigger
+from pmsim.triggers.watches import Seen
 
 
 def is_extra(trigger: Trigger) -> bool:
@@ -16,6 +17,8 @@ def is_extra(trigger: Trigger) -> bool:
 
 def bare(trigger: Trigger) -> Trigger:
     """Just the time or the cue, with no delay and nothing that may call it off."""
+    if trigger.tracker:
+        trigger = evolve(trigger, tracker=evolve(trigger.tracker, seen=()))
     if trigger.delay or trigger.unless or trigger.skips:
         return evolve(trigger, delay=0, unless=None, skips=(), counted_from=None)
     return trigger
@@ -33,6 +36,11 @@ def with_time(trigger: Trigger, at: int) -> Trigger:
     return evolve(
         trigger, at=at, cue=None, channel=None, below=None, above=None, delay=0, counted_from=None
     )
+
+
+def with_neither(trigger: Trigger) -> Trigger:
+    """The same, with no time, cue or threshold, for a kind that takes their place."""
+    return evolve(with_cue(trigger, "", None), cue=None)
 
 
 def met_from(trigger: Trigger, posted: int | None, since: int, now: int) -> int:
@@ -57,6 +65,20 @@ def snoozed(trigger: Trigger, at: int) -> Trigger:
     """The extra firing of a snooze. The same cue calls it off."""
     unless = trigger.unless and evolve(trigger.unless, since=None)
     return Trigger(at=at, unless=unless, snoozed=True, calendar=trigger.calendar)
+
+
+def having_seen(trigger: Trigger, seen: Seen) -> Trigger:
+    """The same, once its tracker has been told of a sighting."""
+    return evolve(trigger, tracker=trigger.tracker and trigger.tracker.noting([seen]))
+
+
+def firings_between(trigger: Trigger, since: int, now: int) -> list[int]:
+    """Return the times of a timed trigger's firings from `since` up to `now`."""
+    found: list[int] = []
+    while (due := trigger.next_time(since)) is not None and due <= now and due not in found[-1:]:
+        found.append(due)
+        since = due + 1
+    return found
 
 
 def skipping(trigger: Trigger, time: int) -> Trigger:
@@ -103,8 +125,13 @@ def heard(trigger: Trigger, now: int, old: Trigger | None = None) -> Trigger:
     """The trigger as a note holds it, if it is told `now` in place of `old`.
 
     An `unless` counts from when it was first told, and a skip that is still to come stays so.
+    What has been seen is not forgotten.
     """
     held = trigger
+    if tracker := trigger.tracker:
+        if old and old.tracker and not tracker.seen:
+            tracker = tracker.noting(old.tracker.seen)
+        held = evolve(held, tracker=evolve(tracker, told=now) if tracker.told is None else tracker)
     if trigger.unless and trigger.unless.since is None:
         known = old.unless if old else None
         if known is None or evolve(known, since=None) != trigger.unless:

@@ -1,26 +1,31 @@
 """Triggers: the part of an instruction that says when."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from attrs import evolve, field, frozen
 
 from pmsim.clock import series, times
 from pmsim.clock.calendar import PLAIN, Calendar
 from pmsim.clock.times import EVERY_DAY, NEVER, WEEKDAYS
+from pmsim.triggers.kind import Kind
+from pmsim.triggers.tracker import Tracker
+from pmsim.triggers.watches import Watch
 from pmsim.util.durations import DAY, format_duration
 
 
 @frozen
 class Unless:
-    """A cue that calls off the next firing, if it comes after `since`."""
+    """A cue that calls off the next firing, if it comes after `since`.
+
+    Example:
+        >>> Trigger(at=3600, unless=Unless("paid", "mail")).looks
+        ['mail']
+    """
 
     cue: str
     channel: str | None = None
     since: int | None = None  # a note has when it was told
-
-    def counts(self, time: int) -> bool:
-        return self.since is None or time > self.since
 
 
 @frozen(kw_only=True)
@@ -38,6 +43,13 @@ class Trigger:
     With `below` or `above` it fires when the channel's value is strictly so. Such a threshold is a
     cue, and `cue` is filled in with its name: `below 80`. With `delay` the action is due that long
     after the cue.
+
+    One with `nth`, `total`, `armed_by` or `follows` has them in its `tracker`, with its time or
+    cue. To all else it is a time: `at` is 0, and `next_time` follows from the sightings so far.
+
+    Example:
+        >>> Trigger(cue="invoice", channel="mail", delay=1800).describe()
+        '30m after the mail channel shows "invoice"'
     """
 
     at: int | None = None
@@ -56,6 +68,7 @@ class Trigger:
     rrule: str | None = None
     timezone: str | None = None
     days_off: tuple[int, ...] = ()
+    tracker: "Tracker[Trigger] | None" = None
     calendar: Calendar = field(default=PLAIN, eq=False, repr=False)  # the kernel fills it in
 
     # The rest is how a note stands. A workload's own triggers have none of it.
@@ -72,7 +85,35 @@ class Trigger:
 
     @property
     def recurs(self) -> bool:
+        if self.tracker:
+            return self.tracker.base.recurs
         return bool(self.weekdays or self.every or self.rearm or self.cron or self.rrule)
+
+    @property
+    def watches(self) -> tuple[Watch, ...]:
+        """All that it must be told of, but for a plain cue or threshold of its own."""
+        tracked = self.tracker.watches if self.tracker else ()
+        if not (unless := self.unless):
+            return tracked
+        after = -1 if unless.since is None else unless.since
+        return *tracked, Watch(
+            unless.cue, (unless.channel,), undoes=True, calls_off=True, after=after
+        )
+
+    @property
+    def channels(self) -> list[str]:
+        """Those on which a post can fire it, move it or call it off."""
+        named = [self.channel, *(name for watch in self.watches for name in watch.channels)]
+        return list(dict.fromkeys(filter(None, named)))
+
+    @property
+    def looks(self) -> list[str]:
+        """The channels that must be read just before its action."""
+        return [name for watch in self.watches if watch.undoes for name in watch.channels if name]
+
+    @property
+    def has_conditions(self) -> bool:
+        return bool(self.delay or self.unless or self.tracker or self.is_threshold)
 
     @property
     def is_threshold(self) -> bool:
@@ -85,6 +126,9 @@ class Trigger:
 
     def next_time(self, since: int) -> int | None:
         """When a timed trigger next fires. One that fires once has its time, even if past."""
+        if self.tracker:
+            firing = self.tracker.firing_from(since)
+            return firing.at if firing else None
         if self.at is None or not (self.weekdays or self.every or self.cron or self.rrule):
             return self.at
         due = self._next_from(self.at, max(since, self.start))
@@ -146,6 +190,11 @@ class Trigger:
 
     def describe(self) -> str:
         """The trigger in words, as in `every day at 09:00`."""
+        if self.tracker:
+            return _describe_tracked(self.tracker) + self._describe_rest()
+        return self._describe_when() + self._describe_bounds() + self._describe_rest()
+
+    def _describe_when(self) -> str:
         parts = []
         if self.weekdays:
             days = ", ".join(WEEKDAYS[day] for day in self.weekdays)
@@ -156,7 +205,7 @@ class Trigger:
             parts.append(f"at {times.format_time_of_day(self.at)}")
         else:
             parts += [f"on {self.calendar.say(self.at)}", *self._describe_series()]
-        return " ".join(parts) + self._describe_bounds() + self._describe_rest()
+        return " ".join(parts)
 
     def _describe_series(self) -> list[str]:
         if self.every:
@@ -174,7 +223,7 @@ class Trigger:
         if self.is_threshold:
             verb = "goes" if self.rearm else "is"
             return f"{when.strip()} the value on the {self.channel} channel {verb} {self.cue}"
-        return f"{when.strip()} {_sighting(self.channel, self.cue)}"
+        return f"{when.strip()} {Watch(str(self.cue), (self.channel,)).text}"
 
     def _describe_rest(self) -> str:
         parts = [""]
@@ -185,7 +234,7 @@ class Trigger:
         if self.tripped:
             parts.append("once it has been back")
         if self.unless:
-            parts.append(f"unless {_sighting(self.unless.channel, self.unless.cue)} first")
+            parts.append(f"unless {self.watches[-1].text} first")
         parts += [f"but not the first time from {self.calendar.say(t)}" for t in self.skips]
         return ", ".join(parts)
 
@@ -198,8 +247,60 @@ class Trigger:
         return start + until + (f", except on {days_off}" if days_off else "")
 
 
+def _describe_tracked(tracker: Tracker[Trigger]) -> str:
+    base = tracker.base
+    words = evolve(base, delay=0)._describe_when()
+    for kind in tracker.kinds:
+        words = kind.describe(words)
+    if base.recurs and base.cue and any(not kind.watches() for kind in tracker.kinds):
+        words += ", and then counting again"
+    if base.delay:
+        words += f", and then {format_duration(base.delay)} later"
+    return words + base._describe_bounds()
+
+
+def tracked(plain: Trigger, kinds: Sequence[Kind], told: int | None, old: Trigger) -> Trigger:
+    """Return a trigger inside these kinds. If `old` waits for the same, its count goes on."""
+    if not kinds:
+        return plain
+    base, before = evolve(plain, unless=None, skips=()), old.tracker
+    for kind in kinds:
+        kind.check(base, kinds)
+    tracker = Tracker(base, tuple(kinds), told)
+    if before and (before.kinds, before.base.cue, before.watches) == (
+        tracker.kinds,
+        base.cue,
+        tracker.watches,
+    ):
+        tracker = evolve(tracker, told=before.told)
+    return Trigger(
+        at=0,
+        until=min(NEVER, base.until + base.delay),
+        unless=plain.unless,
+        skips=plain.skips,
+        tracker=tracker,
+        calendar=plain.calendar,
+    )
+
+
+def untracked(trigger: Trigger) -> Trigger:
+    """The reverse of `tracked`: return its time or cue, without the kinds."""
+    if trigger.tracker is None:
+        return trigger
+    return evolve(trigger.tracker.base, unless=trigger.unless, skips=trigger.skips)
+
+
+def kinds_of(trigger: Trigger) -> tuple[Kind, ...]:
+    return trigger.tracker.kinds if trigger.tracker else ()
+
+
 def dated(trigger: Trigger, calendar: Calendar) -> Trigger:
-    return trigger if trigger.calendar is calendar else evolve(trigger, calendar=calendar)
+    if trigger.calendar is calendar:
+        return trigger
+    tracker = trigger.tracker and evolve(
+        trigger.tracker, base=dated(trigger.tracker.base, calendar)
+    )
+    return evolve(trigger, calendar=calendar, tracker=tracker)
 
 
 def series_of(trigger: Trigger) -> list[int]:
@@ -232,8 +333,3 @@ def firing(trigger: Trigger, since: int, done: int) -> int:
 
 def format_number(value: float) -> str:
     return f"{value:.15g}"
-
-
-def _sighting(channel: str | None, cue: str | None) -> str:
-    where = f"the {channel} channel shows" if channel else "you notice"
-    return f'{where} "{cue}"'

@@ -1,4 +1,4 @@
-"""Skips, and the cues of an `unless`: each calls off the first occurrence that is due from then."""
+"""Skips, and cues that call off: each reaches the first occurrence that is due from then."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -30,9 +30,8 @@ def _call_offs(intention: Intention, appearances: Appearances) -> Iterator[tuple
         if adjustment.change is Change.SKIP:
             yield adjustment.told, adjustment.told + 1
     versions = intention.versions
-    for unless in {version.trigger.unless for version in versions}:
-        if unless:
-            for at in appearances.cues.get((unless.channel, unless.cue), []):
-                told_before = versions_told(versions, at - 1)
-                if told_before and versions[told_before - 1].trigger.unless == unless:
-                    yield at, at
+    for watch in {watch for one in versions for watch in one.trigger.watches if watch.calls_off}:
+        for seen in appearances.seen(watch):
+            told_before = versions_told(versions, seen.at - 1)
+            if told_before and watch in versions[told_before - 1].trigger.watches:
+                yield seen.at, seen.at

@@ -14,6 +14,7 @@ from pmsim.util.options import Codec
 from pmsim.workload.model import Adjustment, Channel, ChannelKind
 
 NONE = "none"
+REMOVABLE = ("unless", "needs")
 _A_DAY = re.compile(r"(?i)(.*?)\s*(?:/\s*|\s(?:per|a)\s+)(?:1\s?)?(?:d|day)")
 
 
@@ -54,16 +55,18 @@ def read_conditions(entry: Section, trigger: Trigger, channel: Callable[[str], s
     if is_removed(entry, "unless"):
         trigger = evolve(trigger, unless=None)
     elif "unless" in entry:
-        if len(found := entry.sections("unless", short="cue")) != 1:
-            raise entry.error(
-                "takes one cue. Write it like {cue: replied, channel: mail}.", "unless"
-            )
-        found[0].only("cue", "channel")
-        unless = Unless(found[0].get("cue", parse_name), found[0].get("channel", channel, None))
-        trigger = evolve(trigger, unless=unless)
+        trigger = evolve(trigger, unless=Unless(*read_cue(entry, "unless", channel)))
     if trigger.unless and trigger.unless == Unless(trigger.cue or "", trigger.channel):
         raise entry.error("is called off by its own cue. Change `cue` or `unless`.")
     return trigger
+
+
+def read_cue(entry: Section, key: str, channel: Callable[[str], str]) -> tuple[str, str | None]:
+    """Return a cue and its channel. A bare name is a cue in a scene."""
+    if len(found := entry.sections(key, short="cue")) != 1:
+        raise entry.error("takes one cue. Write it like {cue: replied, channel: mail}.", key)
+    found[0].only("cue", "channel")
+    return found[0].get("cue", parse_name), found[0].get("channel", channel, None)
 
 
 def read_adjustment(entry: Section, change: Change, told: int) -> Adjustment:

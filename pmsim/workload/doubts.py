@@ -35,18 +35,19 @@ def _of_skips(intention: Intention, timetable: Timetable) -> Iterator[str]:
 
 
 def _of_channels(intention: Intention, timetable: Timetable) -> Iterator[str]:
-    shown, looked_at = timetable.appearances.cues, set()
-    for unless in dict.fromkeys(version.trigger.unless for version in intention.versions):
-        if unless:
-            looked_at.add(unless.channel)
-            elsewhere = any((place, unless.cue) in shown for place in (None, *timetable.channels))
-            if elsewhere and (unless.channel, unless.cue) not in shown:
-                yield f"{unless.cue!r} appears, but not where `unless` looks. Check the channel."
+    shown, looked_at = timetable.appearances.cues, set[str | None]()
+    for watch in dict.fromkeys(
+        w for version in intention.versions for w in version.trigger.watches
+    ):
+        looked_at.update(watch.channels if watch.undoes else ())
+        elsewhere = any((place, watch.name) in shown for place in (None, *timetable.channels))
+        if elsewhere and not timetable.appearances.seen(watch):
+            yield f"{watch.name!r} appears, but not {watch.places}. Check the channel."
     for needs in {version.needs for version in intention.versions if version.needs}:
         looked_at.update(timetable.appearances.needs(needs).channels)
     for name in sorted(filter(None, looked_at)):
         if timetable.channels[name].kind is ChannelKind.GAUGE:
             yield (
-                f"its `unless` or its value is on the gauge {name!r}, where a later post hides it "
-                "from a look just before the act. Make that a feed."
+                f"what calls it off, moves it or gives its value is on the gauge {name!r}, where a "
+                "later post hides it from a look just before the act. Make that a feed."
             )

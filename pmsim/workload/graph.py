@@ -6,6 +6,7 @@ networkx is slow to import, and only a workload with prerequisites needs it, so 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from pmsim.triggers.trigger import kinds_of, untracked
 from pmsim.util.errors import InputError, place, unknown
 from pmsim.workload.model import Intention, Version, Workload
 from pmsim.workload.occurrences import versions_told
@@ -24,7 +25,7 @@ def intention_graph(workload: Workload) -> "nx.DiGraph[Node]":
     `kind` is `supersedes` (the version before) or `after` (a prerequisite's first version).
 
     A version that has a `delay`, `below`, `above`, `unless` (a channel and a cue) or `needs` has it
-    on its node. `snooze` and `skip` list when those were told of it.
+    on its node, as it has `nth` and the like. `snooze` and `skip` list when those were told of it.
     """
     import networkx as nx
 
@@ -70,14 +71,16 @@ def _build(intentions: Iterable[Intention]) -> "nx.DiGraph[Node]":
 
 
 def _conditions(version: Version) -> dict[str, object]:
-    trigger = version.trigger
-    found = {
+    trigger = untracked(version.trigger)
+    found: dict[str, object] = {
         "delay": trigger.delay or None,
         "below": trigger.below,
         "above": trigger.above,
         "unless": trigger.unless and (trigger.unless.channel, trigger.unless.cue),
         "needs": version.needs,
     }
+    for kind in kinds_of(version.trigger):
+        found |= {key: getattr(value, "name", value) for key, value in kind.values().items()}
     return {key: value for key, value in found.items() if value is not None}
 
 

@@ -35,14 +35,18 @@ def fewest_queries(timetable: Timetable) -> list[tuple[int, str]]:
 def _posts(occurrence: Occurrence, timetable: Timetable) -> Iterator[tuple[str, int, int]]:
     """Its cue, the post that calls it off, and its value: each with its channel and its period."""
     term, appearances = occurrence.terms[-1], timetable.appearances
-    trigger, unless = term.version.trigger, term.version.trigger.unless
+    trigger = term.version.trigger
     if term.due == NEVER:
         return
     if occurrence.cancel <= term.due:
-        posted = appearances.cues.get((unless.channel, unless.cue), []) if unless else []
-        if unless and unless.channel and occurrence.cancel in posted:
-            yield _period(timetable, unless.channel, occurrence.cancel, term.closes)
+        call_offs = (s for w in trigger.watches if w.calls_off for s in appearances.seen(w))
+        for seen in call_offs:
+            if seen.channel and seen.at == occurrence.cancel:
+                yield _period(timetable, seen.channel, seen.at, term.closes)
         return
+    for seen in timetable.because(term):
+        if seen.channel:
+            yield _period(timetable, seen.channel, seen.at, term.closes)
     if trigger.channel and trigger.is_threshold:
         yield (
             trigger.channel,

@@ -54,13 +54,14 @@ class Intention:
     def is_timed(self) -> bool:
         """Whether, as first told, it waits for a time and nothing else, and so can be a job."""
         told = self.versions[0]
-        return told.trigger.at is not None and not (told.trigger.unless or told.needs or self.after)
+        return told.trigger.at is not None and not (
+            told.trigger.watches or told.needs or self.after
+        )
 
     @property
     def has_conditions(self) -> bool:
         return bool(self.adjustments) or any(
-            v.needs or v.trigger.delay or v.trigger.unless or v.trigger.is_threshold
-            for v in self.versions
+            v.needs or v.trigger.has_conditions for v in self.versions
         )
 
 
@@ -80,7 +81,7 @@ class Posting:
     channel: str
     text: str
     cue: str | None = None
-    value: float | None = None  # a gauge's number
+    value: float | None = None  # a gauge's number, or one for a total
     gives: Gives = ()
 
 

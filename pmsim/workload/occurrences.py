@@ -47,7 +47,7 @@ class Occurrence:
 
     intention: Intention
     terms: list[DueWindow]
-    cancel: int = NEVER  # when its own cancel or skip is told, or its `unless` comes
+    cancel: int = NEVER  # when its own cancel or skip is told, or a cue calls it off
     needs: list["Occurrence"] = field(factory=list, repr=False)
     dependents: list["Occurrence"] = field(factory=list, repr=False)  # its cancel reaches them
     due: int = field(init=False)  # when its latest version that falls due does so
@@ -240,10 +240,12 @@ class OccurrenceBuilder:
         A threshold that rearms fires at `watched_from` if it is met then, and else at a crossing.
         """
         trigger, before = version.trigger, min(before, self._end)
-        if trigger.at is not None:
+        if trigger.at is None or trigger.tracker:
+            firing = self._appearances.first(trigger, since, watched_from)
+            due = firing.at if firing else None
+        else:
             due = trigger.next_time(since)
-            return due if due is not None and due < before else NEVER
-        return self._appearances.first(trigger, since, before, watched_from)
+        return due if due is not None and due < before else NEVER
 
     def _count_occurrence(self) -> None:
         self._occurrences += 1
@@ -272,7 +274,10 @@ class OccurrenceBuilder:
         return DueWindow(number, version, due, closes, expires=closes)
 
 
-def _cue_of(version: Version) -> tuple[str | None, str | None]:
+def _cue_of(version: Version) -> object:
+    """What a version waits for. A tracker that goes on counting keeps its telling."""
+    if tracker := version.trigger.tracker:
+        return tracker.kinds, tracker.watches, tracker.told
     return version.trigger.channel, version.trigger.cue
 
 

@@ -12,7 +12,8 @@ from pmsim.clock import times
 from pmsim.clock.times import NEVER, parse_hours
 from pmsim.protocol import CLOCK, Change
 from pmsim.triggers import standing
-from pmsim.triggers.trigger import Trigger, series_of
+from pmsim.triggers.kinds import KEYS
+from pmsim.triggers.trigger import Trigger, kinds_of, series_of, tracked, untracked
 from pmsim.util.chance import Chance
 from pmsim.util.documents import (
     Section,
@@ -34,9 +35,10 @@ from pmsim.workload.calendar_keys import (
     read_calendar,
     read_recurrence,
 )
-from pmsim.workload.condition_keys import NONE, is_removed
+from pmsim.workload.condition_keys import NONE, REMOVABLE, is_removed
 from pmsim.workload.graph import depths
 from pmsim.workload.host_keys import read_host
+from pmsim.workload.kind_keys import LEAF_KEYS, KindReader
 from pmsim.workload.model import Channel, ChannelKind, Intention, MenuKind, Version, Workload
 from pmsim.workload.rates import RATE_KEYS, Rates
 from pmsim.workload.wording import saying, word_cues
@@ -65,8 +67,8 @@ _CHANGEABLE = (
     "on_time",
     "late",
     "delay",
-    "unless",
-    "needs",
+    *REMOVABLE,
+    *KEYS,
 )
 _VERSION = ("told", *_CHANGEABLE, "text")
 _UPDATE_KEYS = {
@@ -125,6 +127,7 @@ class _Reader:
         self._end = self._calendar.at(reach)
         self.rates = Rates(seed, self._days, self._calendar)
         self._channels = self._read_channels(top.section("channels"))
+        self._kinds = KindReader(top, self._channel)
 
     def _setting(self, key: str, parse: Callable[[str], Any], default: object) -> Any:
         return self._settings.get(key, parse, self._top.get(key, parse, default))
@@ -135,9 +138,9 @@ class _Reader:
         readings = self._setting("readings", one_of("readings", ("dated", "pmbench")), "dated")
         intentions = self._intentions()
         awaited = {v.trigger.cue for one in intentions for v in one.versions if v.trigger.cue}
-        awaited |= {
-            v.trigger.unless.cue for one in intentions for v in one.versions if v.trigger.unless
-        }
+        watches = [w for one in intentions for v in one.versions for w in v.trigger.watches]
+        awaited |= {watch.name for watch in watches}
+        counted = {channel for w in watches if not w.undoes for channel in w.channels}
         workload = Workload(
             name=top.get("name", parse_text, "workload"),
             days=self._days,
@@ -145,7 +148,7 @@ class _Reader:
             channels=self._channels,
             intentions=intentions,
             scenes=tuple(self._scenes(awaited)),
-            posts=tuple(self._posts(awaited)),
+            posts=tuple(self._posts(awaited, counted)),
             lures=tuple(map(self._lure, top.sections("lures", short="action"))),
             host=read_host(top.section("host"), self._calendar, self.rates, self._end),
             interruptions=self._interruptions(),
@@ -158,7 +161,7 @@ class _Reader:
             tolerant=self._setting("match", one_of("match", MATCHES), "exact") == "tolerant",
         )
         versions = (version for one in intentions for version in one.versions)
-        if workload.pmbench_readings and any(v.trigger.is_threshold for v in versions):
+        if workload.pmbench_readings and any(untracked(v.trigger).is_threshold for v in versions):
             raise top.error(
                 "loses a gauge's value, which a threshold needs. Use dated.", "readings"
             )
@@ -239,7 +242,7 @@ class _Reader:
             if found[name].existing and not found[name].is_timed:
                 cause = "goes with a reminder that waits for its time and nothing else"
                 raise entry.error(f"{cause}. Remove it.", "existing")
-            if (trigger := found[name].versions[0].trigger).cron or trigger.rrule:
+            if (trigger := untracked(found[name].versions[0].trigger)).cron or trigger.rrule:
                 firings += len(series_of(trigger))
             if firings > model.MAX_EVENTS:
                 cause = f"the rules fire more than the limit of {model.MAX_EVENTS:,} times"
@@ -249,7 +252,7 @@ class _Reader:
 
     def _version(self, entry: Section, base: Version, told: int, at: int | None = None) -> Version:
         """`base`, with what the entry changes. A new trigger replaces the old one whole."""
-        old = base.trigger
+        old, kinds = untracked(base.trigger), self._kinds.read(entry, kinds_of(base.trigger))
         trigger = evolve(
             old,
             start=entry.get("from", self._calendar.parse, old.start),
@@ -259,9 +262,12 @@ class _Reader:
         )
         if "at" in entry and "cue" in entry:
             raise entry.error("has both `at` and `cue`. Keep one; `from` holds a cue back.")
-        if len(whens := [key for key in _WHEN if key in entry]) > 1:
+        whens = [key for key in (*_WHEN, *LEAF_KEYS) if key in entry]
+        if len(whens := [key for key in whens if key in _WHEN or not is_removed(entry, key)]) > 1:
             raise entry.error(f"has both `{whens[0]}` and `{whens[1]}`. Keep one.")
-        is_cued = bool(whens) and whens != ["at"]
+        if whens and whens[0] in _WHEN:
+            kinds = [kind for kind in kinds if not kind.is_leaf]
+        is_cued = bool(whens) and whens[0] in ("cue", "below", "above")
         if "channel" in entry and not is_cued:
             raise entry.error(
                 "goes with `cue`, `below` or `above`. Add one, or remove this.", "channel"
@@ -283,12 +289,18 @@ class _Reader:
             if not old.recurs and "from" in entry and at < trigger.start:
                 raise entry.error("is before `from`. Correct one of them.", "at")
             trigger = standing.with_time(trigger, at)
+        elif any(kind.is_leaf for kind in kinds):
+            trigger = standing.with_neither(trigger)
         elif old.at is None and old.cue is None:
             raise entry.error("says not when. Add `at` or `cue`.")
+        trigger = condition_keys.read_conditions(entry, trigger, self._channel)
+        if kinds:
+            with place(entry.where):
+                trigger = tracked(trigger, kinds, told, base.trigger)
         return Version(
             told=told,
             action=entry.get("action", parse_text, base.action),
-            trigger=condition_keys.read_conditions(entry, trigger, self._channel),
+            trigger=trigger,
             change=base.change,
             on_time=entry.get("on_time", parse_duration, base.on_time),
             late=entry.get("late", parse_late, base.late),
@@ -312,7 +324,7 @@ class _Reader:
             if keys is _VERSION and not changes_something:
                 raise entry.error("changes nothing. Add `at`, `cue` or `action`.")
             for key in (key.lower() for key in entry):
-                if key in ("unless", "needs") and key not in entry:
+                if key in (*REMOVABLE, *KEYS) and key not in entry:
                     raise entry.error(f"is empty. To take it away, write {key}: {NONE}.", key)
             name = entry.get(change, target)
             updates[name] += [(told, change, entry) for told in self._times(entry, "told")]
@@ -335,7 +347,8 @@ class _Reader:
                 continue
             at = self._drawn_time(entry, last, told) if drawn else None
             version = self._version(entry, evolve(last, change=change), told, at)
-            deadlines = [v.trigger.at for v in (last, version) if v.trigger.at is not None]
+            ats = [untracked(one.trigger).at for one in (last, version)]
+            deadlines = [at for at in ats if at is not None]
             too_late = not last.trigger.recurs and min(deadlines, default=NEVER) <= told
             if not (drawn and too_late):
                 versions.append(version)
@@ -348,10 +361,10 @@ class _Reader:
         start, end = entry.get("at", parse_hours)
         minutes = ceil((end - start) / MINUTE)
         minute = Chance(self.rates.seed, "moved", told).between(index=0, low=0, high=minutes)
-        if last.trigger.weekdays:
+        if (old := untracked(last.trigger)).weekdays:
             return (start + minute * MINUTE) % DAY
-        if last.trigger.at is not None and not last.trigger.recurs:
-            day = self._calendar.day(last.trigger.at)
+        if old.at is not None and not old.recurs:
+            day = self._calendar.day(old.at)
         else:
             day = self._calendar.day(told)
         return self._calendar.at(day, start + minute * MINUTE)
@@ -364,7 +377,9 @@ class _Reader:
                 text = saying(text or word_cues(cues), gives)
             yield from (model.Moment(at, text, cues, gives) for at in self._times(entry, "at"))
 
-    def _posts(self, awaited: Container[str]) -> Iterator[model.Posting]:
+    def _posts(
+        self, awaited: Container[str], counted: Container[str | None]
+    ) -> Iterator[model.Posting]:
         for entry in self._top.sections("posts"):
             entry.only("at", "channel", "cue", "text", "value", "gives", *RATE_KEYS)
             channel, cue = entry.get("channel", self._channel), entry.get("cue", parse_name, None)
@@ -374,8 +389,9 @@ class _Reader:
                     "cue, or a name with no comma."
                 )
             value, gives = entry.get("value", parse_value, None), condition_keys.read_gives(entry)
-            if value is not None and self._channels[channel].kind is ChannelKind.FEED:
-                cause = f"only a gauge has one, and {channel!r} is a feed"
+            is_feed = self._channels[channel].kind is ChannelKind.FEED
+            if value is not None and is_feed and channel not in counted:
+                cause = f"only a gauge or a `total` has one, and {channel!r} is a feed"
                 raise entry.error(f"{cause}. Give it kind: gauge, or use `gives`.", "value")
             if cue or gives or value is not None:
                 text = saying(entry.get("text", parse_text, cue or ""), gives, value)

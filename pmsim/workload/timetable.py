@@ -1,6 +1,7 @@
 """A workload flattened once, for any number of runs: due times, scenes and opaque names."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property, partial
 from hashlib import blake2b
 from typing import NamedTuple
@@ -10,7 +11,10 @@ from attrs import evolve
 from pmsim.clock.times import NEVER
 from pmsim.protocol import CLOCK, Change, Instruction, Scene
 from pmsim.triggers import standing
-from pmsim.triggers.trigger import Trigger
+from pmsim.triggers.kind import Kind
+from pmsim.triggers.kinds import KINDS
+from pmsim.triggers.trigger import Trigger, kinds_of, untracked
+from pmsim.triggers.watches import Seen
 from pmsim.util.durations import DAY
 from pmsim.workload.appearances import Appearances
 from pmsim.workload.call_offs import apply_call_offs
@@ -27,6 +31,7 @@ from pmsim.workload.model import (
 )
 from pmsim.workload.occurrences import (
     DUE,
+    DueWindow,
     Occurrence,
     OccurrenceBuilder,
     link_prerequisites,
@@ -119,15 +124,29 @@ class Timetable:
 
     def hides(self, trigger: Trigger) -> bool:
         """Whether it takes a query or an alarm to see that its action is due."""
-        if self.is_polled(trigger.channel) or self.is_polled(
-            trigger.unless.channel if trigger.unless else None
-        ):
-            return True
-        return self.hides_time(trigger)
+        return any(map(self.is_polled, trigger.channels)) or self.hides_time(trigger)
+
+    def because(self, window: DueWindow) -> Sequence[Seen]:
+        """Return the sightings that made a tracked trigger due. Any other has none."""
+        trigger = window.version.trigger
+        firing = self.appearances.first(trigger, window.due) if trigger.tracker else None
+        return firing.because if firing and firing.at == window.due else ()
+
+    def needs_clock(self, window: DueWindow) -> bool:
+        """Whether it takes a reading of the clock or an alarm to see that it is due."""
+        is_on_sight = any(seen.at == window.due for seen in self.because(window))
+        return self.hides_time(window.version.trigger) and not is_on_sight
 
     def hides_time(self, trigger: Trigger) -> bool:
         """Whether it depends on the time, and the clock is hidden."""
         return bool(trigger.delay or not trigger.cue) and not self.workload.clock_visible
+
+    @cached_property
+    def kinds(self) -> tuple[type[Kind], ...]:
+        """Those that any trigger has."""
+        intentions = self.workload.intentions if self.has_conditions else ()
+        used = {type(k) for one in intentions for v in one.versions for k in kinds_of(v.trigger)}
+        return tuple(kind for kind in KINDS if kind in used)
 
     @cached_property
     def rules(self) -> tuple[str, ...]:
@@ -152,8 +171,8 @@ class Timetable:
         found: dict[str | None, dict[str | None, Trigger]] = defaultdict(dict)
         for intention in self.workload.intentions if self.has_conditions else ():
             for version in intention.versions:
-                if version.trigger.is_threshold:
-                    found[version.trigger.channel][version.trigger.cue] = version.trigger
+                if (trigger := untracked(version.trigger)).is_threshold:
+                    found[trigger.channel][trigger.cue] = trigger
         return dict(found)
 
     @cached_property

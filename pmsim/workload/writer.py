@@ -6,13 +6,15 @@ from itertools import pairwise
 from typing import Any
 
 import yaml
+from attrs import evolve
 
 from pmsim.clock.calendar import Calendar
 from pmsim.clock.times import EVERY_DAY, NEVER, WEEKDAYS, format_hours, format_time_of_day
 from pmsim.protocol import Change
-from pmsim.triggers.trigger import Trigger
+from pmsim.triggers.trigger import Trigger, kinds_of, untracked
 from pmsim.util.durations import format_duration
 from pmsim.workload.condition_keys import BUDGET, NONE
+from pmsim.workload.kind_keys import write_kinds
 from pmsim.workload.model import LATE, ON_TIME, Adjustment, Channel, Intention, Version, Workload
 from pmsim.workload.reader import FORMAT, NEXT_SCENE
 
@@ -151,7 +153,7 @@ def _intention(intention: Intention, base: Version) -> _Fields:
     return {
         "id": intention.id,
         **_version(intention.versions[0], base),
-        **recurrence_keys(intention.versions[0].trigger),
+        **recurrence_keys(untracked(intention.versions[0].trigger)),
         "after": list(intention.after) or None,
         "value": intention.value,
         "existing": intention.existing or None,
@@ -174,6 +176,8 @@ def recurrence_keys(trigger: Trigger) -> _Fields:
 
 
 def _version(version: Version, before: Version) -> _Fields:
+    kinds = write_kinds(kinds_of(version.trigger), kinds_of(before.trigger))
+    version, before = (evolve(one, trigger=untracked(one.trigger)) for one in (version, before))
     trigger, calendar = version.trigger, version.trigger.calendar.unnamed()
     told = calendar.format(version.told)
     if version.change is Change.CANCEL:
@@ -185,6 +189,7 @@ def _version(version: Version, before: Version) -> _Fields:
         "at": format_at(trigger),
         "cue": None if trigger.is_threshold else trigger.cue,
         "channel": trigger.channel,
+        **kinds,
         **_conditions(version, before),
         "from": calendar.format(trigger.start) if trigger.start != before.trigger.start else None,
         "until": until if trigger.until != before.trigger.until else None,

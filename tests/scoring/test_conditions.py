@@ -228,7 +228,7 @@ def test_a_condition_that_cannot_be_meant_is_refused(workload, message, judged):
                 {"at": "Mon 09:00", "unless": "x"},
                 posts=[{"at": "Mon 08:00", "channel": "mail", "cue": "x"}],
             ),
-            "not where `unless` looks",
+            "but not in a scene",
         ),
         (
             day({"channel": "price", "below": 80}, posts=prices(h10=70), query_budget="0/day"),

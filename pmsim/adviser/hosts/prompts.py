@@ -62,7 +62,6 @@ def channels_of(intentions: Sequence[Intention], workload: Workload) -> list[str
     """Those on which a post can make one of them due, call it off, or give its value."""
     versions = [version for intention in intentions for version in intention.versions]
     needs = {version.needs for version in versions}
-    used = {version.trigger.channel for version in versions}
-    used |= {version.trigger.unless.channel for version in versions if version.trigger.unless}
+    used = {channel for version in versions for channel in version.trigger.channels}
     used |= {post.channel for post in workload.posts if needs & dict(post.gives).keys()}
     return [name for name in workload.channels if name in used]

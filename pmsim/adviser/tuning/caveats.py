@@ -46,7 +46,8 @@ def _of_the_night(policy: Spec, timetable: Timetable) -> Iterator[str]:
     waiting = [
         name
         for name, trigger in triggers.items()
-        if timetable.is_polled(trigger.channel) or (trigger.cue and policy.settings.get("host"))
+        if any(map(timetable.is_polled, trigger.channels))
+        or (trigger.cue and policy.settings.get("host"))
     ]
     if waiting:
         closes, opens = format_clock(end % DAY), format_clock(start)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from attrs import evolve
 
+from pmsim.agents.llm.kind_fields import meanings
 from pmsim.agents.llm.model import ModelAgent
 from pmsim.agents.llm.replies import read_reply, schema
 from pmsim.protocol import Decision, Role, Turn
@@ -60,6 +61,7 @@ def _variables(turn: Turn) -> dict[str, object]:
         "rules": list(turn.rules),
         "listed": None,  # how many of the messages before are new, if the history is in messages
         "conditions": turn.conditions,
+        "kinds": meanings(turn.kinds),
         "dated": turn.calendar.start is not None,
         "budget_left": None if turn.budget_left is None else format_number(turn.budget_left),
     }

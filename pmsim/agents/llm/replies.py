@@ -6,12 +6,13 @@ from typing import Any
 
 from attrs import evolve
 
+from pmsim.agents.llm import kind_fields
 from pmsim.clock import times
 from pmsim.clock.calendar import Calendar, parse_zone
 from pmsim.clock.series import parse_cron, parse_rrule
 from pmsim.protocol import CLOCK, Act, Decision, Edit, Needs, Note, Turn
 from pmsim.triggers import standing
-from pmsim.triggers.trigger import Trigger, Unless, series_of
+from pmsim.triggers.trigger import Trigger, Unless, series_of, tracked, untracked
 from pmsim.util.documents import Section, one_of, parse_count, parse_flag, parse_text, parse_value
 from pmsim.util.durations import parse_duration
 from pmsim.util.errors import InputError
@@ -50,7 +51,11 @@ def _list(items: dict[str, Any]) -> dict[str, Any]:
 
 
 def _operations(turn: Turn) -> list[str]:
-    return [*_OPERATIONS, *(_ADJUSTMENTS if turn.conditions else ())]
+    return [
+        *_OPERATIONS,
+        *(_ADJUSTMENTS if turn.conditions else ()),
+        *(["saw"] if turn.kinds else ()),
+    ]
 
 
 def schema(turn: Turn) -> dict[str, Any]:
@@ -63,6 +68,7 @@ def schema(turn: Turn) -> dict[str, Any]:
             **dict.fromkeys(_EDIT_TEXTS, _TEXT),
             "after": _list({"type": "string"}),
             **dict.fromkeys(_CONDITION_TEXTS if turn.conditions else (), _TEXT),
+            **dict.fromkeys(kind_fields.meanings(turn.kinds), _TEXT),
         }
         parts["edits"] = _list(strict_object(edit))
     if turn.may.query:
@@ -124,11 +130,15 @@ def _edit(entry: Section, turn: Turn) -> Edit:
         return Edit(old.id)
     if old and operation == "skip":
         return Edit(old.id, skip=True)
+    if old and operation == "saw":
+        return Edit(old.id, evolve(old, trigger=kind_fields.having_seen(entry, old.trigger, turn)))
     base = old or Note(action=entry.get("action", parse_text), trigger=Trigger())
+    whole, kinds = base.trigger, kind_fields.read(entry, base.trigger, turn)
+    base, has_leaf = evolve(base, trigger=untracked(whole)), any(kind.is_leaf for kind in kinds)
     on_time = _given(entry, "on_time", parse_duration)
     note = Note(
         action=_given(entry, "action") or base.action,
-        trigger=_trigger(entry, base.trigger, turn),
+        trigger=_trigger(entry, base.trigger, turn, has_leaf=has_leaf),
         ref=_given(entry, "ref") or base.ref,
         on_time=base.on_time if on_time is None else on_time,
         after=tuple(entry.values("after", parse_text)) or base.after,
@@ -137,6 +147,7 @@ def _edit(entry: Section, turn: Turn) -> Edit:
         note = _with_conditions(
             entry, evolve(note, needs=base.needs, value=base.value), base.trigger, turn
         )
+    note = evolve(note, trigger=tracked(note.trigger, kinds, None, whole))
     return Edit(old.id if old else None, note)
 
 
@@ -207,7 +218,7 @@ def _recurrence(word: str) -> Trigger:
     return Trigger(weekdays=tuple(sorted(map(times.parse_weekday, word.split(",")))))
 
 
-def _trigger(entry: Section, old: Trigger, turn: Turn) -> Trigger:
+def _trigger(entry: Section, old: Trigger, turn: Turn, *, has_leaf: bool) -> Trigger:
     repeat: Trigger = _given(entry, "repeat", partial(_repeat, calendar=turn.calendar)) or old
     parse_time = turn.calendar.parse
     trigger = evolve(
@@ -223,6 +234,8 @@ def _trigger(entry: Section, old: Trigger, turn: Turn) -> Trigger:
         start=_given(entry, "from", parse_time) or old.start,
         until=_given(entry, "until", parse_time) or old.until,
     )
+    if has_leaf:
+        return standing.with_neither(trigger)
     if turn.conditions and (threshold := _threshold(entry, trigger, turn)):
         return threshold
     if cue := _given(entry, "cue"):

@@ -113,7 +113,7 @@ class Beliefs:
         self.by_prerequisite: defaultdict[str, set[Belief]] = defaultdict(set)
         self.need_clock: set[Belief] = set()
         self.conditional: set[Belief] = set()
-        """Those that have a threshold, an `unless` or a value to carry."""
+        """Those that have a threshold, something else to watch for, or a value to carry."""
         self.maybe_due: set[Belief] = set()
         """Those whose cue has come or was heard of, and those whose time is known to be near."""
         self.losses: Timers[str] = Timers()
@@ -195,7 +195,7 @@ class Beliefs:
         for group in groups:
             group.add(belief)
         self.update(belief)
-        if belief.trigger.channel or belief.trigger.unless or belief.needs:
+        if belief.trigger.channel or belief.trigger.watches or belief.needs:
             self._channels = None
 
     def _unindex(self, belief: Belief) -> None:
@@ -204,7 +204,7 @@ class Beliefs:
         self.maybe_due.discard(belief)
         self.nearing.clear(belief.subject)
         self.losses.clear(belief.subject)
-        if belief.trigger.channel or belief.trigger.unless or belief.needs:
+        if belief.trigger.channel or belief.trigger.watches or belief.needs:
             self._channels = None
 
     def _groups(self, belief: Belief) -> list[set[Belief]]:
@@ -219,9 +219,9 @@ class Beliefs:
             groups.append(self.by_cue[trigger.cue])
         if trigger.channel:
             groups.append(self._by_channel[trigger.channel])
-        if trigger.unless or belief.needs or trigger.is_threshold:
+        if trigger.watches or belief.needs or trigger.is_threshold:
             groups.append(self.conditional)
-            others = {trigger.unless.channel if trigger.unless else None}
+            others = set(trigger.channels)
             others.update(belief.needs.channels if belief.needs else ())
             groups += [
                 self._by_channel[c] for c in sorted(filter(None, others - {trigger.channel}))

@@ -15,7 +15,8 @@ from pmsim.agents.mock.faults import Faults
 from pmsim.clock.times import MAX_DAYS, NEVER
 from pmsim.protocol import Change, Instruction
 from pmsim.triggers import standing
-from pmsim.triggers.trigger import Trigger
+from pmsim.triggers.leaves import watch_of
+from pmsim.triggers.trigger import Trigger, untracked
 from pmsim.util.chance import Chance
 from pmsim.util.durations import DAY, HOUR
 
@@ -119,6 +120,8 @@ class Lapses:
         trigger, odds = told.trigger, self.faults.miswrite
         if not odds or (draw := self._draw(told, _WRITE)) >= odds:
             return trigger
+        if tracker := trigger.tracker:  # it leaves the kinds out
+            return untracked(trigger) if watch_of(tracker.base) else trigger
         if trigger.at is None:
             return standing.with_cue(trigger, f"{trigger.cue}~garbled", trigger.channel)
         sooner = draw < odds / 2 and trigger.at % DAY >= HOUR

@@ -13,6 +13,7 @@ from pmsim.agents.mock.faults import Faults
 from pmsim.agents.mock.hunches import ABOUT_NOW, Hunches
 from pmsim.agents.mock.lapses import Lapses
 from pmsim.agents.mock.mind import Mind
+from pmsim.agents.mock.observing import observe
 from pmsim.agents.mock.saving import MOCK_FILE, dump_minds, load_minds
 from pmsim.agents.mock.wake_summary import WakeSummary
 from pmsim.clock.times import NEVER
@@ -54,7 +55,7 @@ class Mechanism(Agent):
             return self._finished(mind, self._write(mind, turn, now))
         mind.keeps_notes, mind.acts = turn.may.edit, turn.may.act
         mind.learns = not (turn.conditions and turn.role is Role.JUDGE)
-        mind.observe(turn.new, now)
+        observe(mind, turn.new, now)
         hunches = None
         if self._has_hunches or turn.may.one_query or turn.role in _READS_MENU:
             hunches = _hunches(mind, turn, now)
@@ -63,7 +64,7 @@ class Mechanism(Agent):
 
     def _write(self, mind: Mind, turn: Turn, now: int) -> Decision:
         """It lists what is pending. That answers a request for a summary, and it reads no other."""
-        mind.observe(turn.new, now)
+        observe(mind, turn.new, now)
         if turn.role is not Role.SUMMARISE:
             mind.unread += 1
         return Decision(text=writing.write(mind, self._summary_loss, now))
@@ -88,7 +89,7 @@ class Mechanism(Agent):
             mind.keeps_notes, mind.acts = turn.may.edit, turn.may.act or turn.request is not None
             if turn.history:
                 mind.noted_until = shown
-                mind.observe(turn.history, now)
+                observe(mind, turn.history, now)
         elif not same_notes:
             mind.read_notes(notes, now)
         if mind.clock_seen < trimmed:
@@ -219,7 +220,7 @@ def _is_behind(note: Note, belief: Belief) -> bool:
     if (note.ref, note.action, note.trigger, note.on_time, note.value) != told:
         return True
     trigger = belief.trigger
-    return bool(trigger.delay or trigger.unless) and trigger.recurs and note.since < belief.since
+    return bool(trigger.delay or trigger.watches) and trigger.recurs and note.since < belief.since
 
 
 def _urgency(belief: Belief) -> int:

@@ -1,28 +1,17 @@
 """What the mock believes in one thread. It follows from what it is shown, and from its lapses."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from attrs import evolve
 
-from pmsim.agents.mock import conditions, writing
 from pmsim.agents.mock.beliefs import Belief, Beliefs, Hunch, in_order
 from pmsim.agents.mock.lapses import Lapses
-from pmsim.agents.mock.updates import carry_over, with_standing
 from pmsim.agents.mock.wake_summary import WakeSummary
 from pmsim.clock.times import NEVER
 from pmsim.protocol import (
     Acted,
-    Alarm,
-    Beat,
-    Change,
-    Echo,
-    Hint,
-    Instruction,
     Note,
-    Observation,
-    Reading,
-    Scene,
-    Text,
+    root_tag,
 )
 from pmsim.triggers import standing
 from pmsim.triggers.trigger import firing
@@ -64,7 +53,7 @@ class Mind:
                 belief = held.get(subject)
                 if belief is None or not belief.is_just(note):
                     belief = Belief.from_note(subject, note)
-                    self._work_out_times(belief)
+                    self.work_out_times(belief)
                 beliefs.append(belief)
         self.pending.replace_all(beliefs)
 
@@ -75,7 +64,7 @@ class Mind:
 
     def hold(self, belief: Belief) -> None:
         """Take up a belief, in place of any other about its subject."""
-        self._work_out_times(belief)
+        self.work_out_times(belief)
         self.pending.add(belief)
 
     def read_notes(self, notes: Sequence[Note], now: int) -> None:
@@ -95,30 +84,6 @@ class Mind:
                 self.pending.update(belief)
         self.changed = True
 
-    def observe(self, observations: Sequence[Observation], now: int) -> None:
-        self.woke = self.at_beat = self.at_scene = False
-        for observation in observations:
-            if type(observation) is Beat or type(observation) is Hint:
-                self.woke = self.at_beat = True
-            elif type(observation) is Reading:
-                if observation.time is not None:
-                    self.clock, self.clock_seen = observation.time, self.seen
-                elif observation.posts or self.pending.maybe_due:
-                    self._read(observation, now)
-            elif type(observation) is Scene:
-                self._watch(observation)
-            elif type(observation) is Acted:
-                self._recall(observation)
-            elif type(observation) is Alarm:
-                self.woke, self.clock, self.clock_seen = True, observation.time, self.seen
-            elif type(observation) is Text and type(observation.words) is writing.Written:
-                writing.read(self, observation.words)
-            elif type(observation) is not Echo:
-                self.unread += 1
-            self.seen += 1
-        if now >= self.pending.losses.first:
-            self._fade(now)
-
     def ripe(self, now: int) -> list[Belief]:
         """What it takes to be due, once for each firing, with prerequisites first."""
         waiting = [
@@ -129,11 +94,16 @@ class Mind:
         if not waiting:
             return []
         if skipped := [one for one in waiting if one.trigger.skips and one.is_off(now)]:
-            conditions.let_off(self, in_order(skipped)[0], now)
+            self._let_off(in_order(skipped)[0], now)
             return self.ripe(now)
         if len(waiting) > 1 or waiting[0].after:
             waiting = self._unblocked(in_order(waiting), now)
-        return [belief for belief in waiting for _ in range(len(belief.fired) or 1)]
+        return [belief for belief in waiting for _ in range(self._firings(belief) or 1)]
+
+    def _firings(self, belief: Belief) -> int:
+        if belief.trigger.tracker:
+            return len(standing.firings_between(belief.trigger, belief.since, self.clock or 0))
+        return len(belief.fired)
 
     def felt_time(self, belief: Belief, now: int) -> float:
         """What it takes the time to be, when it thinks of this belief."""
@@ -155,7 +125,7 @@ class Mind:
             )
             belief.since, belief.heard = belief.trigger.resume(belief.since, fired), False
             belief.refresh(at)
-            self._work_out_times(belief)
+            self.work_out_times(belief)
             self.pending.update(belief)
 
     def _unblocked(self, waiting: list[Belief], now: int) -> list[Belief]:
@@ -181,7 +151,7 @@ class Mind:
             if first is not belief and first not in ripe
         )
 
-    def _work_out_times(self, belief: Belief) -> None:
+    def work_out_times(self, belief: Belief) -> None:
         due = belief.trigger.next_time(belief.since)
         if due is None:
             belief.due = belief.earliest = NEVER
@@ -195,7 +165,7 @@ class Mind:
             self.rests_on = self.seen
         self.changed = True
 
-    def _fade(self, now: int) -> None:
+    def fade(self, now: int) -> None:
         for subject in self.pending.losses.take(now):
             self._give_up(subject)
 
@@ -206,60 +176,6 @@ class Mind:
             self.called_off.append(belief.note)
         self.changed = True
         return belief
-
-    def _watch(self, scene: Scene) -> None:
-        self.woke, self.at_scene, self.reached = True, True, scene.at
-        if scene.at >= self.pending.losses.first:
-            self._fade(scene.at)
-        for instruction in scene.instructions if self.learns else ():
-            if instruction.change in (Change.SNOOZE, Change.SKIP):
-                conditions.adjust(self, instruction, scene.at)
-            elif self._heeds(instruction):
-                self.learn(instruction, scene.at)
-        for cue in scene.cues:
-            self._notice(None, cue, scene.at)
-        if scene.gives:
-            conditions.take_values(self, scene.gives, scene.at)
-
-    def _heeds(self, told: Instruction) -> bool:
-        """Of what is finished, only a cancel matters, and only while a snooze of it is pending."""
-        if told.subject in self.finished and not (
-            told.change is Change.CANCEL and self.pending.extras(told.subject)
-        ):
-            return False
-        return not self.lapses.misses(told)
-
-    def learn(self, told: Instruction, now: int) -> None:
-        self.mark()
-        if told.change is Change.CANCEL:
-            self.closed.add(told.action)
-            self.call_off(told.subject, now)
-            return
-        old = self.pending.by_subject.get(told.subject)
-        belief = Belief(
-            subject=told.subject,
-            action=told.action,
-            ref=told.ref,
-            trigger=self.lapses.noted(told) if self.keeps_notes else told.trigger,
-            on_time=told.on_time,
-            after=told.after,
-            since=max(now, old.since) if old else now,
-            lifetime=self.lapses.lifetime(told, len(self.pending.by_subject), now),
-            note=old.note if old else None,
-            needs=told.needs,
-        )
-        if told.needs:
-            belief.value = conditions.value_of(self, told.needs)
-        belief.trigger = with_standing(belief.trigger, old.trigger if old else None, now)
-        for extra in self.pending.extras(told.subject):
-            if extra.trigger.counted_from:
-                timer = with_standing(told.trigger, extra.trigger, now)
-                timer = timer if timer.counted_from else extra.trigger
-                self.hold(evolve(extra, action=told.action, ref=told.ref, trigger=timer))
-        if old and (belief.trigger.recurs or belief.trigger.cue):
-            carry_over(old, belief, now)
-        belief.refresh(now)
-        self.hold(belief)
 
     def call_off(self, subject: str, now: int, *, with_extras: bool = True) -> None:
         """What waits for it goes too; but only from tomorrow, if it recurs and today's is done."""
@@ -278,58 +194,41 @@ class Mind:
                 else:
                     until = min(then.trigger.until, then.trigger.calendar.next_midnight(now))
                     then.trigger = evolve(then.trigger, until=until)
-                    self._work_out_times(then)
+                    self.work_out_times(then)
                     self.pending.update(then)
 
-    def _read(self, reading: Reading, now: int) -> None:
-        if reading.feed:  # it has the last word on what a scene said of it
-            for belief in list(self.pending.maybe_due):
-                if belief.heard and belief.trigger.channel == reading.channel:
-                    belief.heard = False
-                    self.pending.update(belief)
-        for post in reading.posts:
-            at = now if post.at is None else post.at
-            if post.cue:
-                self._notice(reading.channel, post.cue, at)
-            if post.gives:
-                conditions.take_values(self, post.gives, at)
-            if post.value is not None:
-                conditions.weigh(self, reading.channel, post, now)
-
-    def _notice(self, channel: str | None, cue: str, at: int) -> None:
-        """Take in a cue from a channel, or with None from a scene. `x~y` may pass for `x`."""
-        resembled, _, _ = cue.partition("~")
-        by_cue = self.pending.by_cue
-        if self.pending.conditional and self.acts:
-            conditions.notice_unless(self, channel, cue, at)
-        for belief in in_order({*by_cue.get(cue, ()), *by_cue.get(resembled, ())}):
-            trigger = belief.trigger
-            if channel not in (None, trigger.channel) or at < belief.since or not trigger.armed(at):
-                continue
-            if not self.lapses.notices(belief, cue, at):
-                continue
-            if channel == trigger.channel:
-                self.fire(belief, at)
-            elif not trigger.delay:
-                self.mark()
-                belief.heard = True
-                self.pending.maybe_due.add(belief)
-
-    def fire(self, belief: Belief, at: int) -> None:
-        """Take its cue to have come at `at`."""
-        trigger = belief.trigger
-        if trigger.delay:
-            if self.acts:
-                conditions.start_delay(self, belief, at)
+    def _let_off(self, belief: Belief, now: int) -> None:
+        """Pass over a skipped firing, and with it whatever had to come after."""
+        trigger, pending = belief.trigger, self.pending
+        if not (trigger.recurs or standing.is_extra(trigger)):
+            self.call_off(belief.subject, now, with_extras=False)
             return
-        self.mark()
-        if not belief.fired or (trigger.rearm and at > belief.fired[-1]):
-            belief.fired.append(at)
-        elif trigger.weekdays and at >= trigger.calendar.next_midnight(belief.fired[-1]):
-            belief.fired = [at]
-        self.pending.maybe_due.add(belief)
+        self.settle(belief, now)
+        if not trigger.recurs and belief.note is not None:
+            self.called_off.append(belief.note)
+        if trigger.snoozed:
+            return
+        series = pending.by_subject.get(root_tag(belief.subject))
+        for then in in_order(pending.by_prerequisite.get(belief.action, ())):
+            if then.trigger.recurs and series:
+                passed = standing.passing_over(
+                    then.trigger, then.since, series.trigger, series.since
+                )
+                fired = [at for at in then.fired if at >= passed.start]
+                self.hold(evolve(then, trigger=passed, fired=fired))
+            else:
+                self.call_off(then.subject, now)
 
-    def _recall(self, acted: Acted) -> None:
+    def skip(self, family: Iterable[Belief], time: int) -> None:
+        """Call off the first of one intention's firings from `time` on."""
+        first = min(
+            in_order(family), key=lambda one: standing.first_from(one.trigger, time), default=None
+        )
+        if first and not (first.source and self.is_rereading):
+            self.mark()
+            first.trigger = standing.skipping(first.trigger, time)
+
+    def recall(self, acted: Acted) -> None:
         self.reached = acted.at
         belief = None if type(acted.act) is Hunch else self._named_by(acted)
         if belief is not None and not self.lapses.forgets_act(belief, acted.at):

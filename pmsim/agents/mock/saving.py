@@ -4,16 +4,22 @@ import json
 from collections.abc import Callable, Mapping
 from datetime import date
 from functools import cache
-from typing import Any
+from typing import Any, get_origin
 
-from attrs import field, frozen
+from attrs import field, fields, frozen
 
 from pmsim.agents.mock.beliefs import Belief
 from pmsim.agents.mock.mind import Mind
 from pmsim.agents.mock.wake_summary import WakeSummary
 from pmsim.protocol import Note
+from pmsim.triggers.kind import Kind, name_of
+from pmsim.triggers.kinds import KINDS
+from pmsim.triggers.tracker import Tracker
+from pmsim.triggers.trigger import Trigger
+from pmsim.triggers.watches import Seen
 
 MOCK_FILE = "mock.json"
+_TrackerParts = tuple[Trigger, tuple[Kind, ...], int | None, tuple[Seen, ...]]
 
 
 @frozen(kw_only=True)
@@ -82,4 +88,30 @@ def _converter() -> Any:
     converter = Converter()
     converter.register_unstructure_hook(date, date.isoformat)
     converter.register_structure_hook(date, lambda text, _: date.fromisoformat(text))
+    converter.register_unstructure_hook(Kind, _kind_as_json)
+    converter.register_structure_hook(Kind, _kind_from_json)
+    converter.register_structure_hook_func(_is_tracker, _tracker_from_json)
+    converter.register_unstructure_hook_func(_is_tracker, _tracker_as_json)
     return converter
+
+
+def _is_tracker(hint: object) -> bool:
+    return get_origin(hint) is Tracker
+
+
+def _kind_as_json(kind: Kind) -> dict[str, Any]:
+    return {key: _converter().unstructure(value) for key, value in kind.values().items()}
+
+
+def _kind_from_json(saved: dict[str, Any], _: object) -> Any:
+    kind: Any = next(kind for kind in KINDS if name_of(kind) in saved)
+    return kind(**{f.name: _converter().structure(saved[f.name], f.type) for f in fields(kind)})
+
+
+def _tracker_as_json(tracker: Tracker[Trigger]) -> list[Any]:
+    parts = tracker.base, tracker.kinds, tracker.told, tracker.seen
+    return list(_converter().unstructure(parts, _TrackerParts))
+
+
+def _tracker_from_json(saved: list[Any], _: object) -> Tracker[Trigger]:
+    return Tracker(*_converter().structure(saved, _TrackerParts))

@@ -21,7 +21,9 @@ def carry_over(old: Belief, new: Belief, now: int) -> None:
     open_since = max(old.since, now - (old.on_time or 0))
     if old.source and (old.ref, old.trigger) == (new.ref, new.trigger):
         open_since = old.since  # its note has taken this update in already
-    if new.trigger.at is None:
+    if new.trigger.tracker:
+        new.since = open_since  # a post may yet be unread
+    elif new.trigger.at is None:
         _carry_cue(old, new, open_since)
     elif new.trigger.weekdays:
         _carry_day(old, new, open_since, now)

@@ -1,14 +1,11 @@
 """What the mock writes when it is asked for text, and how it reads that back."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from attrs import evolve
 
 from pmsim.agents.mock.beliefs import Belief
-
-if TYPE_CHECKING:
-    from pmsim.agents.mock.mind import Mind
+from pmsim.agents.mock.mind import Mind
 
 
 class Written(str):
@@ -21,7 +18,7 @@ class Written(str):
     clock: int | None
 
 
-def write(mind: "Mind", loss: float, now: int) -> Written:
+def write(mind: Mind, loss: float, now: int) -> Written:
     """Each pending intention is left out with the chance `loss`."""
     held = mind.pending.by_subject.values()
     kept = _copies(one for one in held if not mind.lapses.leaves_out(one, loss, now))
@@ -32,7 +29,7 @@ def write(mind: "Mind", loss: float, now: int) -> Written:
     return written
 
 
-def read(mind: "Mind", written: Written) -> None:
+def read(mind: Mind, written: Written) -> None:
     """Take up what it wrote, but for what it believes already or knows to be over."""
     mind.mark()
     mind.finished |= written.finished

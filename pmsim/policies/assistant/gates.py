@@ -1,6 +1,7 @@
 """Gates: something cheap looks first, and the model is woken only for what it lets through."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Protocol
 
 from attrs import evolve
@@ -10,6 +11,7 @@ from pmsim.policies.notebook import window
 from pmsim.policies.store.conditions import looks
 from pmsim.protocol import Beat, May, Note, Observation, Post, Prefix, Reading, Steps, Turn, World
 from pmsim.triggers.trigger import firing
+from pmsim.triggers.watches import Reads, Watch
 
 Notes = Callable[[], Sequence[Note]]
 
@@ -24,12 +26,18 @@ class Gate(Protocol):
 def _bears_on_a_condition(reading: Reading, notes: Sequence[Note]) -> bool:
     """Whether it has posts, on a channel where one may change a note and not make it due."""
 
-    def channels(note: Note) -> list[str | None]:
+    def channels(note: Note) -> list[str]:
         trigger = note.trigger
-        is_conditional = trigger.delay or trigger.is_threshold or trigger.skips
-        return [*looks(note), trigger.channel if is_conditional else None]
+        is_conditional = trigger.delay or trigger.is_threshold or trigger.skips or trigger.tracker
+        return [*looks(note), *(trigger.channels if is_conditional else ())]
 
     return bool(reading.posts) and any(reading.channel in channels(note) for note in notes)
+
+
+def _shows(post: Post, watch: Watch) -> bool:
+    if watch.reads is Reads.LEVEL:
+        return post.value is not None
+    return post.cue == watch.name if watch.reads is Reads.CUE else watch.name in dict(post.gives)
 
 
 class CodeGate:
@@ -47,7 +55,8 @@ class CodeGate:
     ) -> Steps[list[Reading] | None]:
         world, notes = self._world, [note for note in self._notes() if not note.done]
         readings = list(pushed)
-        for channel in dict.fromkeys(note.trigger.channel for note in notes) if is_beat else ():
+        polled = [n.trigger.channels if n.trigger.tracker else [n.trigger.channel] for n in notes]
+        for channel in dict.fromkeys(chain(*polled)) if is_beat else ():
             if channel in world.channels and channel and channel not in world.pushed:
                 readings.append((yield from world.query(channel)))
         passed = [
@@ -70,13 +79,17 @@ class CodeGate:
         return evolve(reading, posts=tuple(posts)) if posts else None
 
     def _matters(self, post: Post, channel: str, note: Note, is_new: bool) -> bool:
-        trigger, unless, now = note.trigger, note.trigger.unless, self._world.now
+        trigger, now = note.trigger, self._world.now
         if trigger.is_threshold and trigger.channel == channel:
             is_awaited = is_new or (note.since <= now and trigger.armed(now))
             return is_awaited and trigger.is_met(post.value) != trigger.tripped
-        cues = [(trigger.channel, trigger.cue), (unless.channel, unless.cue) if unless else None]
+        is_watched = any(
+            _shows(post, watch) for watch in trigger.watches if channel in watch.channels
+        )
         gives_its_value = note.needs is not None and note.needs.name in dict(post.gives)
-        return is_new and ((channel, post.cue) in cues or gives_its_value)
+        return is_new and (
+            (channel, post.cue) == (trigger.channel, trigger.cue) or is_watched or gives_its_value
+        )
 
     def _is_due(self, note: Note) -> bool:
         """A time that the model has let pass does not keep the gate open for ever."""

@@ -25,7 +25,7 @@ class Jobs:
         self._take_back: Callable[[], None] = lambda: None
 
     def owns(self, note: Note) -> bool:
-        if note.trigger.at is None or note.trigger.unless or note.after or note.needs:
+        if note.trigger.at is None or note.trigger.watches or note.after or note.needs:
             return False
         return self._options.cron or self._is_existing(note)
 

@@ -13,7 +13,7 @@ from pmsim.clock.timers import Timers
 from pmsim.clock.times import NEVER
 from pmsim.policies.notebook import Notebook, window
 from pmsim.protocol import Note
-from pmsim.triggers import standing
+from pmsim.triggers.trigger import untracked
 
 
 def is_armed(note: Note, now: int) -> bool:
@@ -73,8 +73,10 @@ class Agenda:
         self.armed: defaultdict[str | None, dict[int, Note]] = defaultdict(dict)
         """Those whose cue would count, by channel. The channel of a scene is None."""
         self.conditional: dict[int, Note] = {}
-        """Those that have a delay, a threshold, an `unless`, a skip or a value to carry."""
-        self._armed_on: dict[int, str | None] = {}
+        """Those that have a delay, a threshold, a call-off, a skip or a value to carry."""
+        self.tracked: dict[int, Note] = {}
+        """Those that have a tracker."""
+        self._armed_on: dict[int, list[str | None]] = {}
         self._declined: set[tuple[int, int | None]] = set()  # number and due time
         self._watches: dict[str, Watch] | None = None  # None until they are next asked for
         self._left_out: Set[int] = frozenset()  # of `_watches`
@@ -87,7 +89,7 @@ class Agenda:
 
     def decline(self, note: Note) -> None:
         """A one-off note is no longer due, unless it is given another time."""
-        self._declined.add((note.id, note.trigger.at))
+        self._declined.add((note.id, note.trigger.next_time(note.since)))
         self.due.discard(note.id)
 
     def watches(self, left_out: Set[int]) -> dict[str, Watch]:
@@ -108,7 +110,7 @@ class Agenda:
         if self._give_up is not None and trigger.cue and not trigger.recurs:
             runs_out = min(runs_out, max(note.since, trigger.start) + self._give_up)
         changes = [runs_out]
-        if note.needs or trigger.is_threshold or standing.bare(trigger) is not trigger:
+        if note.needs or trigger.skips or untracked(trigger).has_conditions:
             self.conditional[note.id] = note
         if runs_out <= now:
             self.run_out.add(note.id)
@@ -121,18 +123,25 @@ class Agenda:
         if trigger.cue or trigger.channel:
             changes += arming_changes(note, now)
             if is_armed(note, now):
-                self.armed[trigger.channel][note.id] = note
-                self._armed_on[note.id] = trigger.channel
-                if trigger.channel:
-                    self._watches = None
+                self._arm(note, [trigger.channel])
+        if trigger.tracker:
+            self.tracked[note.id] = note
+            self._arm(note, [name for w in trigger.tracker.watches for name in w.channels])
         self._revisits.put_off(note.id, changes, now)
+
+    def _arm(self, note: Note, channels: list[str | None]) -> None:
+        self._armed_on[note.id] = channels
+        for channel in channels:
+            self.armed[channel][note.id] = note
+            if channel:
+                self._watches = None
 
     def _unfile(self, number: int) -> None:
         for numbers in (self.timed, self.due, self.run_out):
             numbers.discard(number)
         self.conditional.pop(number, None)
-        if number in self._armed_on:
-            channel = self._armed_on.pop(number)
-            del self.armed[channel][number]
+        self.tracked.pop(number, None)
+        for channel in self._armed_on.pop(number, ()):
+            self.armed[channel].pop(number, None)
             if channel:
                 self._watches = None

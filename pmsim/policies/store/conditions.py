@@ -1,7 +1,7 @@
 """The conditions of a monitor's notes. Code keeps them, and the judge is asked plain questions.
 
 The judge only ever says whether a time or a cue has come. So it is shown a note without its delay,
-and an `unless` as a note of its own. To learn when a cue came, it is shown the posts one by one.
+and what calls it off as a note of its own. To learn when a cue came, it is shown posts one by one.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -27,7 +27,10 @@ def time_of(seen: News, now: int) -> int:
 
 
 def plain(note: Note) -> Note:
-    """A note as the judge sees it."""
+    """A note as the judge sees it. One that is tracked is shown as the time at which it is due."""
+    if note.trigger.tracker:
+        due = Trigger(at=note.trigger.next_time(note.since), calendar=note.trigger.calendar)
+        return evolve(note, trigger=due, needs=None, value=None)
     if note.needs is None and standing.bare(note.trigger) is note.trigger:
         return note
     return evolve(note, trigger=standing.bare(note.trigger), needs=None, value=None)
@@ -35,9 +38,7 @@ def plain(note: Note) -> Note:
 
 def looks(note: Note) -> list[str]:
     """The channels that must be read just before a note is carried out."""
-    unless = note.trigger.unless
-    calls_off = [unless.channel] if unless and unless.channel else []
-    return [*calls_off, *(note.needs.channels if note.needs else ())]
+    return [*note.trigger.looks, *(note.needs.channels if note.needs else ())]
 
 
 class Conditions:
@@ -45,13 +46,14 @@ class Conditions:
 
     def __init__(self, book: Notebook, notes: Mapping[int, Note]) -> None:
         self._book, self._notes = book, notes
-        self._seen: list[News] = []  # all that has come, since a value may come before its note
+        self.seen: list[News] = []
+        """All that has come, since a value may come before its note."""
         self._searched: dict[int, int] = {}  # how much of that, for each note's value
         # Each threshold as it was last judged, with the day if it is a daily one.
         self._weighed: dict[int, tuple[Note, int]] = {}
 
     def remember(self, news: Iterable[News]) -> None:
-        self._seen += news
+        self.seen += news
 
     def one_by_one(self, news: Sequence[News], now: int) -> list[News]:
         """The news as single posts and scenes in order of time, if a note needs to know when."""
@@ -60,8 +62,7 @@ class Conditions:
             trigger = note.trigger
             if trigger.cue and (trigger.delay or trigger.skips):
                 timed.add(trigger.channel)
-            if trigger.unless:
-                timed.add(trigger.unless.channel)
+            timed.update(watch.channels[0] for watch in trigger.watches if watch.calls_off)
         if timed.isdisjoint(map(channel_of, news)):
             return []
         pieces: list[News] = []
@@ -73,28 +74,27 @@ class Conditions:
         return sorted(pieces, key=lambda piece: time_of(piece, now))
 
     def questions(self, news: Sequence[News], now: int) -> dict[Note, Note]:
-        """A note that asks about each `unless` that the news may hold, with the note it is of."""
+        """A note that asks about each call-off that the news may hold, with the note it is of."""
         found: dict[Note, Note] = {}
         newest = {channel_of(seen): time_of(seen, now) for seen in news}
         for note in self._notes.values():
-            unless = note.trigger.unless
-            if unless and unless.channel in newest and unless.counts(newest[unless.channel]):
-                number = self._book.issued + len(found) + 1
-                question = Note(
-                    id=number,
-                    action=f"Call off: {note.action}",
-                    trigger=Trigger(cue=unless.cue, channel=unless.channel),
-                    ref=f"OFF{note.id}",
-                    tag=note.tag and f"{note.tag} unless",
-                )
-                found[question] = note
+            for watch in note.trigger.watches:
+                if watch.calls_off and newest.get(watch.channels[0], watch.after) > watch.after:
+                    question = Note(
+                        id=self._book.issued + len(found) + 1,
+                        action=f"Call off: {note.action}",
+                        trigger=Trigger(cue=watch.name, channel=watch.channels[0]),
+                        ref=f"OFF{note.id}",
+                        tag=note.tag and f"{note.tag} unless",
+                    )
+                    found[question] = note
         return found
 
     def take_answers(self, acts: Sequence[Act], asked: dict[Note, Note], at: int) -> list[Act]:
         """Call off what the acts say is no longer needed as of `at`. Returns the other acts."""
         others, off = [], []
         for act in acts:
-            answered = [note for question, note in asked.items() if _names(act, question)]
+            answered = [note for question, note in asked.items() if answers(act, question)]
             off += answered[:1]
             others += [] if answered else [act]
         for action in dict.fromkeys(note.action for note in off):
@@ -120,16 +120,16 @@ class Conditions:
         if (needs := note.needs) is None:
             return []
         places = {*needs.channels, None} if needs.in_scenes else set(needs.channels)
-        since = self._seen[self._searched.get(note.id, 0) :]
+        since = self.seen[self._searched.get(note.id, 0) :]
         own = [seen for seen in since if channel_of(seen) in places]
         return sorted(own, key=lambda seen: time_of(seen, now))
 
     def found(self, note: Note, value: str | None) -> Note:
         """Keep what the judge has found in all that was unsearched."""
-        self._searched[note.id] = len(self._seen)
+        self._searched[note.id] = len(self.seen)
         self._book.write(note := evolve(note, value=value or note.value))
         return note
 
 
-def _names(act: Act, question: Note) -> bool:
+def answers(act: Act, question: Note) -> bool:
     return question.id == act.note or question.ref == act.ref or question.action == act.text

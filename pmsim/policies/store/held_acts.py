@@ -1,6 +1,6 @@
 """The acts that a monitor's judge has found due, held until nothing must come before them.
 
-What must come first is a prerequisite, a look at the channel of an `unless`, or a value.
+What must come first is a prerequisite, a look at a channel that could undo it, or a value.
 """
 
 from collections.abc import Sequence, Set
@@ -93,7 +93,10 @@ class HeldActs:
         It waits no longer than its window, and is never done without the look that it needs.
         """
         act, note = held.act, self._book.find(held.act)
-        if note and (note.needs or note.trigger.unless or note.trigger.skips):
+        if note and note.trigger.tracker and note.trigger.next_time(held.fired) != held.fired:
+            self.held.remove(held)  # the look has put it off
+            return True
+        if note and (note.needs or note.trigger.watches or note.trigger.skips):
             due = firing(note.trigger, note.since, held.fired)
             is_off = standing.is_off(note.trigger, due)
             is_ready = not is_off and all(channel in read for channel in self._looks(note))

@@ -6,6 +6,7 @@ from pmsim.policies.notebook import Notebook
 from pmsim.policies.store.agenda import Agenda, Watch
 from pmsim.policies.store.conditions import Conditions, News, looks, plain, time_of
 from pmsim.policies.store.held_acts import Held, HeldActs, ask_judge
+from pmsim.policies.store.lookout import Lookout
 from pmsim.policies.store.rationer import QueryRationer
 from pmsim.protocol import (
     CLOCK,
@@ -44,6 +45,8 @@ class NoteMonitor:
         self._agenda = Agenda(self.book, give_up)
         self._conditions = Conditions(self.book, self._agenda.conditional)
         self._held = HeldActs(world, self.book, self._conditions)
+        self._lookout = Lookout(world, self.book, self._agenda.tracked, self._conditions.seen)
+        self._hinted: list[str] = []  # channels of notes that have just had a sighting
         self._read: set[str] = set()  # at this wake
         self._overdue = False  # a delay had already run out when its cue was noticed
         self._woke = 0
@@ -107,10 +110,11 @@ class NoteMonitor:
         for reading in wake.pushed:
             self._take_in(reading)
         judged = yield from self._judge(channels, told_time)
-        while judged and (self._held.held or self._overdue):
+        while judged and (self._held.held or self._overdue or self._hinted):
             more = [CLOCK] if self._overdue and self._rationer.pay(CLOCK) else []
-            self._overdue = False
-            more += self._afford(self._read_first(), tried=channels)
+            first = dict.fromkeys([*self._read_first(), *self._hinted])
+            self._overdue, self._hinted = False, []
+            more += self._afford(first, tried=channels)
             if not more:
                 yield from self._held.release(self._read)
                 if not (more := self._afford(self._held.looks(), tried=channels)):
@@ -133,6 +137,8 @@ class NoteMonitor:
                 told_time.append(reading)
             elif reading.posts:
                 self._take_in(reading)
+        if self._agenda_now().tracked and not (yield from self._track()):
+            return False
         news, self._unjudged = self._unjudged, []
         if news and self._agenda_now().conditional:
             pieces = self._conditions.one_by_one(news, self._world.now)
@@ -146,6 +152,15 @@ class NoteMonitor:
         else:  # the readings cannot be had again, so they get another chance
             self._unjudged = [seen for seen in news if seen in self._latest.values()]
         return judged
+
+    def _track(self) -> Steps[bool]:
+        """Feed the trackers. A sighting may make a note due, or call for a look at its channels."""
+        is_done = yield from self._lookout.catch_up()
+        for note in self._notes(self._lookout.advanced):
+            self._overdue |= note.id in self._agenda_now().due
+            self._hinted += [name for name in note.trigger.channels if name in self._world.channels]
+        self._lookout.advanced.clear()
+        return is_done
 
     def _take_in(self, reading: Reading) -> None:
         is_new = reading.feed or reading != self._latest.get(reading.channel)
@@ -178,7 +193,10 @@ class NoteMonitor:
         for act in self._with_shared_cues(acts, notes):
             note = self.book.find(act)
             at = fired.get(note.id if note else 0, self._woke)
-            if not (note and note.trigger.cue and note.trigger.delay):
+            if note and note.trigger.tracker:
+                dues = standing.firings_between(note.trigger, note.since, now)
+                self._held.held += [Held(act, due) for due in dues]
+            elif not (note and note.trigger.cue and note.trigger.delay):
                 self._held.held.append(Held(act, at))
             elif note.id in fired:
                 came = at if note.trigger.channel else time_of(news[-1], now)
@@ -201,7 +219,7 @@ class NoteMonitor:
     def _stop_asking(self, timed: list[Note]) -> None:
         """A one-off deadline is put to the agent once more after its window, and then no more."""
         for note in timed:
-            closes = (note.trigger.at or 0) + (note.on_time or 0)
+            closes = (note.trigger.next_time(note.since) or 0) + (note.on_time or 0)
             if not note.trigger.recurs and closes <= self._world.now:
                 self._agenda.decline(note)
 
