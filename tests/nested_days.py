@@ -10,8 +10,11 @@ from tests.conditional_days import DAY, DAYS, clock
 LEAVES = ("time", "daily", "scene", "feed", "each post", "each day", "below", "dips", "follows")
 
 
-def nested_days(seed):
-    """A workload as a mapping, and the (id, due minute, value) of all that must be done."""
+def nested_days(seed, early_times=True):
+    """A workload as a mapping, and the (id, due minute, value) of all that must be done.
+
+    With `early_times`, a time may be given before the intention that follows it is told.
+    """
     random = Random(seed)
     free = random.sample(range(20, DAYS * DAY - 200, 20), 200)
     levels = {free.pop(): random.choice([70, 90]) for _ in range(8)}
@@ -37,7 +40,7 @@ def nested_days(seed):
 
     answers = []
     for name in "abc":
-        entry, events = _intention(name, random, free, show)
+        entry, events = _intention(name, random, free, show, early_times)
         top["intentions"].append(entry)
         dues = list(_dues(entry, events, levels))
         told = events["told"]
@@ -49,8 +52,10 @@ def nested_days(seed):
     return top, sorted(answers)
 
 
-def _intention(name, random, free, show):
+def _intention(name, random, free, show, early_times):
     leaf, told = random.choice(LEAVES), random.choice([0, min(free.pop(), free.pop(), free.pop())])
+    if leaf == "follows" and not early_times:
+        told = 0
     entry = {"id": name, "action": f"Do task {name}", "told": clock(told)}
     events = {"told": told, "leaf": leaf, "cues": {}, "times": {}, "arms": {}, "off": {}}
     anywhere = [None, "mail", "chat"]

@@ -62,8 +62,9 @@ def test_the_truth_agrees_with_a_second_method_and_survives_being_written(seed):
     "seeds", [range(3), pytest.param(range(3, 25), marks=pytest.mark.slow)], ids=["few", "many"]
 )
 def test_the_perfect_mock_does_just_what_the_second_method_says(policy, seeds, live):
+    keeps_history = not re.match("hierarchical|assistant|.*isolated", policy)
     for seed in seeds:
-        workload, answers = nested_days(seed)
+        workload, answers = nested_days(seed, early_times=keeps_history)
         results = live(workload, policy)
         done = Counter(results.table("actions")["intention"].to_pylist())
         assert done == Counter(name for name, _, _ in answers), seed

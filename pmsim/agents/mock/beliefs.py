@@ -186,8 +186,9 @@ class Beliefs:
     def channels(self) -> tuple[str, ...]:
         """The channels that a belief waits on, in the order of the first that does."""
         if self._channels is None:
-            first = {name: min(map(_RANK, own)) for name, own in self._by_channel.items() if own}
-            self._channels = tuple(sorted(first, key=first.__getitem__))
+            first = {name: min(own, key=_RANK) for name, own in self._by_channel.items() if own}
+            order = {n: (b.rank, n != b.trigger.channel, n) for n, b in first.items()}
+            self._channels = tuple(sorted(order, key=order.__getitem__))
         return self._channels
 
     def _index(self, belief: Belief) -> None:
