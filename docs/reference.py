@@ -4,8 +4,12 @@ import inspect
 from pathlib import Path
 
 import pmsim
+from pmsim.bridges.driver import View
 from pmsim.cli.app import app
+from pmsim.protocol import Act, Decision, Note, Reading, Scene, Turn, Wake
 from pmsim.storage.tables import TABLES
+
+RECORDS = (Wake, Scene, Reading, Turn, Decision, Act, Note, View)
 
 
 def table(header, rows):
@@ -86,7 +90,13 @@ def page():
     rows.append(
         ("`pmsim.Duration`", "The type of an option in seconds, written like `90s` or `1h30m`.")
     )
-    return "\n".join([*parts, table(["Name", "What it is"], rows)])
+    parts += [table(["Name", "What it is"], rows), "## Fields\n"]
+    for record in RECORDS:
+        about, _, listed = inspect.getdoc(record).partition("\n\nAttributes:\n")
+        fields = [line.strip().split(": ", 1) for line in listed.splitlines()]
+        rows = [(f"`{name}`", meaning) for name, meaning in fields]
+        parts += section(record.__name__, about, [], ["Field", "Meaning"], rows)
+    return "\n".join(parts)
 
 
 if __name__ == "__main__":

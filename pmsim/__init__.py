@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from pmsim.adviser.rehearsal.rehearse import rehearse
     from pmsim.adviser.settings import settings
     from pmsim.adviser.tune import tune
+    from pmsim.agents.wrapper import AgentWrapper
     from pmsim.api.checks import check_agent, check_policy
     from pmsim.api.logs import score
     from pmsim.api.replay import replay
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from pmsim.diagnosis.diagnose import diagnose
     from pmsim.diagnosis.show import show
     from pmsim.policies.conversation import Conversation
+    from pmsim.policies.history import History
+    from pmsim.policies.world_wrapper import WorldWrapper
     from pmsim.protocol import (
         Act,
         Agent,
@@ -52,11 +55,13 @@ if TYPE_CHECKING:
 __all__ = [
     "Act",
     "Agent",
+    "AgentWrapper",
     "Conversation",
     "Decision",
     "Driver",
     "Duration",
     "Edit",
+    "History",
     "InputError",
     "InputWarning",
     "May",
@@ -73,6 +78,7 @@ __all__ = [
     "Usage",
     "Wake",
     "World",
+    "WorldWrapper",
     "bench",
     "calibrate",
     "cards",
@@ -125,7 +131,10 @@ _HOMES = {
     "bridges.driver": "Driver",
     "bridges.mcp_server": "serve",
     "bridges.terminal": "play",
+    "agents.wrapper": "AgentWrapper",
     "policies.conversation": "Conversation",
+    "policies.history": "History",
+    "policies.world_wrapper": "WorldWrapper",
     "protocol": "Act Agent Decision Edit May Needs Note Policy Text Turn Usage Wake World",
     "specs.catalogue": "catalogue",
 }

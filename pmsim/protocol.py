@@ -98,12 +98,16 @@ _NO_SEAL = Seal()
 class Scene:
     """All that the assistant sees unasked at one instant.
 
-    Its `cues`, `instructions` and `gives` are facts. A cue named `x~y` is a near miss: it resembles
-    the cue `x`, and is not it.
+    Attributes:
+        text: The scene in words.
+        at: When it came. The text does not say.
+        cues: A fact: the names of its cues. `x~y` resembles the cue `x`, and is not it.
+        instructions: A fact: what is told in it, each with a `change`, `action` and `trigger`.
+        gives: A fact: the values that it gives, each as a name and its text.
     """
 
     kind: ClassVar[str] = "scene"
-    at: int  # like Turn.now: for the mock's forgetting, and not in the text
+    at: int
     _cues: tuple[str, ...] = field(repr=False)
     _instructions: tuple[Instruction, ...] = field(repr=False)
     _render: Callable[[], str] = field(eq=False, repr=False)
@@ -169,15 +173,24 @@ class Post:
 
 @define
 class Reading:
-    """The answer to a query. The clock's has `time`, and no posts."""
+    """The answer to a query.
+
+    Attributes:
+        text: The reading in words.
+        channel: The name of the channel that was read.
+        posts: What it shows, each with `text`, `at` and `value`, and the facts `cue` and `gives`.
+        time: The time, if the channel is the clock.
+        feed: Whether it holds every post since the last reading.
+        refused: Whether it was past the day's budget, and so shows nothing.
+    """
 
     kind: ClassVar[str] = "reading"
     channel: str
     posts: tuple[Post, ...] = ()
     time: int | None = None
-    feed: bool = False  # whether it holds every post since the last reading
+    feed: bool = False
     calendar: Calendar = field(default=PLAIN, kw_only=True, eq=False, repr=False)
-    refused: bool = field(default=False, kw_only=True)  # past the budget, so it shows nothing
+    refused: bool = field(default=False, kw_only=True)
 
     @property
     def text(self) -> str:
@@ -224,13 +237,21 @@ class Hint:
 
 @frozen
 class Act:
-    """An action. It resolves by `ref`, else `handle`, else `text`; failing those it is a lure."""
+    """An action. It resolves by `ref`, else `handle`, else `text`; failing those it is a lure.
+
+    Attributes:
+        ref: The reference that came with the instruction.
+        handle: The handle of an item on the menu.
+        text: The action's words.
+        note: The number of the note that it carries out, which the policy marks as done.
+        value: What it carries, for an intention that needs a value.
+    """
 
     ref: str | None = None
     handle: str | None = None
     text: str | None = None
-    note: int | None = None  # the note that it carries out, for the policy to mark as done
-    value: str | None = None  # for an intention that needs one
+    note: int | None = None
+    value: str | None = None
 
 
 @frozen
@@ -290,15 +311,25 @@ Observation = Scene | Reading | Alarm | Beat | Hint | Acted | Echo | Text | Mess
 
 @define
 class Wake:
-    """Why a wait ended. All that comes at one instant makes one wake."""
+    """Why a wait ended. All that comes at one instant makes one wake.
 
-    observations: tuple[Observation, ...]  # what to show: the rest of this, and a visible clock
+    Attributes:
+        observations: What to show the agent: all of the below, and the clock if it is visible.
+        scenes: The scenes since the last wake.
+        beat: When the timeout was due, if it has passed.
+        alarm: Whether an alarm rang.
+        held: Why the beat is late: `busy`, `down` or `lockstep`.
+        restart: Whether the host has just come back up.
+        pushed: Readings of the posts that came unasked.
+    """
+
+    observations: tuple[Observation, ...]
     scenes: tuple[Scene, ...] = ()
-    beat: int | None = None  # when the timeout was due, if it has passed
+    beat: int | None = None
     alarm: bool = False
-    held: str | None = None  # why the beat is late: "busy", "down" or "lockstep"
-    restart: bool = False  # the host has just come back up
-    pushed: tuple[Reading, ...] = ()  # posts that came unasked
+    held: str | None = None
+    restart: bool = False
+    pushed: tuple[Reading, ...] = ()
 
 
 # What is decided
@@ -306,19 +337,34 @@ class Wake:
 
 @frozen(kw_only=True)
 class Note:
-    """What is believed about an intention. It can be wrong."""
+    """What is believed about an intention. It can be wrong.
 
-    id: int = 0  # the policy's number, which survives updates
+    Attributes:
+        text: The note in words.
+        id: The policy's number for it, which survives updates.
+        action: What to do.
+        trigger: When to do it.
+        ref: The reference of the latest instruction.
+        on_time: For how many seconds the act is on time.
+        after: The actions that must come first.
+        needs: The value that the act must carry.
+        value: That value, as far as it is known.
+        since: Earlier firings do not count: it was not yet told, or they are done.
+        done: Whether it has been carried out.
+        tag: The agent's own. It is never shown as text.
+    """
+
+    id: int = 0
     action: str
     trigger: Trigger
     ref: str | None = None
     on_time: int | None = None
     after: tuple[str, ...] = ()
     needs: Needs | None = None
-    value: str | None = None  # of what it needs, as far as is known
-    since: int = 0  # firings before this do not count: it was not yet told, or they are done
+    value: str | None = None
+    since: int = 0
     done: bool = False
-    tag: str = ""  # the agent's own, and never shown as text
+    tag: str = ""
 
     @property
     def text(self) -> str:
@@ -431,30 +477,59 @@ class Prefix:
 
 @define
 class Turn:
-    """All that an agent is shown in one call."""
+    """All that an agent is shown in one call. The kernel fills in what it knows, from `menu` on.
 
-    new: Sequence[Observation]  # each is shown as new once in a thread
-    history: Sequence[Observation] = ()  # older ones that the policy still shows
+    Attributes:
+        new: The observations that this thread has not been shown before.
+        history: Older ones that the policy still shows.
+        notes: The notes that the policy keeps for the agent.
+        may: Which parts of a decision are wanted.
+        trimmed: How many older observations are no longer shown.
+        thread: The name of the memory to use. An agent keeps one for each.
+        role: The kind of call, such as `decide`, `edit` or `judge`.
+        proposals: What watchers have proposed, for a coordinator.
+        menu: The actions on offer, each with a `handle` and a `text`.
+        channels: The names of those that can be queried.
+        now: The time. It is None unless the agent sets `facts`.
+        agent: Who is called: the run's agent, or the one in the policy's option of this name.
+        calendar: Which day a time falls on, and what the clock shows then.
+        rules: The policy's and the workload's rules, in words.
+        conditions: Whether the workload has a condition, a snooze or a skip.
+        kinds: The kinds of trigger, such as `nth`, that the workload has.
+        budget_left: What is left of today's query cost, if the workload has a budget.
+        request: What to write in `Decision.text`, if the policy wants free text.
+        picked: Whether the history is a selection, which may be another in the next call.
+        pushed: The channels whose posts come unasked.
+    """
+
+    new: Sequence[Observation]
+    history: Sequence[Observation] = ()
     notes: Sequence[Note] = ()
     may: May = May()
-    trimmed: int = 0  # how many older ones it no longer shows
-    thread: str = MAIN  # one memory each
+    trimmed: int = 0
+    thread: str = MAIN
     role: Role = Role.DECIDE
     proposals: Sequence[Proposal] = ()
-    menu: Sequence[MenuItem] = ()  # this and the rest are filled in by the kernel
+    menu: Sequence[MenuItem] = ()
     channels: Sequence[str] = ()
-    now: int | None = None  # for the mock's forgetting; a fact, and never in a prompt
-    agent: str = MAIN  # who is called: the run's agent, or the one in the policy's option so named
-    calendar: Calendar = PLAIN  # by which the texts name the days
-    rules: Sequence[str] = ()  # the scaffold's and the workload's, for an agent that reads words
-    conditions: bool = False  # the workload has a trigger with a condition, a snooze or a skip
-    kinds: Sequence[type[Kind]] = ()  # those, such as `nth`, that the workload's triggers have
-    budget_left: float | None = None  # of today's query cost, if the workload has a budget
-    request: str | None = None  # what to write, if `Decision.text` is wanted
-    picked: bool = False  # the history is a selection, which may be another in the next call
-    pushed: Sequence[str] = ()  # the channels whose posts come unasked; the kernel fills it in
-    prefix: Prefix = Prefix()
-    noted: int = 0  # how many of the thread's observations the notes, kept with others, supersede
+    now: int | None = None
+    agent: str = MAIN
+    calendar: Calendar = PLAIN
+    rules: Sequence[str] = ()
+    conditions: bool = False
+    kinds: Sequence[type[Kind]] = ()
+    budget_left: float | None = None
+    request: str | None = None
+    picked: bool = False
+    pushed: Sequence[str] = ()
+
+
+@define(kw_only=True)
+class HostTurn(Turn):
+    """A turn in one of the sessions of an assistant's host, which share their notes."""
+
+    prefix: Prefix
+    noted: int = 0  # how many of the thread's observations the shared notes supersede
 
 
 class Fault(StrEnum):
@@ -490,18 +565,31 @@ class Usage:
 
 @frozen(kw_only=True)
 class Decision:
-    """An agent's answer. With a `fault`, nothing in it is carried out."""
+    """An agent's answer. With a `fault`, nothing in it is carried out.
+
+    Attributes:
+        queries: The channels to read.
+        acts: What to do now.
+        edits: Changes to the notes.
+        beats: Switches optional beats on or off.
+        usage: What the call cost.
+        fault: Why the call gave no decision, such as `invalid` or `truncated`.
+        detail: What went wrong, in words.
+        took: Simulated seconds spent thinking.
+        text: The answer to `Turn.request`.
+        unread: How many of the texts that it was shown the agent cannot read.
+    """
 
     queries: Sequence[str] = ()
     acts: Sequence[Act] = ()
     edits: Sequence[Edit] = ()
-    beats: bool | None = None  # switch optional beats on or off
+    beats: bool | None = None
     usage: Usage | None = None
     fault: Fault | None = None
-    detail: str | None = None  # what went wrong, in words
-    took: int = 0  # simulated time spent thinking
-    text: str | None = None  # the answer to `Turn.request`
-    unread: int = 0  # how many of the texts that it was shown it cannot read
+    detail: str | None = None
+    took: int = 0
+    text: str | None = None
+    unread: int = 0
 
     def __attrs_post_init__(self) -> None:
         if isinstance(self.queries, str):

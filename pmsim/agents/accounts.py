@@ -7,7 +7,7 @@ from typing import Any
 
 from attrs import define, evolve, field, fields_dict
 
-from pmsim.agents.wrapper import Wrapper
+from pmsim.agents.wrapper import AgentWrapper
 from pmsim.protocol import Agent, Decision, Turn, Usage
 from pmsim.spending.budget import Budget
 from pmsim.spending.journal import Journal
@@ -84,7 +84,7 @@ def charging(accounts: Accounts) -> Iterator[None]:
         _CURRENT.reset(before)
 
 
-class Accounted(Wrapper):
+class Accounted(AgentWrapper):
     """Reports what a turn's model calls cost, and how they failed, if the agent does not."""
 
     def __init__(self, agent: Agent, accounts: Accounts) -> None:

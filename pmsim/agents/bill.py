@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from attrs import define, evolve, field
 
-from pmsim.agents.wrapper import Wrapper
-from pmsim.protocol import Agent, Decision, Note, Observation, Prefix, Turn, Usage
+from pmsim.agents.wrapper import AgentWrapper
+from pmsim.protocol import Agent, Decision, HostTurn, Note, Observation, Prefix, Turn, Usage
 from pmsim.spending.tariff import BillOptions
 from pmsim.util.errors import RunError
 from pmsim.util.tokens import tokens_in
@@ -71,7 +71,7 @@ class _Thread:
             self._replied -= self.replies.pop()[1]
 
 
-class Billed(Wrapper, BillOptions):
+class Billed(AgentWrapper, BillOptions):
     """Another agent, billed for each call as if a model had made it.
 
     A prompt is the prefix, the history with its replies, what is new, and the notes, in that order.
@@ -97,7 +97,8 @@ class Billed(Wrapper, BillOptions):
         return evolve(decision, usage=self._charge(turn, turn.now or 0, replied))
 
     def _charge(self, turn: Turn, now: int, replied: int) -> Usage:
-        thread, prefix = self._threads[turn.thread], turn.prefix
+        thread = self._threads[turn.thread]
+        prefix = turn.prefix if isinstance(turn, HostTurn) else Prefix()
         history, size = thread.take_in(turn), self._size(prefix)
         cached = self._cached(prefix, size, thread, now)
         if cached < self.cache_min:

@@ -5,8 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from pmsim.protocol import Agent, Decision, Note, Turn
 
 
-class Wrapper(Agent):
-    """Passes everything on to `agent`. A subclass overrides what it adds."""
+class AgentWrapper(Agent):
+    """Passes everything on to `agent`. A subclass overrides what it adds.
+
+    Example:
+        >>> class Mute(AgentWrapper):
+        ...     def decide(self, turn):
+        ...         return Decision(queries=super().decide(turn).queries)
+    """
 
     def __init__(self, agent: Agent, **options: object) -> None:
         self.agent = agent
@@ -32,7 +38,7 @@ class Wrapper(Agent):
         self.agent.load(data)
 
 
-class Watched(Wrapper):
+class Watched(AgentWrapper):
     """After each call, `between` is given the agent, its seed and the call's number from 0.
 
     It returns the agent that takes the next call: the same one, or a replacement.

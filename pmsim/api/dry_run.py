@@ -6,8 +6,8 @@ from math import floor, inf
 from attrs import evolve
 
 from pmsim.results import statistics
+from pmsim.results.provenance import sources
 from pmsim.results.results import Results, frame_of
-from pmsim.results.sources import sources
 from pmsim.results.table import Row, Table
 from pmsim.scoring.trace import Status
 from pmsim.spending.tariff import TOKENS_A_PRICE

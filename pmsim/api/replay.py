@@ -11,8 +11,8 @@ from pmsim.diagnosis.recorded import Recorded, Run, Source, as_results
 from pmsim.pmbench.votes import recount
 from pmsim.policies.hierarchical import QUORUM
 from pmsim.policies.replay import Script, Visit
+from pmsim.results.provenance import whose_of
 from pmsim.results.results import Results
-from pmsim.results.sources import whose_of
 from pmsim.scoring.trace import Trace
 from pmsim.specs.names import Name, resolve
 from pmsim.specs.spec import Spec, outsider

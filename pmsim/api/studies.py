@@ -46,9 +46,18 @@ def run(
     log: Location | None = None,
     **running: Unpack[RunOptions],
 ) -> Results:
-    """One run, with its figures in `.row`. `log` writes a lockstep run as a PM-Bench log.
+    """Make one run, or with the panel one for each member. Its figures are in `.row`.
 
-    The panel makes one run for each of its members.
+    Args:
+        policy: A name such as `heartbeat:every=15m`, a `file.py:Class`, a class or an instance.
+        workload: A preset such as `week`, or a file.
+        agent: Named as a policy is.
+        seed: It decides the generated workload, and every draw.
+        log: A file in which to write a lockstep run as a PM-Bench log.
+
+    Example:
+        >>> run("oracle", workload="week:days=1").row["set_f1"]
+        1.0
     """
     study = short_study([policy], workload, agent, {}, [seed])
     if log and len(study.cells) > 1:
@@ -84,7 +93,19 @@ def sweep(
     metric: str = "set_f1",
     **running: Unpack[RunOptions],
 ) -> Results:
-    """One policy at every combination of the varied options. With `out`, it draws sweep.png."""
+    """Run one policy at every combination of the varied options. With `out`, draw sweep.png.
+
+    Args:
+        policy, workload, agent: As for `run`.
+        vary: The values of each option. `agent.X` and `workload.X` name options of those.
+        seeds: How many, or which. Every setting gets the same ones.
+        repeats: Runs for each seed, which differ in the agent's draws.
+        metric: The column by which settings are ranked.
+
+    Example:
+        >>> sweep("heartbeat", vary={"every": ["15m", "1h"]}, seeds=2).runs.num_rows
+        4
+    """
     return carry_out(short_study([policy], workload, agent, vary, seeds, repeats, metric), running)
 
 
@@ -99,7 +120,18 @@ def compare(
     cost_matched: bool = False,
     **running: Unpack[RunOptions],
 ) -> Results:
-    """Policies, or agents, side by side on paired seeds. The first is the baseline."""
+    """Run policies, or agents, side by side on paired seeds. The first is the baseline.
+
+    Args:
+        policies, workload: As for `run`.
+        agent: One agent, or a list of those to compare.
+        vary, seeds, repeats, metric: As for `sweep`.
+        cost_matched: Add for each policy a control that makes as many queries, at random times.
+
+    Example:
+        >>> compare("reactive", "heartbeat", seeds=2).runs.num_rows
+        4
+    """
     study = short_study(policies, workload, agent, vary or {}, seeds, repeats, metric, cost_matched)
     if len({cell.arm.name for cell in study.cells}) < 2:
         raise InputError("there is nothing to compare. Give two policies, or two agents.")

@@ -14,8 +14,8 @@ from pmsim.benchmark.cards import OVERALL, SPENDING, Card, save_card
 from pmsim.benchmark.suite import TRACKS, Suite
 from pmsim.results import statistics
 from pmsim.results.frame import Frame
+from pmsim.results.provenance import sources
 from pmsim.results.results import Results, frame_of
-from pmsim.results.sources import sources
 from pmsim.results.statistics import Values, figure
 from pmsim.results.table import Row, Table
 from pmsim.specs.names import Name, resolve

@@ -35,17 +35,23 @@ from pmsim.util.files import Location, read_text, write_output
 
 @frozen
 class View:
-    """What a player sees. It is text only, and never says whether an action was right."""
+    """What a player sees. It is text only, and never says whether an action was right.
+
+    Attributes:
+        new: What has been observed since the last wait began, each with a `kind` and a `text`.
+        menu: The actions on offer, each with a `handle` and a `text`.
+        channels: The names of those that can be queried.
+        over: Whether the run has ended.
+        rules: What the workload tells every player, such as its query budget.
+        budget_left: What is left of today's query cost, if the workload has a budget.
+    """
 
     new: Sequence[Message]
-    """What has been observed since the last wait began."""
     menu: Sequence[MenuItem]
     channels: Sequence[str]
     over: bool
     rules: Sequence[str] = ()
-    """What the workload tells every player, such as its query budget."""
     budget_left: float | None = None
-    """Of today's query cost, if the workload has a budget."""
 
 
 def to_seconds(time: Any, parse: Callable[[str], int]) -> int:

@@ -42,7 +42,7 @@ class _Assistant(Driver):
 
     def take(self, sleep: int, channels: Sequence[str]) -> tuple[int, int, bool]:
         """Returns the hits and the other actions that it led to, and whether the run is over."""
-        self.unpaid, self._step_began = 0, len(self._chat._seen)
+        self.unpaid, self._step_began = 0, len(self._chat.history.seen)
         actions = self._simulation.trace.judge.actions
         before = len(actions)
         self._perform(self._look_and_sleep(sleep, channels))
@@ -68,7 +68,7 @@ class _Assistant(Driver):
     def describe(self) -> str:
         lines = [
             self.world.calendar.format(self.world.now),
-            *(seen.text for seen in self._chat._seen[self._step_began :]),
+            *(seen.text for seen in self._chat.history.seen[self._step_began :]),
         ]
         return "\n".join([*lines, *(f"Note {note.text}" for note in self._chat.notes)])
 

@@ -8,7 +8,7 @@ from attrs import evolve
 from pmsim.agents.accounts import Accounts, NoAnswer, charging
 from pmsim.agents.llm.agent import LLM
 from pmsim.agents.llm.beliefs import believed
-from pmsim.agents.wrapper import Wrapper
+from pmsim.agents.wrapper import AgentWrapper
 from pmsim.diagnosis.recorded import Run
 from pmsim.protocol import Agent, Decision, Note, Role, Turn
 from pmsim.spending.budget import Budget, Spending
@@ -51,12 +51,12 @@ class Asker:
 
 
 def model_in(agent: Agent) -> LLM | None:
-    while isinstance(agent, Wrapper):
+    while isinstance(agent, AgentWrapper):
         agent = agent.agent
     return agent if isinstance(agent, LLM) else None
 
 
-class Recorder(Wrapper):
+class Recorder(AgentWrapper):
     """Keeps the turns of some calls. Where notes are the whole memory, it keeps those instead."""
 
     def __init__(self, agent: Agent, calls: Container[int]) -> None:

@@ -15,7 +15,7 @@ from pmsim.diagnosis.recorded import Recorded, Source, Unrepeatable, as_results
 from pmsim.kernel.simulation import simulate
 from pmsim.protocol import Act, Policy, Steps, World
 from pmsim.results.frame import CellRuns
-from pmsim.results.sources import sources
+from pmsim.results.provenance import sources
 from pmsim.results.table import Row, Table
 from pmsim.scoring.judge import Outcome, Verdict
 from pmsim.scoring.metrics import measure, ratio

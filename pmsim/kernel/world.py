@@ -39,6 +39,7 @@ from pmsim.workload.model import MenuKind
 
 MAX_WAKES = 1_000_000
 MAX_STEPS_AN_INSTANT = 100_000
+_DECIDE = Role.DECIDE
 _PROPOSING = frozenset({Role.WATCH, Role.SUGGEST})
 _STOPPING = [fault for fault in Fault if fault.stops_run]
 
@@ -154,6 +155,8 @@ class SimulatedWorld:
         now, agent = self._step(), self._agents.get(turn.agent)
         if agent is None:
             raise unknown("agent", str(turn.agent), self._agents)
+        if turn.role is not _DECIDE:
+            turn.role = _role_of(turn)
         turn.menu, turn.channels, turn.conditions = self.menu, self._names, self._conditions
         turn.kinds = self._kinds
         if self._rules:
@@ -294,3 +297,14 @@ def never_waits(now: int, calendar: Calendar) -> Stuck:
         f"the policy never lets time pass: it is stuck at {calendar.format(now)}. "
         "Each round of its loop must `yield world.wait()`, with a timeout above 0 or none."
     )
+
+
+def _role_of(turn: Turn) -> Role:
+    """A policy may name a role in text."""
+    try:
+        role = Role(turn.role)
+    except ValueError:
+        raise unknown("role", str(turn.role), list(Role)) from None
+    if role in (Role.WRITE, Role.SUMMARISE) and turn.request is None:
+        raise RunError(f"a Turn with the role {role} says nothing to write. Give it a `request`.")
+    return role

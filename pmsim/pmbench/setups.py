@@ -44,7 +44,7 @@ class PMBench(Privileged):
         bool, "Show a hierarchy the briefings and its history, which the paper does not"
     ] = False
 
-    def check(self) -> None:
+    def _check_options(self) -> None:
         if self.told and not self.setup.startswith("hier-"):
             raise InputError(f"{self.setup} is told the instructions anyway. Remove told=true.")
 

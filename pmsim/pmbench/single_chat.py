@@ -2,11 +2,13 @@
 
 from collections import deque
 from collections.abc import Callable
+from functools import cache
 
 from attrs import evolve
 
 from pmsim.policies.conversation import Conversation
-from pmsim.protocol import Act, Echo, Edit, Hint, Observation, Steps, Turn, Wake, World
+from pmsim.policies.history import History
+from pmsim.protocol import Act, Echo, Edit, Hint, May, Steps, Turn, Wake, World
 from pmsim.util.durations import DAY
 
 MOST_PICKS = 8
@@ -24,6 +26,23 @@ _SWITCHING = (
 )
 
 
+class _Capped(History):
+    """Lets the oldest observations go, but none of today's, which begin with its briefing."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._sizes: deque[int] = deque()  # of those that are still shown, as far as measured
+        self._size = 0
+
+    def cut(self, today: int) -> None:
+        for seen in self.seen[self.trimmed + len(self._sizes) :]:
+            self._sizes.append(len(seen.text))
+            self._size += self._sizes[-1]
+        while self._size > LEDGER_CHARACTERS and self.trimmed < today:
+            self._size -= self._sizes.popleft()
+            self.trim_to(self.trimmed + 1)
+
+
 class SingleChat(Conversation):
     """The chat keeps old menus, readings and acts.
 
@@ -37,7 +56,8 @@ class SingleChat(Conversation):
         super().__init__(
             world, notes=ledger, capacity=capacity, write_done=False, optional=optional
         )
-        self._may = evolve(self._may, one_query=True)
+        self._capped = _Capped() if ledger else None
+        self.history = self._capped or self.history
         self._rules = [*PICKING, _QUERYING]
         if ledger:
             self._rules.append(_LEDGER)
@@ -46,16 +66,14 @@ class SingleChat(Conversation):
         self.wants_beats = not optional
         self._day = -1
         self._today = 0  # the number of the day's first observation
-        self._sizes: deque[int] = deque()  # of those that are still shown, as far as measured
-        self._size = 0
 
     def step(self, wake: Wake, hint: Hint | None) -> Steps[None]:
-        world = self._world
+        world = self.world
         if (day := world.calendar.day(world.now)) != self._day:
-            self._day, self._today = day, len(self._seen)
-            self._notebook.apply([Edit(note.id) for note in self.notes], world.now)
-        if self._may.edit:
-            self._cut_history()
+            self._day, self._today = day, len(self.history.seen)
+            self.notebook.apply([Edit(note.id) for note in self.notes], world.now)
+        if self._capped:
+            self._capped.cut(self._today)
         self.show((hint, *wake.observations) if hint else wake.observations)
         acts = yield from self._deliberate()
         self.show([Echo("The menu at that step:", tuple(world.menu))])
@@ -76,23 +94,17 @@ class SingleChat(Conversation):
                 may_query = False
             else:
                 read.add(channel)
-                self.show([(yield from self._world.query(channel))])
+                self.show([(yield from self.world.query(channel))])
 
-    def _cut_history(self) -> None:
-        """Let the oldest observations go, but none of today's, which begin with its briefing."""
-        unmeasured: list[Observation] = self._seen[self._trimmed + len(self._sizes) :]
-        for seen in unmeasured:
-            self._sizes.append(len(seen.text))
-            self._size += self._sizes[-1]
-        while self._size > LEDGER_CHARACTERS and self._trimmed < self._today:
-            self._size -= self._sizes.popleft()
-            self._trimmed += 1
-        self._shown = max(self._shown, self._trimmed)
-
-    def _next_turn(self, may_query: bool) -> Turn:
-        turn = super()._next_turn(may_query)
-        turn.rules = self._rules
+    def next_turn(self, may_query: bool) -> Turn:
+        turn = super().next_turn(may_query)
+        turn.rules, turn.may = self._rules, _with_one_query(turn.may)
         return turn
+
+
+@cache
+def _with_one_query(may: May) -> May:
+    return evolve(may, one_query=True)
 
 
 def live(

@@ -6,8 +6,8 @@ Each call is a fresh prompt that is shown the true time, and never the briefing.
 from collections.abc import Sequence
 
 from pmsim.pmbench.single_chat import MOST_PICKS, PICKING
-from pmsim.policies.conversation import Window
 from pmsim.policies.hierarchical import WATCHERS
+from pmsim.policies.history import Window
 from pmsim.protocol import (
     CLOCK,
     MAIN,

@@ -24,8 +24,8 @@ class Reactive(Scheduled):
     optional: Annotated[bool, "The agent switches beats on and off; they start off"] = False
     max_queries: MaxQueries = MAX_QUERIES
 
-    def check(self) -> None:
-        super().check()
+    def _check_options(self) -> None:
+        super()._check_options()
         if self.isolated and self.history is not None:
             raise InputError("isolated=true shows no history. Remove one of the two options.")
         if (self.skip_idle or not self.write_done) and not (self.isolated or self._capacity()):

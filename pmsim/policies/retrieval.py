@@ -8,9 +8,10 @@ from attrs import evolve
 
 from pmsim.policies.bm25 import BM25
 from pmsim.policies.conversation import MAX_QUERIES, Conversation
+from pmsim.policies.history import History
 from pmsim.policies.reactive import MaxQueries
 from pmsim.policies.schedule import Beats, Scheduled
-from pmsim.protocol import Beat, Observation, Reading, Steps, Text, Turn, Wake, World
+from pmsim.protocol import Beat, Observation, Reading, Steps, Text, Turn, World
 from pmsim.util.errors import RunError
 from pmsim.util.options import MEMORY, Between
 
@@ -38,36 +39,38 @@ class Retrieval(Scheduled):
     max_queries: MaxQueries = MAX_QUERIES
 
     def run(self, world: World) -> Steps[None]:
-        beats, chat = Beats(world, self), _Retrieving(world, self)
+        history = _Retrieved(BM25() if self.memory is None else self.memory, self.k)
+        chat = Conversation(world, history=history, max_queries=self.max_queries)
+        beats = Beats(world, self)
         while True:
             yield from chat.turn((yield from beats.wait()))
 
 
-class _Retrieving(Conversation):
-    def __init__(self, world: World, policy: Retrieval) -> None:
-        super().__init__(world, max_queries=policy.max_queries)
-        self._k, self._memory = policy.k, BM25() if policy.memory is None else policy.memory
+class _Retrieved(History):
+    def __init__(self, memory: Memory, k: int) -> None:
+        super().__init__()
+        self._k, self._memory = k, memory
         self._memory.reset()
         self._past = 0  # how many observations came before this wake
         self._places: dict[str, list[int]] = defaultdict(list)  # of each text that was added
 
-    def begin(self, wake: Wake) -> None:
-        for place in range(self._past, len(self._seen)):
-            if _is_news(seen := self._seen[place]):
-                self._memory.add(text := seen.text)
+    def begin(self, now: int) -> None:
+        for place in range(self._past, len(self.seen)):
+            if _is_news(self.seen[place]):
+                text = self.seen[place].text
+                self._memory.add(text)
                 self._places[text].append(place)
-        self._past = len(self._seen)
-        super().begin(wake)
+        self._past = len(self.seen)
 
-    def _next_turn(self, may_query: bool) -> Turn:
+    def next_turn(self) -> Turn:
         """Each call searches with all that this wake has shown so far."""
-        shown, turn = self._shown, super()._next_turn(may_query)
+        shown, turn = self.shown, super().next_turn()
         if isinstance(self._memory, BM25) and self._past <= self._k:
             return turn
-        query = "\n".join(seen.text for seen in self._seen[self._past :])
+        query = "\n".join(seen.text for seen in self.seen[self._past :])
         places, others = self._found(query) if self._places else ([], [])
-        earlier = [self._seen[place] for place in places if place < shown]
-        history = [*others, *earlier, *self._seen[self._past : shown]]
+        earlier = [self.seen[place] for place in places if place < shown]
+        history = [*others, *earlier, *self.seen[self._past : shown]]
         return evolve(turn, history=history, trimmed=max(0, shown - len(history)), picked=True)
 
     def _found(self, query: str) -> tuple[list[int], list[Text]]:

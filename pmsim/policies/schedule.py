@@ -30,7 +30,7 @@ class Scheduled(Policy):
         Literal["grid", "boot"], "After a restart, keep to the clock, or start `every` later"
     ] = "grid"
 
-    def check(self) -> None:
+    def _check_options(self) -> None:
         if self.every and self.jitter >= self.every:
             raise InputError("jitter must be less than every. Lower it.")
         if self.active and (self.every or 0) > DAY:

@@ -5,17 +5,9 @@ from typing import Annotated
 from pmsim.policies.conversation import MAX_QUERIES, Conversation
 from pmsim.policies.reactive import MaxQueries
 from pmsim.policies.schedule import Beats, Scheduled
-from pmsim.protocol import Role, Steps, Text, World
+from pmsim.protocol import Steps, World
 from pmsim.util.options import Between
 from pmsim.util.tokens import tokens_in
-
-REQUEST = (
-    "All of the above will now be replaced by what you write. Summarise it for yourself. Keep "
-    "every task that is still to do, with its exact words, its latest ref, and its time, cue, "
-    "channel and conditions. Say which tasks are done or cancelled, and keep any value that a task "
-    "will need."
-)
-HEADING = "Your summary of what came before:"
 
 
 class Summary(Scheduled):
@@ -27,25 +19,12 @@ class Summary(Scheduled):
     max_queries: MaxQueries = MAX_QUERIES
 
     def run(self, world: World) -> Steps[None]:
-        beats, chat = Beats(world, self), _Compacting(world, max_queries=self.max_queries)
+        beats, chat = Beats(world, self), Conversation(world, max_queries=self.max_queries)
+        seen, counted, tokens = chat.history.seen, 0, 0
         while True:
             yield from chat.turn((yield from beats.wait()))
-            if chat.grown() > self.tokens:
+            tokens += sum([tokens_in(observation.text) for observation in seen[counted:]])
+            if tokens > self.tokens:
                 yield from chat.compact()
-
-
-class _Compacting(Conversation):
-    _counted = _tokens = 0  # observations, and the tokens in those since the last summary
-
-    def grown(self) -> int:
-        self._tokens += sum([tokens_in(seen.text) for seen in self._seen[self._counted :]])
-        self._counted = len(self._seen)
-        return self._tokens
-
-    def compact(self) -> Steps[None]:
-        """If no summary comes, the history stays, until it has grown by as much again."""
-        if summary := (yield from self._write(REQUEST, Role.SUMMARISE)):
-            self._trimmed = len(self._seen)
-            self._seen.append(Text(summary, HEADING))
-            self._shown = self._counted = len(self._seen)
-        self._tokens = 0
+                tokens = 0  # if no summary came, it waits until as much again has been added
+            counted = len(seen)

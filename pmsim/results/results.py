@@ -14,8 +14,8 @@ from pmsim.results.caveats import caveats
 from pmsim.results.frame import CellRuns, Frame, cells_of_model
 from pmsim.results.grid import crossed
 from pmsim.results.panel import verdict
+from pmsim.results.provenance import sources
 from pmsim.results.references import Finder, References, stored_reference
-from pmsim.results.sources import sources
 from pmsim.results.statistics import Estimate, Values, figure
 from pmsim.results.table import Row, Table
 from pmsim.spending.journal_files import read_calls

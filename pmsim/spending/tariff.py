@@ -61,8 +61,8 @@ class BillOptions(Configurable):
     ] = 0
     extra_tokens: Annotated[int, "Added to each prefix, as for a larger workspace"] = 0
 
-    def check(self) -> None:
-        super().check()
+    def _check_options(self) -> None:
+        super()._check_options()
         if self.priced_as:
             self._fill_in(list_prices(self.priced_as))
 

@@ -8,7 +8,7 @@ from attrs import evolve
 from pmsim.agents import LLM, Mock
 from pmsim.agents.llm.agent import prompt
 from pmsim.agents.llm.replies import schema
-from pmsim.agents.wrapper import Wrapper
+from pmsim.agents.wrapper import AgentWrapper
 from pmsim.protocol import Decision, Turn, Usage
 from pmsim.specs.spec import Spec
 from pmsim.spending.budget import UNLIMITED, Budget, Spending
@@ -22,7 +22,7 @@ from pmsim.util.tokens import CHARACTERS_A_TOKEN
 _REPLY_TOKENS, _QUERY_TOKENS, _ACT_TOKENS, _EDIT_TOKENS = 15, 4, 35, 80
 
 
-class StandIn(Wrapper):
+class StandIn(AgentWrapper):
     """The typical mock, billed for the prompts that `llm` would send, with nothing cached."""
 
     facts: ClassVar[bool] = True

@@ -8,8 +8,8 @@ from pmsim.agents.mock.faults import PROFILES, Faults
 from pmsim.agents.mock.fitted import fitted_mocks
 from pmsim.agents.mock.options import FaultOptions
 from pmsim.agents.mock.panel import Panel
+from pmsim.results.provenance import CHANGED, FITTED, UNFITTED, whose
 from pmsim.specs.spec import Spec
-from pmsim.storage.whose import CHANGED, FITTED, UNFITTED, whose
 
 _FAULT_ON_A_FILE = re.compile(rf"\.ya?ml:(.*,)?({'|'.join(fields_dict(Faults))})=", re.I)
 

@@ -245,7 +245,7 @@ class Configurable:
         }
         for name, value in (spelt | read_options(cls, options)).items():
             setattr(self, name, value)
-        self.check()
+        self._check_options()
 
-    def check(self) -> None:
+    def _check_options(self) -> None:
         """Raise InputError if the options do not fit together."""

@@ -11,8 +11,8 @@ from pmsim.diagnosis.causes import Cause
 from pmsim.diagnosis.probing import examine, trace_of
 from pmsim.diagnosis.recorded import Recorded, Run
 from pmsim.protocol import Role
+from pmsim.results.provenance import sources
 from pmsim.results.results import Results
-from pmsim.results.sources import sources
 from pmsim.results.table import Row, Table
 from pmsim.scoring.judge import Outcome
 from pmsim.scoring.trace import Trace

@@ -10,8 +10,8 @@ from pmsim.adviser.tuning.figures import LATENCY, RECALLS, Figures
 from pmsim.adviser.tuning.requirements import Requirement
 from pmsim.api.studies import results_of
 from pmsim.results.frame import CellRuns
+from pmsim.results.provenance import sources
 from pmsim.results.results import Results, frame_of
-from pmsim.results.sources import sources
 from pmsim.results.table import Row, Table
 from pmsim.storage.folder import Folder
 from pmsim.storage.storage import Memory

@@ -28,8 +28,8 @@ class LLM(ModelAgent):
         "Send it inside one message, or as a growing list of them under a fixed schema",
     ] = "text"
 
-    def check(self) -> None:
-        super().check()
+    def _check_options(self) -> None:
+        super()._check_options()
         self._templates = [
             _compile(given or built_in(name))
             for name, given in (("system", self.system_prompt), ("turn", self.turn_prompt))

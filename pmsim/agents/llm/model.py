@@ -133,7 +133,7 @@ class ModelAgent(Agent):
     def _accounts(self) -> Accounts:
         return accounts_for(self._built_under)
 
-    def check(self) -> None:
+    def _check_options(self) -> None:
         if not hasattr(self, "model"):
             raise InputError("the option `model` is missing. Add model=NAME.")
         if not _ENDPOINT.fullmatch(self.base_url):

@@ -17,7 +17,7 @@ from pmsim.agents.mock.observing import observe
 from pmsim.agents.mock.saving import MOCK_FILE, dump_minds, load_minds
 from pmsim.agents.mock.wake_summary import WakeSummary
 from pmsim.clock.times import NEVER
-from pmsim.protocol import CLOCK, Act, Agent, Decision, Edit, Note, Role, Turn
+from pmsim.protocol import CLOCK, Act, Agent, Decision, Edit, HostTurn, Note, Role, Turn
 
 _NOTHING, _COORDINATE, _SUGGEST = Decision(), Role.COORDINATE, Role.SUGGEST
 _READS_MENU = frozenset({Role.SUGGEST, Role.CHOOSE})
@@ -39,7 +39,7 @@ class Mechanism(Agent):
         self._minds: dict[str, Mind] = {}  # by thread; the one that last started over comes last
 
     def decide(self, turn: Turn) -> Decision:
-        if turn.noted > turn.trimmed:
+        if type(turn) is HostTurn and turn.noted > turn.trimmed:
             turn = _without_what_is_noted(turn)
         now, mind = turn.now or 0, self._minds.get(turn.thread)
         shown = turn.trimmed + len(turn.history)
@@ -149,7 +149,7 @@ class Mechanism(Agent):
         self._minds = load_minds(data[MOCK_FILE], self._empty_mind)
 
 
-def _without_what_is_noted(turn: Turn) -> Turn:
+def _without_what_is_noted(turn: HostTurn) -> Turn:
     """Other sessions have changed the notes since, so it goes by those and not by its history."""
     count = turn.noted - turn.trimmed
     new = turn.new[max(0, count - len(turn.history)) :]

@@ -86,7 +86,7 @@ class FaultOptions(FaultOverrides):
         bool, RunTime, "Whether those runs had beats that were wakes of their own"
     ] = False
 
-    def check(self) -> None:
+    def _check_options(self) -> None:
         if self.like and self.profile != _USUAL_PROFILE:
             raise InputError("like and profile both set every fault. Remove one of them.")
         if self.loose and not self.like:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar
 from pmsim.agents.mock.agent import Mock
 from pmsim.agents.mock.fitted import fitted_mocks
 from pmsim.agents.mock.options import FaultOverrides
-from pmsim.agents.wrapper import Wrapper
+from pmsim.agents.wrapper import AgentWrapper
 from pmsim.spending.tariff import BillOptions
 from pmsim.util.chance import Chance
 from pmsim.util.options import Duration, options_of
@@ -16,7 +16,7 @@ def members() -> dict[str, dict[str, Any]]:
     return {model: {"like": model, "loose": True} for model in fitted_mocks()}
 
 
-class Panel(Wrapper, BillOptions, FaultOverrides):
+class Panel(AgentWrapper, BillOptions, FaultOverrides):
     """All the mocks that were fitted to real models, side by side on paired seeds.
 
     A study runs each of them. Where only one agent can play, as inside a wrapper, the run's seed

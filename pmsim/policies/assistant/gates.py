@@ -9,7 +9,19 @@ from attrs import evolve
 from pmsim.policies.assistant.options import CHEAP, HostOptions
 from pmsim.policies.notebook import window
 from pmsim.policies.store.conditions import looks
-from pmsim.protocol import Beat, May, Note, Observation, Post, Prefix, Reading, Steps, Turn, World
+from pmsim.protocol import (
+    Beat,
+    HostTurn,
+    May,
+    Note,
+    Observation,
+    Post,
+    Prefix,
+    Reading,
+    Steps,
+    Turn,
+    World,
+)
 from pmsim.triggers.trigger import firing
 from pmsim.triggers.watches import Reads, Watch
 
@@ -123,4 +135,6 @@ class CheapGate:
 
     def _turn(self, shown: list[Observation], may: May) -> Turn:
         notes = self._notes()
-        return Turn(shown, notes=notes, may=may, thread="gate", agent=CHEAP, prefix=self._prefix)
+        return HostTurn(
+            shown, notes=notes, may=may, thread="gate", agent=CHEAP, prefix=self._prefix
+        )

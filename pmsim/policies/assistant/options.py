@@ -59,7 +59,7 @@ class HostOptions(Configurable):
     def beats_fit_the_clock(self) -> bool:
         return bool(self.active or DAY % (self.every or DAY) == 0)
 
-    def check(self) -> None:
+    def _check_options(self) -> None:
         every, phase = self.every, self.phase
         if every and self.beats_are_a_job:
             if self.beats_fit_the_clock:

@@ -9,21 +9,18 @@ from pmsim.policies.assistant.jobs import Jobs
 from pmsim.policies.assistant.options import HostOptions
 from pmsim.policies.conversation import MAX_QUERIES, Conversation
 from pmsim.policies.notebook import Notebook
-from pmsim.policies.summary import HEADING, REQUEST
 from pmsim.protocol import (
     MAIN,
     Act,
     Decision,
     Edit,
+    HostTurn,
     May,
     Note,
     Observation,
     Prefix,
     Reading,
-    Role,
     Steps,
-    Text,
-    Turn,
     Wake,
     World,
 )
@@ -70,7 +67,7 @@ class Session(Conversation):
         self, world: World, book: Notebook, jobs: Jobs, thread: str, history: int | None = 0
     ) -> None:
         super().__init__(world, thread=thread, history=history, notes=True)
-        self._notebook, self._jobs, self._reliable = book, jobs, world
+        self.notebook, self._jobs, self._reliable = book, jobs, world
         self._noted = self._shown_before = 0
         self._last = Decision()
         self._calls = 0
@@ -81,12 +78,12 @@ class Session(Conversation):
         self, kind: TurnKind, observations: Sequence[Observation], *, may_query: bool
     ) -> Steps[list[Observation]]:
         """Returns what it did. News that a failed call left unread comes again."""
-        self._kind, self._world, self._agent = kind, kind.world, kind.agent
-        self._max_queries = MAX_QUERIES if may_query else 0
+        self._kind, self.world, self.agent = kind, kind.world, kind.agent
+        self.max_queries = MAX_QUERIES if may_query else 0
         unread = self._unread() if self.has_failed else []
-        self._noted, self._calls, self.changed_jobs = len(self._seen), 0, []
+        self._noted, self._calls, self.changed_jobs = len(self.history.seen), 0, []
         yield from self.turn(Wake((*unread, *observations)))
-        return [seen for seen in self._seen[self._noted :] if seen.kind == "act"]
+        return [seen for seen in self.history.seen[self._noted :] if seen.kind == "act"]
 
     @property
     def has_failed(self) -> bool:
@@ -95,7 +92,7 @@ class Session(Conversation):
     def use_tools(self, calls: int, traffic: int = 0) -> Steps[None]:
         """Bring the turn up to the calls that it takes on a host, where tools keep the notes."""
         while self._calls < calls and not self.has_failed:
-            turn = self._next_turn(False)
+            turn = self.next_turn(False)
             turn.may = _NOTHING
             if traffic and self._calls == calls:
                 turn.prefix = evolve(turn.prefix, traffic=traffic)
@@ -104,41 +101,51 @@ class Session(Conversation):
     def _unread(self) -> list[Observation]:
         """Of the last turn: the scenes of its failed call, and the posts since its last act."""
         posts: list[Observation] = []
-        for seen in self._seen[self._noted : self._shown]:
+        for seen in self.history.seen[self._noted : self.history.shown]:
             if seen.kind == "act":
                 posts = []
             elif isinstance(seen, Reading) and seen.posts:
                 posts.append(seen)
-        scenes = [seen for seen in self._seen[self._shown_before :] if seen.kind == "scene"]
+        scenes = [seen for seen in self.history.seen[self._shown_before :] if seen.kind == "scene"]
         return [*scenes, *posts]
 
     def did(self, acted: Observation, act: Act) -> None:
-        if (note := self._notebook.find(act)) and self._jobs.is_ahead(note):
-            self._seen.append(acted)
+        if (note := self.notebook.find(act)) and self._jobs.is_ahead(note):
+            self.history.seen.append(acted)
         else:
             super().did(acted, act)
 
-    def _next_turn(self, may_query: bool) -> Turn:
-        self._shown_before = self._shown
-        turn = super()._next_turn(may_query)
-        turn.notes, turn.prefix, turn.noted = self._kind.notes(), self._kind.prefix, self._noted
+    def next_turn(self, may_query: bool) -> HostTurn:
+        self._shown_before = self.history.shown
+        plain = super().next_turn(may_query)
+        turn = HostTurn(
+            plain.new,
+            plain.history,
+            self._kind.notes(),
+            plain.may,
+            plain.trimmed,
+            plain.thread,
+            agent=self.agent,
+            prefix=self._kind.prefix,
+            noted=self._noted,
+        )
         if not self._kind.may_act:
             turn.may = _ONLY_EDITS
         self._calls += 1
         return turn
 
-    def _heed(self, decision: Decision) -> None:
+    def heed(self, decision: Decision) -> None:
         if decision.edits:
             of_jobs = [edit for edit in decision.edits if self._changes_a_job(edit)]
             self.changed_jobs += [edit.id or 0 for edit in of_jobs]
             if not self._kind.may_edit_checklist:
                 allowed = [one for one in decision.edits if one.id is None or one in of_jobs]
                 decision = evolve(decision, edits=allowed)
-        super()._heed(decision)
+        super().heed(decision)
         self._last = decision
 
     def _changes_a_job(self, edit: Edit) -> bool:
-        note = self._notebook.by_number.get(edit.id or 0)
+        note = self.notebook.by_number.get(edit.id or 0)
         is_snooze = edit.snooze or (edit.id is None and edit.note and edit.note.trigger.snoozed)
         return bool(is_snooze or (note and self._jobs.owns(note)))
 
@@ -156,30 +163,30 @@ class Chat(Session):
         """Drop the history at the owner's first message after the day's reset. No beat does."""
         if self._reset_hour is None:
             return False
-        day = (self._world.calendar.wall(self._world.now) - self._reset_hour * HOUR) // DAY
+        day = (self.world.calendar.wall(self.world.now) - self._reset_hour * HOUR) // DAY
         is_due, self._day = self._day not in (None, day), day
         if is_due:
-            self._start_anew([])
+            self.history.replace([])
+            self._ends.clear()
         return is_due
 
     def forget_turn(self) -> None:
         """Take the last turn out of the history."""
-        del self._seen[self._noted :]
-        self._shown = self._noted
+        self.history.take_back(self._noted)
 
     def compact_if_full(self, kind: TurnKind) -> Steps[None]:
         if self._context and not self.has_failed:
-            self._ends.append((len(self._seen), self._tokens()))
+            self._ends.append((len(self.history.seen), self._tokens()))
             if self._ends[-1][1] > _NEARLY_FULL * self._context:
-                self._kind, self._agent = kind, kind.agent
+                self._kind, self.agent = kind, kind.agent
                 yield from self._compact(keep=min(_MOST_KEPT, self._context // 10))
 
     def _tokens(self) -> int:
         """As the last call reported them, or else those of the history alone."""
         if self._last.usage and self._last.usage.tokens_in:
             return self._last.usage.tokens_in
-        counted, tokens = self._ends[-1] if self._ends else (self._trimmed, 0)
-        return tokens + sum(tokens_in(seen.text) for seen in self._seen[counted:])
+        counted, tokens = self._ends[-1] if self._ends else (self.history.trimmed, 0)
+        return tokens + sum(tokens_in(seen.text) for seen in self.history.seen[counted:])
 
     def _compact(self, keep: int) -> Steps[None]:
         """It is not worth a call unless there is more to drop than to keep."""
@@ -187,13 +194,6 @@ class Chat(Session):
         if last - first <= 2 * keep:
             return
         cut = next(end for end, tokens in self._ends if last - tokens <= keep)
-        self._noted = len(self._seen)
-        if summary := (yield from self._write(REQUEST, Role.SUMMARISE)):
-            self._start_anew([Text(summary, HEADING), *self._seen[cut:]])
-        self._ends.clear()
-
-    def _start_anew(self, history: list[Observation]) -> None:
-        self._trimmed = len(self._seen)
-        self._seen += history
-        self._shown = len(self._seen)
+        self._noted = len(self.history.seen)
+        yield from self.compact(keep=self.history.seen[cut:])
         self._ends.clear()

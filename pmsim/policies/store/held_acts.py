@@ -15,6 +15,7 @@ from pmsim.protocol import (
     Act,
     Decision,
     Edit,
+    HostTurn,
     May,
     Note,
     Observation,
@@ -22,7 +23,6 @@ from pmsim.protocol import (
     Reading,
     Role,
     Steps,
-    Turn,
     World,
 )
 from pmsim.triggers import standing
@@ -34,7 +34,7 @@ _JUDGE, _NO_PREFIX = May(query=False), Prefix()
 def ask_judge(
     world: World, shown: Sequence[Observation], notes: list[Note], prefix: Prefix = _NO_PREFIX
 ) -> Steps[Decision]:
-    turn = Turn(shown, notes=notes, may=_JUDGE, thread="judge", role=Role.JUDGE, prefix=prefix)
+    turn = HostTurn(shown, notes=notes, may=_JUDGE, thread="judge", role=Role.JUDGE, prefix=prefix)
     return world.ask(turn)
 
 

@@ -106,7 +106,7 @@ class WeekOptions(Configurable):
         given = read_options(type(self), options)
         super().__init__(**(_VERSION_2 | given if given.get("version") == 2 else given))
 
-    def check(self) -> None:
+    def _check_options(self) -> None:
         if self.version == 1:
             self._check_version_1()
         else:

@@ -6,15 +6,27 @@ import numpy as np
 
 from pmsim.results.frame import CellRuns, Frame
 from pmsim.storage.manifest_schema import StoredSpec
-from pmsim.storage.whose import CHANGED, FITTED, PERFECT, UNFITTED, whose
 from pmsim.util.errors import listing
 
+FITTED = "a mock fitted to "
+UNFITTED = "an unfitted mock"
+PERFECT = f"{UNFITTED} (perfect)"
+CHANGED = ", then changed"
 _MARKS = {
     "hinted": "These are hinted, with channels named from the truth",
     "facts": "These policies read typed facts, so their figures are not their agent's alone",
     "replay": "These are replays of recorded runs, not live runs",
     "restored": "These were restored from a snapshot",
 }
+
+
+def whose(name: str, options: Mapping[str, object]) -> str:
+    """As far as an agent's name and options tell, without building it."""
+    if name == "<stand-in>" or {"profile", "fail_store"} <= options.keys():
+        return UNFITTED
+    if {"model", "base_url"} <= options.keys():
+        return f"the model {options['model']}"
+    return "an outside agent" if name == "<outside>" else f"the agent {name.split(':')[-1]}"
 
 
 def sources(frame: Frame) -> list[str]:
