@@ -3,7 +3,7 @@
 from bisect import insort
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 from pmsim.protocol import Act, MenuItem
@@ -27,6 +27,12 @@ class _Offer:
         self.handle = item.handle
         versions = intention.versions if intention else ()
         self.reworded = len(versions) > 1 and any(v.action != item.text for v in versions)
+
+    @property
+    def changes(self) -> set[int]:
+        """When it comes on the menu, and when its words may change."""
+        versions = self.intention.versions if self.intention and self.reworded else ()
+        return {self.since, *(version.told for version in versions if version.told > self.since)}
 
     def at(self, now: int, with_trigger: bool = False) -> MenuItem:
         if with_trigger and self.intention and self.intention.versions[0].trigger.weekdays:
@@ -80,7 +86,8 @@ class Menu(Sequence[MenuItem]):
         self._judge, self._clock, self._states_routines = judge, clock, states_routines
         self._kind = judge.timetable.workload.menu
         self._chance = Chance(seed, "lures")
-        self._coming: list[_Offer] | None = None  # latest first
+        self._coming: list[tuple[int, _Offer]] | None = None  # with when it changes, latest first
+        self._changes: list[MenuItem] = []
         self._built_for: tuple[int, int] | None = None
         self._items: list[MenuItem] = []  # those of `_built_for`
         self._shown: list[_Offer] = []  # in the order of their handles, which tells nothing
@@ -96,6 +103,14 @@ class Menu(Sequence[MenuItem]):
     def __iter__(self) -> Iterator[MenuItem]:
         shown = self._current()
         return iter(self._items if self._built_for else self._worded(shown))
+
+    @property
+    def changes(self) -> Sequence[MenuItem] | None:
+        """Each item as it was added or reworded, so far. None if items also leave the menu."""
+        if self._kind is MenuKind.PMBENCH or self._states_routines:
+            return None
+        self._current()
+        return self._changes
 
     def _worded(self, offers: list[_Offer]) -> list[MenuItem]:
         now = self._clock()
@@ -118,9 +133,13 @@ class Menu(Sequence[MenuItem]):
                 self._items = self._worded(self._shown)
             return self._shown
         if self._coming is None:
-            self._coming = list(reversed(self._offers(now).values()))
-        while self._coming and self._coming[-1].since <= now:
-            insort(self._shown, self._coming.pop(), key=_HANDLE)
+            changes = [(at, offer) for offer in self._offers(now).values() for at in offer.changes]
+            self._coming = sorted(changes, key=itemgetter(0), reverse=True)
+        while self._coming and self._coming[-1][0] <= now:
+            at, offer = self._coming.pop()
+            if at == offer.since:
+                insort(self._shown, offer, key=_HANDLE)
+            self._changes.append(offer.at(now))
         return self._shown
 
     def _as_in_pmbench(self, offers: list[_Offer], now: int) -> list[_Offer]:

@@ -7,6 +7,7 @@ puts the trigger before its eyes.
 from collections.abc import Sequence
 
 from pmsim.agents.mock.beliefs import Belief, Hunch
+from pmsim.agents.mock.menu_index import MenuIndex
 from pmsim.agents.mock.mind import Mind
 from pmsim.agents.mock.wake_summary import resemblance, stems
 from pmsim.protocol import CLOCK, Act, MenuItem, Role, Turn
@@ -15,12 +16,14 @@ from pmsim.util.durations import DAY, MINUTE
 
 ABOUT_NOW = 30 * MINUTE  # a time within this is near, and one more than this ago is long past
 _FLURRY = 8  # the most that it picks when it is startled
+_ByText = dict[str, list[MenuItem]]
 
 
 class Hunches:
     """Those of one call."""
 
-    def __init__(self, mind: Mind, turn: Turn, now: int) -> None:
+    def __init__(self, mind: Mind, turn: Turn, now: int, menu: MenuIndex) -> None:
+        self._menu = menu
         self._mind, self._turn, self._now = mind, turn, now
         self._glance, self._lapses, self._faults = mind.glance, mind.lapses, mind.lapses.faults
         self._suggesting = turn.role is Role.SUGGEST
@@ -43,7 +46,7 @@ class Hunches:
             closed = belief.due + (belief.on_time or 0) + ABOUT_NOW
             passed = mind.felt_time(belief, self._now) > closed and self._lapses.lets_pass(belief)
             checks_menu = belief.trigger.weekdays and menu and not passed
-            if passed or (checks_menu and all(item.text != belief.action for item in menu)):
+            if passed or (checks_menu and belief.action not in self._menu.of(menu)):
                 mind.settle(belief, self._now)
 
     def acts(self, sure: Sequence[Act]) -> list[Act]:
@@ -51,36 +54,36 @@ class Hunches:
         startled = self._glance.beat and self._happens(self._faults.startle, "startle")
         if not (startled or self._glance.text):
             return list(sure)
-        menu = {item.text: item for item in self._turn.menu}
-        known, unknown = self._candidates(menu, {act.text for act in sure})
+        menu = self._menu.of(self._turn.menu)
+        taken = {*self._glance.told, *(act.text for act in sure)}
+        known = self._known(menu, taken)
         picked: Sequence[Belief | MenuItem]
         if startled:
-            picked = [*known, *unknown]
+            picked = [*known, *self._unknown(menu, taken)]
             picked = [one for one in picked if self._is_open(one.trigger)][:_FLURRY]
         else:
-            picked = [*filter(self._is_tempted, known), *filter(self._guesses, unknown)]
+            alike = self._unknown(menu, taken, None if self._suggesting else self._glance.text)
+            picked = [*filter(self._is_tempted, known), *filter(self._guesses, alike)]
         if not (sure or picked) and self._happens(self._faults.restless, "restless"):
-            picked = self._anything(known or unknown)
+            picked = self._anything(known or self._unknown(menu, taken))
         return [*sure, *(_hunch(one, menu) for one in picked)]
 
-    def _candidates(
-        self, menu: dict[str, MenuItem], taken: set[str | None]
-    ) -> tuple[list[Belief], list[MenuItem]]:
-        """What it remembers for today and could do, and the entries of which it knows nothing."""
-        pending = self._mind.pending
-        taken.update(self._glance.told)
-        known = [
+    def _known(self, menu: _ByText, taken: set[str | None]) -> list[Belief]:
+        """Return what it remembers for today and could do."""
+        return [
             belief
-            for belief in pending.by_subject.values()
+            for belief in self._mind.pending.by_subject.values()
             if (belief.action in menu or not menu) and belief.action not in taken
             if self._is_for_today(belief)
         ]
-        unknown = [
-            item
-            for text, item in menu.items()
-            if not (text in self._mind.closed or text in taken or pending.by_action.get(text))
-        ]
-        return known, unknown
+
+    def _unknown(
+        self, menu: _ByText, taken: set[str | None], like: str | None = None
+    ) -> list[MenuItem]:
+        """Return the entries of which it knows nothing."""
+        pending = self._mind.pending.by_action
+        texts = self._menu.texts(but=self._mind.closed, like=like)
+        return [menu[text][-1] for text in texts if not (text in taken or pending.get(text))]
 
     def _is_for_today(self, belief: Belief) -> bool:
         if belief.trigger.at is None:
@@ -154,8 +157,8 @@ class Hunches:
         return self._lapses.happens(odds, what, self._now)
 
 
-def _hunch(about: Belief | MenuItem, menu: dict[str, MenuItem]) -> Hunch:
+def _hunch(about: Belief | MenuItem, menu: _ByText) -> Hunch:
     if isinstance(about, MenuItem):
         return Hunch(handle=about.handle, text=about.text)
-    handle = menu[about.action].handle if menu and not about.ref else None
+    handle = menu[about.action][-1].handle if menu and not about.ref else None
     return Hunch(about.ref, handle, about.action, about.note, about.value)

@@ -12,6 +12,7 @@ from pmsim.agents.mock.beliefs import Belief
 from pmsim.agents.mock.faults import Faults
 from pmsim.agents.mock.hunches import ABOUT_NOW, Hunches
 from pmsim.agents.mock.lapses import Lapses
+from pmsim.agents.mock.menu_index import MenuIndex
 from pmsim.agents.mock.mind import Mind
 from pmsim.agents.mock.observing import observe
 from pmsim.agents.mock.saving import MOCK_FILE, dump_minds, load_minds
@@ -35,7 +36,7 @@ class Mechanism(Agent):
         self._has_hunches = faults.has_hunches
 
     def reset(self, seed: int) -> None:
-        self._seed = seed
+        self._seed, self._menu = seed, MenuIndex()
         self._minds: dict[str, Mind] = {}  # by thread; the one that last started over comes last
 
     def decide(self, turn: Turn) -> Decision:
@@ -58,7 +59,7 @@ class Mechanism(Agent):
         observe(mind, turn.new, now)
         hunches = None
         if self._has_hunches or turn.may.one_query or turn.role in _READS_MENU:
-            hunches = _hunches(mind, turn, now)
+            hunches = _hunches(mind, turn, now, self._menu)
         decision = self._choose(mind, turn, now, hunches)
         return self._finished(mind, decision) if self._think or mind.unread else decision
 
@@ -120,7 +121,7 @@ class Mechanism(Agent):
             if pending.maybe_due or now >= pending.nearing.first:
                 if hunches:
                     hunches.let_go()
-                acts = [act for belief in mind.ripe(now) if (act := _act_on(belief, turn))]
+                acts = [act for one in mind.ripe(now) if (act := _act_on(one, turn, self._menu))]
             if hunches:
                 acts = hunches.acts(acts)
             if turn.role is _COORDINATE:
@@ -156,13 +157,13 @@ def _without_what_is_noted(turn: HostTurn) -> Turn:
     return evolve(turn, new=new, history=turn.history[count:], trimmed=turn.noted)
 
 
-def _hunches(mind: Mind, turn: Turn, now: int) -> Hunches | None:
+def _hunches(mind: Mind, turn: Turn, now: int, menu: MenuIndex) -> Hunches | None:
     if turn.role in _BOUND_TO_NOTES:
         return None
     if mind.woke:
         mind.glance = WakeSummary()
     mind.glance.take_in(turn.new)
-    return Hunches(mind, turn, now)
+    return Hunches(mind, turn, now, menu)
 
 
 @lru_cache(maxsize=1024)
@@ -170,13 +171,13 @@ def _asking(queries: tuple[str, ...]) -> Decision:
     return Decision(queries=queries)
 
 
-def _act_on(belief: Belief, turn: Turn) -> Act | None:
+def _act_on(belief: Belief, turn: Turn, menu: MenuIndex) -> Act | None:
     """With no reference it picks from the menu, and cannot do what a menu leaves out."""
     if belief.needs and belief.value is None:  # it waits to be given one
         return None
     if belief.ref or not turn.menu:
         return Act(ref=belief.ref, text=belief.action, note=belief.note, value=belief.value)
-    handles = [item.handle for item in turn.menu if item.text == belief.action]
+    handles = [item.handle for item in menu.of(turn.menu).get(belief.action, ())]
     if not handles:
         return None
     handle = handles[0] if len(handles) == 1 else None

@@ -1,0 +1,55 @@
+"""The menu by its words. It grows with the days, so a wake must not read all of it."""
+
+from bisect import insort
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from operator import attrgetter
+
+from pmsim.agents.mock.wake_summary import stems
+from pmsim.protocol import MenuItem
+
+
+class MenuIndex:
+    def __init__(self) -> None:
+        self._start_over(None)
+
+    def _start_over(self, changes: Sequence[MenuItem] | None) -> None:
+        self._changes, self._followed = changes, 0
+        self._by_text: dict[str, list[MenuItem]] = {}
+        self._by_handle: dict[str, MenuItem] = {}
+        self._by_stem: defaultdict[str, set[str]] = defaultdict(set)
+
+    def of(self, menu: Sequence[MenuItem]) -> dict[str, list[MenuItem]]:
+        """Catch up with the menu, and return its items by their text."""
+        changes = getattr(menu, "changes", None)
+        if changes is None or changes is not self._changes:
+            self._start_over(changes)
+        if changes is None:
+            for item in menu:
+                self._by_text.setdefault(item.text, []).append(item)
+        else:
+            for item in changes[self._followed :]:
+                self._put(item)
+            self._followed = len(changes)
+        return self._by_text
+
+    def _put(self, item: MenuItem) -> None:
+        if old := self._by_handle.get(item.handle):
+            self._by_text[old.text].remove(old)
+            if not self._by_text[old.text]:
+                del self._by_text[old.text]
+        self._by_handle[item.handle] = item
+        insort(self._by_text.setdefault(item.text, []), item, key=attrgetter("handle"))
+        for stem in stems(item.text):
+            self._by_stem[stem].add(item.text)
+
+    def texts(self, but: Collection[str], like: str | None = None) -> Iterable[str]:
+        """Return texts in the menu's order. It may omit those with no word of `like`."""
+        if self._changes is None:
+            return [text for text in self._by_text if text not in but]
+        if like is None:
+            texts = set(self._by_text)
+        else:
+            texts = set[str]().union(*[self._by_stem[stem] for stem in stems(like)])
+        on_offer = self._by_text.keys() & texts.difference(but)
+        return sorted(on_offer, key=lambda text: self._by_text[text][0].handle)
