@@ -26,6 +26,7 @@ from attrs import frozen
 import pmsim
 
 QUICK = "--quick" in sys.argv
+SECONDS = attrgetter("seconds")
 VARY = {"every": ["15m", "30m", "1h", "2h"]}
 LATENCY = 0.01 if QUICK else 0.1  # seconds that the slow model takes for a call
 REMINDERS = Path(__file__).parent.parent / "workloads/my-reminders.yaml"
@@ -102,6 +103,7 @@ class Work:
     seconds: float  # of CPU time
     events: float  # wakes, calls and queries
     actions: float
+    wakes: float
 
 
 def work_of(policy, workload, seeds):
@@ -113,7 +115,8 @@ def work_of(policy, workload, seeds):
     def mean(*columns):
         return sum(sum(runs[column].to_pylist()) for column in columns) / len(seeds)
 
-    return Work(seconds / len(seeds), mean("wakes", "calls", "queries"), mean("tp", "fp"))
+    events = mean("wakes", "calls", "queries")
+    return Work(seconds / len(seeds), events, mean("tp", "fp"), mean("wakes"))
 
 
 def renamed(entry, copy):
@@ -148,7 +151,7 @@ def growth_of(policy, small, large):
         (work_of(policy, small, seeds=repeats(10)), work_of(policy, large, seeds=repeats(2)))
         for _ in repeats(3)
     ]
-    before, after = (min(works, key=attrgetter("seconds")) for works in zip(*rounds, strict=True))
+    before, after = (min(works, key=SECONDS) for works in zip(*rounds, strict=True))
     cpu, events = after.seconds / before.seconds, after.events / before.events
     actions = after.actions / before.actions if before.actions else 1
     both = (after.events + after.actions) / (before.events + before.actions)
@@ -174,6 +177,48 @@ def growth():
         few, many = write_reminders(folder, copies=1), write_reminders(folder, copies=times)
         for policy in policies:
             report("reminders", policy, few, many)
+
+
+def fitted():
+    """Each is the quickest of three timings, on the same seeds."""
+    days, names = (1, ["capable"]) if QUICK else (7, ["gpt-54", "qwen3-8b", "capable"])
+    for name in names:
+        run = partial(pmsim.sweep, "heartbeat", vary={}, agent=f"mock:like={name}", jobs=1, seeds=3)
+        few, many = (
+            min(cpu_time(partial(run, workload=f"week:days={n}")) for _ in repeats(3))
+            for n in (days, 10 * days)
+        )
+        print(f"{name}: ten times the days take {many / few:.1f} times the CPU")
+
+
+def write_pending(folder, count):
+    """Intentions that wait all week: a third each for a time, a scene's cue and a post."""
+    triggers = [{"at": "Sun 23:00"}, {"cue": "rain"}, {"cue": "reply", "channel": "mail"}]
+    intentions = [{"id": f"i{n}", "action": f"Task {n}", **triggers[n % 3]} for n in range(count)]
+    workload = {"days": 7, "channels": {"mail": {}}, "intentions": intentions}
+    workload["scenes"] = [{"at": "Sun 23:00", "cues": "rain"}]
+    workload["posts"] = [{"at": "Sun 23:00", "channel": "mail", "cue": "reply"}]
+    path = Path(folder, f"pending-{count}.yaml")
+    path.write_text(yaml.safe_dump(workload))
+    return str(path)
+
+
+def wake_cost(policy, workload):
+    """Microseconds: what a run with more beats takes beyond one with fewer, for each wake more."""
+    often, seldom = (
+        min((work_of(f"{policy}every={every}", workload, [0]) for _ in repeats(3)), key=SECONDS)
+        for every in (("1h", "2h") if QUICK else ("2m", "1h"))
+    )
+    return 1e6 * (often.seconds - seldom.seconds) / (often.wakes - seldom.wakes)
+
+
+def pending():
+    policies = ["heartbeat:", "heartbeat:isolated=true,", "store:", "assistant:isolated=true,"]
+    with tempfile.TemporaryDirectory() as folder:
+        workloads = [write_pending(folder, count) for count in ((3, 6) if QUICK else (50, 500))]
+        for policy in policies:
+            few, many = (wake_cost(policy, workload) for workload in workloads)
+            print(f"{policy[:-1]}: a wake takes {few:.0f} us, and with more pending {many:.0f} us")
 
 
 def driver():
@@ -300,7 +345,19 @@ def concurrency():
     server.shutdown()
 
 
-PARTS = [run_cost, workers, scaling, growth, driver, start_up, concurrency, memory, importing]
+PARTS = [
+    run_cost,
+    workers,
+    scaling,
+    growth,
+    fitted,
+    pending,
+    driver,
+    start_up,
+    concurrency,
+    memory,
+    importing,
+]
 
 if __name__ == "__main__":
     chosen = set(sys.argv[1:]) - {"--quick"}

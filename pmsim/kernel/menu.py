@@ -74,6 +74,13 @@ def _offers(timetable: Timetable, day: int | None) -> dict[str, _Offer]:
     return offers
 
 
+@lru_cache(maxsize=16)
+def _changes(timetable: Timetable) -> list[tuple[int, _Offer]]:
+    """Return when each offer of the whole run comes or is reworded, latest first."""
+    changes = [(at, offer) for offer in _offers(timetable, None).values() for at in offer.changes]
+    return sorted(changes, key=itemgetter(0), reverse=True)
+
+
 class Menu(Sequence[MenuItem]):
     """The actions on offer at the moment of reading. It is built only if it is read.
 
@@ -133,8 +140,8 @@ class Menu(Sequence[MenuItem]):
                 self._items = self._worded(self._shown)
             return self._shown
         if self._coming is None:
-            changes = [(at, offer) for offer in self._offers(now).values() for at in offer.changes]
-            self._coming = sorted(changes, key=itemgetter(0), reverse=True)
+            is_empty = self._kind is MenuKind.NONE
+            self._coming = [] if is_empty else list(_changes(self._judge.timetable))
         while self._coming and self._coming[-1][0] <= now:
             at, offer = self._coming.pop()
             if at == offer.since:

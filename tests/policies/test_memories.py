@@ -148,3 +148,46 @@ def test_the_mem0_example_runs_on_the_real_library(server, monkeypatch):
 def test_an_agent_that_ignores_the_request_for_a_summary_is_named():
     with pytest.warns(pmsim.InputWarning, match="a request to write"):
         pmsim.run("summary", agent=f"{ROOT}/policies/diary.py:Diary")
+
+
+def test_a_history_of_ones_own_decides_what_is_shown():
+    shown = []
+
+    class LastTwo(pmsim.History):
+        def begin(self, now):
+            self.trim_to(len(self.seen) - 2)
+
+    class Counting(pmsim.AgentWrapper):
+        def decide(self, turn):
+            shown.append(len(turn.history))
+            return pmsim.Decision()
+
+    class Deaf(pmsim.WorldWrapper):
+        def ask(self, turn):
+            turn.new = []
+            return self.world.ask(turn)
+
+    class Short(pmsim.Policy):
+        def check(self, wake):
+            """A name that a plug-in may well choose."""
+
+        def run(self, world):
+            chat = pmsim.Conversation(Deaf(world), history=LastTwo(), role="decide")
+            while True:
+                yield from chat.turn((yield world.wait()))
+
+    pmsim.run(Short, agent=Counting(pmsim.agents.Mock()), workload="week:days=1")
+    assert shown[:4] == [0, 1, 2, 2]
+    assert max(shown) == 2
+
+
+@pytest.mark.parametrize(
+    ("role", "message"), [("write", "Give it a `request`"), ("wirte", "write")]
+)
+def test_a_turn_whose_role_does_not_fit_says_why(role, message):
+    class Asking(pmsim.Policy):
+        def run(self, world):
+            yield from world.ask(pmsim.Turn([], role=role))
+
+    with pytest.raises(pmsim.RunError, match=message):
+        pmsim.check_policy(Asking)
