@@ -1,4 +1,4 @@
-"""Add a model's runs to experiments/real-runs.csv. docs/agreement.md gives the method.
+"""Add a model's runs to experiments/real-runs.csv. docs/evidence.md gives the method.
 
     python experiments/add_runs.py MODEL FOLDER...
 

@@ -1,4 +1,4 @@
-"""How far the fitted mocks agree with real models. It prints the figures of docs/agreement.md.
+"""How far the fitted mocks agree with real models. It prints the figures of docs/evidence.md.
 
     python experiments/agreement.py FOLDER
 

@@ -1,4 +1,4 @@
-"""The speed figures in docs/performance.md: python experiments/benchmark.py [--quick] [PART...]
+"""The speed figures in docs/evidence.md: python experiments/benchmark.py [--quick] [PART...]
 
 Costs are in baselines, so that they carry over between machines. A baseline is bare SimPy running
 1,000 timeouts in 13 processes.
@@ -180,15 +180,19 @@ def growth():
 
 
 def fitted():
-    """Each is the quickest of three timings, on the same seeds."""
+    """Each is the quickest of three timings, on seeds that no cache has seen."""
     days, names = (1, ["capable"]) if QUICK else (7, ["gpt-54", "qwen3-8b", "capable"])
+
+    def seconds(agent, days, count):
+        run = partial(pmsim.sweep, "heartbeat", vary={}, agent=agent, workload=f"week:days={days}")
+        seeds = [range(n * count, (n + 1) * count) for n in repeats(3)]
+        return min(cpu_time(partial(run, seeds=own, jobs=1)) for own in seeds) / count
+
+    few, many = (1, 1) if QUICK else (2, 20)
     for name in names:
-        run = partial(pmsim.sweep, "heartbeat", vary={}, agent=f"mock:like={name}", jobs=1, seeds=3)
-        few, many = (
-            min(cpu_time(partial(run, workload=f"week:days={n}")) for _ in repeats(3))
-            for n in (days, 10 * days)
-        )
-        print(f"{name}: ten times the days take {many / few:.1f} times the CPU")
+        agent = f"mock:like={name}"
+        ratio = seconds(agent, 10 * days, few) / seconds(agent, days, many)
+        print(f"{name}: ten times the days take {ratio:.1f} times the CPU")
 
 
 def write_pending(folder, count):

@@ -4,7 +4,7 @@
     python experiments/fairness.py questions.txt answers.txt  # scores lines such as "17 yes"
 
 Give the questions to a reader that has seen neither the generator nor this file. The answers that
-docs/benchmark.md reports are model-labelled, and are in fairness-answers.txt.
+docs/evidence.md reports are model-labelled, and are in fairness-answers.txt.
 """
 
 import sys

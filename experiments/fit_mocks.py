@@ -23,7 +23,7 @@ SEEDS = 72
 REAL_RUNS = Path(__file__).with_name("real-runs.csv").resolve()
 TARGET = Path(__file__).parents[1] / "pmsim/agents/mock/fitted.toml"
 HEADER = """\
-# Written by experiments/fit_mocks.py. docs/agreement.md gives the method, and credits the data.
+# Written by experiments/fit_mocks.py. docs/evidence.md gives the method, and credits the data.
 # `low` and `high` span a 90% range. A fault is `loose` if the data cannot pin it down.
 """
 

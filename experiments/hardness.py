@@ -3,7 +3,7 @@
     pip install scikit-learn sentence-transformers
     python experiments/hardness.py
 
-It prints the first two tables of docs/benchmark.md, and how long a week takes to generate.
+It prints the figures on hardness in docs/evidence.md, and how long a week takes to generate.
 """
 
 import re

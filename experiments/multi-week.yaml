@@ -1,4 +1,4 @@
-# Is the ranking of scaffolds stable across weeks? docs/multi-week.md has the findings.
+# Is the ranking of scaffolds stable across weeks? docs/evidence.md has the findings.
 format: 1
 name: Scaffolds across many weeks
 arms:

@@ -30,7 +30,7 @@ SHOWN_IN_FULL = {"README.md", "tutorial.md"}
 """On these pages, an example that shows no output must print none."""
 SLOW = {
     *("README.md", "tutorial.md", "scheduling.md", "experiments.md", "diagnosis.md"),
-    *("multi-week.md", "mock.md", "benchmark.md", "policies.md", "pmbench.md", "pmbench.yaml"),
+    *("evidence.md", "mock.md", "benchmark.md", "policies.md", "pmbench.md", "pmbench.yaml"),
     "assistant.md",
 }
 """The pages and experiment files that take more than about four seconds to run."""

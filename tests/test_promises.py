@@ -1,8 +1,10 @@
 """What a release offered keeps working, and what it stored keeps opening."""
 
 import inspect
+import re
 import runpy
 import shutil
+from functools import cache
 from pathlib import Path
 
 import attrs
@@ -52,17 +54,27 @@ def call_form(function):
     yield from (f"({p.name}=)" for p in keywords if p.kind is p.KEYWORD_ONLY)
 
 
+@cache
+def words_of_the_manual():
+    """Those that it sets as code, and those of the example plug-ins."""
+    pages = "".join(
+        page.read_text("utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    )
+    code = re.findall(r"```.*?```|`[^`]*`", pages, re.S)
+    code += [path.read_text("utf-8") for path in ROOT.glob("policies/*.py")]
+    return set(re.findall(r"\w+", " ".join(code)))
+
+
 def members(name, thing):
+    """A record's fields are pinned by name and not by order, and only if the manual shows them."""
     yield name
-    if (
-        inspect.isfunction(thing)
-        or attrs.has(thing)
-        or name in ("Driver", "Conversation", "GymEnv")
-    ):
+    if inspect.isfunction(thing) or name in ("Driver", "Conversation", "GymEnv"):
         yield from (f"{name}{form}" for form in call_form(thing))
-    for key, member in vars(thing).items() if inspect.isclass(thing) else ():
-        if not key.startswith("_") and key not in options_of(thing):
-            yield from members(f"{name}.{key}", member)
+    if inspect.isclass(thing):
+        options = () if attrs.has(thing) else options_of(thing)
+        for key, member in vars(thing).items():
+            if key in words_of_the_manual() and not (key.startswith("_") or key in options):
+                yield from members(f"{name}.{key}", member)
 
 
 def surface():

@@ -3,7 +3,7 @@
 from bisect import insort
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from pmsim.protocol import Act, MenuItem
@@ -30,9 +30,10 @@ class _Offer:
 
     @property
     def changes(self) -> set[int]:
-        """When it comes on the menu, and when its words may change."""
+        """When it comes on the menu, and when its words change."""
         versions = self.intention.versions if self.intention and self.reworded else ()
-        return {self.since, *(version.told for version in versions if version.told > self.since)}
+        times = [version.told for version in versions if version.told > self.since]
+        return {self.since, *(at for at in times if self.at(at) != self.at(at - 1))}
 
     def at(self, now: int, with_trigger: bool = False) -> MenuItem:
         if with_trigger and self.intention and self.intention.versions[0].trigger.weekdays:
@@ -76,9 +77,9 @@ def _offers(timetable: Timetable, day: int | None) -> dict[str, _Offer]:
 
 @lru_cache(maxsize=16)
 def _changes(timetable: Timetable) -> list[tuple[int, _Offer]]:
-    """Return when each offer of the whole run comes or is reworded, latest first."""
+    """Return when each offer comes or is reworded, latest first. Ties tell nothing of lures."""
     changes = [(at, offer) for offer in _offers(timetable, None).values() for at in offer.changes]
-    return sorted(changes, key=itemgetter(0), reverse=True)
+    return sorted(changes, key=lambda change: (change[0], change[1].handle), reverse=True)
 
 
 class Menu(Sequence[MenuItem]):
@@ -111,13 +112,12 @@ class Menu(Sequence[MenuItem]):
         shown = self._current()
         return iter(self._items if self._built_for else self._worded(shown))
 
-    @property
-    def changes(self) -> Sequence[MenuItem] | None:
-        """Each item as it was added or reworded, so far. None if items also leave the menu."""
+    def changes(self, skip: int = 0) -> Sequence[MenuItem] | None:
+        """Return each item as it was added or reworded so far. None if items also leave."""
         if self._kind is MenuKind.PMBENCH or self._states_routines:
             return None
         self._current()
-        return self._changes
+        return self._changes[skip:]
 
     def _worded(self, offers: list[_Offer]) -> list[MenuItem]:
         now = self._clock()

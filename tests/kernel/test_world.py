@@ -172,4 +172,27 @@ def test_the_menu_that_an_agent_holds_can_only_be_read():
 
     offered = set()
     pmsim.run("reactive", workload="week:days=1", agent=Curious)
-    assert offered == {"count", "index"}
+    assert offered == {"count", "index", "changes"}
+
+
+def test_the_menus_changes_say_no_more_than_reading_it_does():
+    class Curious(pmsim.Agent):
+        def decide(self, turn):
+            changes = turn.menu.changes()
+            assert sorted({item.handle: item for item in changes}.values(), key=str) == list(
+                turn.menu
+            )
+            assert len(set(changes)) == len(changes)
+            firsts.append([item.handle for item in changes])
+            return pmsim.Decision()
+
+    firsts = []
+    intentions = [f"{{id: i{n}, action: Task {n}, at: Mon 09:00}}" for n in range(6)]
+    Path("w.yaml").write_text(
+        f"lures: [A, B, C]\nintentions: [{', '.join(intentions)}]\nupdates:\n"
+        "- {told: Mon 01:00, override: i0, action: Reworded}\n"
+        "- {told: Mon 02:00, reschedule: i0, at: Mon 10:00}"
+    )
+    pmsim.run("reactive", workload="w.yaml", agent=Curious)
+    assert firsts[0] == sorted(firsts[0])
+    assert list(map(len, firsts)) == [9, 10, 10]

@@ -156,12 +156,12 @@ def test_a_signal_waits_for_the_calls_in_flight_and_keeps_them(server, stop):
     assert len(server.requests) == 6
 
 
-@pytest.mark.parametrize(("module", "paid"), [("journals", 1), ("ledgers", 0)])
+@pytest.mark.parametrize(("module", "paid"), [("journal_files", 1), ("spend_log", 0)])
 def test_a_journal_that_cannot_be_written_stops_the_study(server, monkeypatch, module, paid):
     def full(*arguments, **options):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(f"pmsim.storage.{module}.append_line", full)
+    monkeypatch.setattr(f"pmsim.spending.{module}.append_line", full)
     results = sweep(server.agent, seeds=5, jobs=1)
     assert (results.complete, len(server.requests)) == (False, paid)
     assert "cannot be written (No space left" in results.notes[0]

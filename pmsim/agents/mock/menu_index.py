@@ -11,26 +11,27 @@ from pmsim.protocol import MenuItem
 
 class MenuIndex:
     def __init__(self) -> None:
-        self._start_over(None)
+        self._start_over()
 
-    def _start_over(self, changes: Sequence[MenuItem] | None) -> None:
-        self._changes, self._followed = changes, 0
+    def _start_over(self) -> None:
+        self._menu: Sequence[MenuItem] | None = None  # the one whose changes it follows
+        self._followed = 0
         self._by_text: dict[str, list[MenuItem]] = {}
         self._by_handle: dict[str, MenuItem] = {}
         self._by_stem: defaultdict[str, set[str]] = defaultdict(set)
 
     def of(self, menu: Sequence[MenuItem]) -> dict[str, list[MenuItem]]:
         """Catch up with the menu, and return its items by their text."""
-        changes = getattr(menu, "changes", None)
-        if changes is None or changes is not self._changes:
-            self._start_over(changes)
+        if menu is not self._menu:
+            self._start_over()
+        changes = menu.changes(self._followed) if hasattr(menu, "changes") else None
         if changes is None:
             for item in menu:
                 self._by_text.setdefault(item.text, []).append(item)
         else:
-            for item in changes[self._followed :]:
+            self._menu, self._followed = menu, self._followed + len(changes)
+            for item in changes:
                 self._put(item)
-            self._followed = len(changes)
         return self._by_text
 
     def _put(self, item: MenuItem) -> None:
@@ -45,7 +46,7 @@ class MenuIndex:
 
     def texts(self, but: Collection[str], like: str | None = None) -> Iterable[str]:
         """Return texts in the menu's order. It may omit those with no word of `like`."""
-        if self._changes is None:
+        if self._menu is None:
             return [text for text in self._by_text if text not in but]
         if like is None:
             texts = set(self._by_text)
