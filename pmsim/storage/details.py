@@ -52,7 +52,7 @@ class IntentionRow:
                     action=term.version.action,
                     outcome=judge.outcome(occurrence).value,
                     trigger=trigger_kind(term),
-                    channel=term.version.trigger.channel,
+                    channel=untracked(term.version.trigger).channel,
                     occurrence=number,
                     version=term.number,
                     told=told,

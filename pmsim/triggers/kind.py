@@ -45,9 +45,9 @@ class Kind(ABC):
     def describe(self, inner: str) -> str:
         """Return the trigger in words, given the words for what it wraps."""
 
-    def watches(self) -> Sequence[Watch]:
-        """Return what it watches for. By default, that is each key that holds a `Watch`."""
-        return [value for value in self.values().values() if isinstance(value, Watch)]
+    def watches(self, inner: Sequence[Watch]) -> Sequence[Watch]:
+        """Return what must be watched for: by default `inner`, and each key's `Watch`."""
+        return [*inner, *(value for value in self.values().values() if isinstance(value, Watch))]
 
     def check(self, base: Leaf, kinds: Sequence["Kind"]) -> None:
         """Raise InputError if it does not fit the time or cue, or the other kinds."""

@@ -5,7 +5,7 @@ that its faults let through. The order in which they are learnt does not matter.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import groupby, islice, takewhile
 from typing import Generic, Self, TypeVar
@@ -45,8 +45,11 @@ class Tracker(Generic[L]):
 
     @cached_property
     def watches(self) -> tuple[Watch, ...]:
-        own = [watch_of(self.base), *(watch for kind in self.kinds for watch in kind.watches())]
-        return tuple(dict.fromkeys(filter(None, own)))
+        leaf = watch_of(self.base)
+        watches: Sequence[Watch] = [leaf] if leaf else []
+        for kind in self.kinds:
+            watches = kind.watches(watches)
+        return tuple(dict.fromkeys(watches))
 
     def noting(self, seen: Iterable[Seen]) -> Self:
         """Return the tracker, once it has been told of these sightings too."""

@@ -252,7 +252,7 @@ def _describe_tracked(tracker: Tracker[Trigger]) -> str:
     words = evolve(base, delay=0)._describe_when()
     for kind in tracker.kinds:
         words = kind.describe(words)
-    if base.recurs and base.cue and any(not kind.watches() for kind in tracker.kinds):
+    if base.recurs and base.cue and any(not kind.watches([]) for kind in tracker.kinds):
         words += ", and then counting again"
     if base.delay:
         words += f", and then {format_duration(base.delay)} later"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from enum import StrEnum
 
-from attrs import frozen
+from attrs import field, frozen
 
 from pmsim.clock.calendar import Calendar
 
@@ -21,7 +21,7 @@ class Watch:
     name: str
     channels: tuple[str | None, ...]
     reads: Reads = Reads.CUE
-    undoes: bool = False
+    undoes: bool = field(default=False, eq=False)
     """Whether it can put a firing off, so that its channels must be read just before the act."""
     calls_off: bool = False
     """Whether it calls off the next firing, as a skip does."""

@@ -140,7 +140,8 @@ class _Reader:
         awaited = {v.trigger.cue for one in intentions for v in one.versions if v.trigger.cue}
         watches = [w for one in intentions for v in one.versions for w in v.trigger.watches]
         awaited |= {watch.name for watch in watches}
-        counted = {channel for w in watches if not w.undoes for channel in w.channels}
+        cued = [w for w in watches if w.reads is Reads.CUE and not w.calls_off]
+        counted = {channel for watch in cued for channel in watch.channels}
         workload = Workload(
             name=top.get("name", parse_text, "workload"),
             days=self._days,

@@ -12,6 +12,9 @@ import pmsim
 from pmsim.specs.names import resolve
 from pmsim.specs.timetables import timetable_of
 from pmsim.triggers.kind import Holds, Key, Kind, registered
+from pmsim.triggers.kinds.counting import Nth
+from pmsim.triggers.trigger import tracked
+from pmsim.triggers.watches import Seen
 from tests.nested_days import nested_days
 from tests.support import PERFECT, completion, pick
 
@@ -89,6 +92,7 @@ def test_a_count_goes_on_through_an_update_that_leaves_it(policy, update, hour, 
     results = live(f"{COUNT}updates: [{{told: Mon 10:30, override: a, {update}}}]", policy)
     assert [at // 3600 for at in results.table("actions")["at"].to_pylist()] == [hour]
     assert results.row["set_f1"] == 1
+    assert results.table("intentions")["channel"].to_pylist() == ["ci"]
 
 
 def test_a_miss_is_put_down_to_the_look_that_was_not_made(live):
@@ -148,6 +152,18 @@ def test_what_does_not_fit_is_refused(keys, message):
     scenes = "scenes: [{at: Mon 08:00, gives: {flight: soon}}]"
     with pytest.raises(pmsim.InputError, match=message):
         pmsim.validate(written(f"intentions: [{{id: a, action: A, {keys}}}]\n{scenes}"))
+
+
+def test_a_kind_can_have_its_inner_cue_looked_for_just_before_the_act():
+    class Undone(Nth):
+        def watches(self, inner):
+            return [attrs.evolve(watch, undoes=True) for watch in inner]
+
+    plain = pmsim.Trigger(cue="ping", channel="chat")
+    counted, undone = (tracked(plain, [kind(1)], 0, plain) for kind in (Nth, Undone))
+    assert (counted.looks, undone.looks) == ([], ["chat"])
+    tracker = undone.tracker.noting([Seen(undone.watches[0], 60, "chat")])
+    assert tracker.firing_from(0).at == 60
 
 
 def test_a_kind_that_lacks_a_part_is_not_registered():

@@ -23,11 +23,11 @@ class Follows(Kind):
     follows: Watch
     lead: int = 0
 
-    def watches(self) -> Sequence[Watch]:
-        return [evolve(self.follows, undoes=True)]
+    def watches(self, inner: Sequence[Watch]) -> Sequence[Watch]:
+        return [*inner, evolve(self.follows, undoes=True)]
 
     def firings(self, inner: Firings, seen: Sightings, since: int) -> Iterator[Firing]:
-        times = seen(self.watches()[0])
+        times = seen(self.follows)
         for given, later in zip_longest(times, times[1:]):
             due = max(since, given.at, int(given.value or 0) - self.lead)
             if later is None or due < later.at:
