@@ -10,6 +10,7 @@ from pmsim.protocol import CLOCK, Fault
 from pmsim.scoring.evidence import Grade
 from pmsim.scoring.judge import Judge, Outcome, Verdict
 from pmsim.scoring.trace import Trace
+from pmsim.triggers.trigger import untracked
 from pmsim.workload.model import Intention
 from pmsim.workload.occurrences import DueWindow
 
@@ -41,11 +42,11 @@ def percentile_95(ordered: Sequence[float]) -> float | None:
 
 def trigger_kind(term: DueWindow) -> str:
     trigger = term.version.trigger
-    if trigger.tracker:
-        base = trigger.tracker.base
-        places = base.channel if base.cue else trigger.tracker.watches[0].channels[-1]
-        return "time" if base.at is not None else "channel" if places else "scene"
-    return "time" if trigger.at is not None else "channel" if trigger.channel else "scene"
+    plain = untracked(trigger)
+    if plain.at is not None:
+        return "time"
+    place = plain.channel if plain.cue else trigger.watches[0].channels[-1]
+    return "channel" if place else "scene"
 
 
 def is_cross_day(term: DueWindow, told: int) -> bool:

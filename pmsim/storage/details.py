@@ -14,6 +14,7 @@ from pmsim.protocol import MAIN, Usage
 from pmsim.scoring.metrics import is_cross_day, trigger_kind
 from pmsim.scoring.trace import Trace
 from pmsim.storage.columns import Int64, RunId
+from pmsim.triggers.trigger import untracked
 
 
 @frozen(kw_only=True)

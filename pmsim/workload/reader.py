@@ -14,6 +14,7 @@ from pmsim.protocol import CLOCK, Change
 from pmsim.triggers import standing
 from pmsim.triggers.kinds import KEYS
 from pmsim.triggers.trigger import Trigger, kinds_of, series_of, tracked, untracked
+from pmsim.triggers.watches import Reads
 from pmsim.util.chance import Chance
 from pmsim.util.documents import (
     Section,
