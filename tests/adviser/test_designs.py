@@ -62,6 +62,7 @@ def test_given_options_stay_and_a_pick_that_loses_the_flight_says_so():
     assert "cron" not in found.setting
 
 
+@pytest.mark.slow
 def test_it_tries_only_what_it_has_figures_for_and_says_what_to_give():
     Path("cheap.yaml").write_text(CHEAP)
     found = tune("assistant:cheap=cheap.yaml,gate_miss=0")
@@ -88,6 +89,7 @@ def test_a_gate_is_tried_as_a_host_can_run_it():
     assert {"gate": "code", "cron": "true", "isolated": "true"}.items() <= found.setting.items()
 
 
+@pytest.mark.slow
 def test_the_window_of_a_named_reminder_is_tried():
     others = "".join(
         f"  - {{id: o{m}, action: O{m}, cue: boss, channel: mail, rearm: true, on_time: {m}m}}\n"

@@ -47,6 +47,7 @@ def test_it_says_so_when_nothing_qualifies():
     assert (found.choice, found.verdict.startswith("Nothing qualifies")) == (None, True)
 
 
+@pytest.mark.slow
 def test_it_searches_active_hours_and_draws_the_front_in_dollars():
     vary = {"every": "20m", "active": "00:00-24:00,09:00-17:30,09:00-12:00", "phase": "0s,10m"}
     agent = "mock:prompt_tokens=8000,price_in=3,price_out=15"

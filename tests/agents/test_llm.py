@@ -57,6 +57,7 @@ def test_a_server_that_asks_for_queries_for_ever_ends_at_the_cap(server):
     ("policy", "workload"),
     [("store:every=5m", "week:ambiguity=0"), ("reactive", "week:ambiguity=0,lockstep=true")],
 )
+@pytest.mark.slow
 def test_the_prompts_are_enough(server, policy, workload):
     server.answer = careful_reader.answer
     row = run(server, policy, workload=workload).row

@@ -67,6 +67,7 @@ def test_cards_of_different_suites_are_not_passed_off_as_comparable():
         assert "hash" in pmsim.cards("out", "other.json").columns
 
 
+@pytest.mark.slow
 def test_a_model_gets_a_card_with_its_bill_only_once_every_run_is_finished(server, cli):
     server.answer = lambda request: completion({"edits": [], "acts": []})
     command = f"bench store --quick --agent {server.agent},price_in=1,price_out=0 --json"

@@ -127,6 +127,7 @@ def test_a_port_that_is_taken_gets_a_message(cli, server):
 
 
 @pytest.mark.parametrize("transport", ["stdio", "http"])
+@pytest.mark.slow
 def test_calls_that_are_sent_together_are_carried_out_in_that_order(transport):
     async def hasty(client):
         await call(client, "wait")

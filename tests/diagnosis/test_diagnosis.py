@@ -144,6 +144,7 @@ def test_quiet_hours_are_told_from_beats_that_are_too_few(causes, policy, at, ca
 
 
 @pytest.mark.parametrize("arms", [["heartbeat"], ["heartbeat", "idle"]])
+@pytest.mark.slow
 def test_a_run_that_now_comes_out_otherwise_is_left_out_with_a_note(arms, cli, monkeypatch):
     for arm in arms:
         pmsim.sweep(arm, vary={}, workload="week:days=1", seeds=2, detail="runs", out="out")

@@ -76,6 +76,7 @@ def test_many_logs_give_one_table_in_which_a_replay_has_no_run_time(released, we
     assert pooled["micro_set_f1"] == pytest.approx(238 / 317)
 
 
+@pytest.mark.slow
 def test_calibration_leaves_out_replays_and_suspected_fallbacks(released, week):
     logs = sorted((released / "runs").glob("*.jsonl"))
     notes = pmsim.calibrate(*logs, workload=week, model="8b", seeds=3, jobs=1).notes

@@ -104,6 +104,7 @@ def test_in_a_browser_the_prompt_behind_a_miss_is_two_clicks_away(server, browse
     assert tab.locator(".lane button").count() == 3
 
 
+@pytest.mark.slow
 def test_a_page_keeps_to_its_size_and_says_what_it_left_out(server, monkeypatch):
     pmsim.compare(
         "reactive", "store", workload="week:days=1", agent=server.agent, seeds=4, out="out"
@@ -116,12 +117,14 @@ def test_a_page_keeps_to_its_size_and_says_what_it_left_out(server, monkeypatch)
     assert re.search("The page holds [1-7] of 8 runs", page.read_text(encoding="utf-8"))
 
 
+@pytest.mark.slow
 def test_a_loser_is_never_called_the_best():
     pmsim.compare("oracle", "reactive", workload="week:days=1", seeds=2, out="out")
     answer = re.search('id="answer">(.*)</p>', pmsim.report("out").read_text(encoding="utf-8"))[1]
     assert "reactive comes nearest" in answer and "the best" not in answer
 
 
+@pytest.mark.slow
 def test_a_difference_within_noise_is_not_called_a_win():
     pmsim.compare("heartbeat", "heartbeat:every=31m", workload="week:days=1", seeds=4, out="out")
     assert "No arm clearly beats heartbeat" in pmsim.report("out").read_text(encoding="utf-8")

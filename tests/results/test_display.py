@@ -31,6 +31,7 @@ def test_labels_keep_what_tells_names_apart():
     ]
 
 
+@pytest.mark.slow
 def test_a_grid_sets_each_policy_against_its_own_models_baseline(server, cli):
     agents = {"mock:profile=weak": "mock:profile=weak", server.agent: "test"}
     grid = {"policies": ["reactive", "store"], "agents": list(agents)}

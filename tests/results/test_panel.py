@@ -51,6 +51,7 @@ def test_the_verdict_in_words(differences, more_is_better, words):
     assert verdict(rows, more_is_better)["verdict"] == words
 
 
+@pytest.mark.slow
 def test_a_sweep_sets_each_setting_against_the_first_and_options_reach_every_member(cli):
     line = f"sweep store --vary agent.overlook=0,1 --workload {DAY} --seeds 3 --json --agent"
     status, out, _ = cli(line, "panel:prompt_tokens=100,price_in=1")
@@ -66,6 +67,7 @@ def test_a_sweep_sets_each_setting_against_the_first_and_options_reach_every_mem
         ("compare idle oracle --agent panel --agent mock", [False, True, False]),
     ],
 )
+@pytest.mark.slow
 def test_an_export_keeps_every_row_and_adds_the_verdicts_between_panels(cli, line, verdicts):
     cli(f"{line} --workload {DAY} --seeds 2 --export t.csv")
     rows = csv.DictReader(Path("t.csv").read_text().splitlines())

@@ -34,6 +34,7 @@ def test_the_ceiling_is_a_sweep_of_the_perfect_mock_and_stays_out_of_the_runs():
     assert not perfect.ceiling()
 
 
+@pytest.mark.slow
 def test_shards_make_up_the_ceiling_between_them():
     about = {"vary": EVERY, "workload": DAY, "seeds": 4}
     for shard in ("1/2", "2/2"):

@@ -77,6 +77,7 @@ def test_kills_at_random_moments_and_a_rerun_give_the_rows_of_an_unbroken_sweep(
 
 @pytest.mark.filterwarnings("ignore:.*some parts are not whole")
 @pytest.mark.parametrize("writes", range(2, 12))
+@pytest.mark.slow
 def test_a_disk_that_fills_at_any_write_loses_nothing_that_was_stored(monkeypatch, writes):
     left, write = iter(range(writes)), files.write_whole
 
@@ -139,6 +140,7 @@ def test_results_of_a_later_release_are_refused_by_name():
         pmsim.load_results("out")
 
 
+@pytest.mark.slow
 def test_reading_results_never_runs_the_code_that_they_name():
     policy = write_policy("p.py", "pathlib.Path('ran').touch()")
     pmsim.compare("reactive", policy, workload=DAY, seeds=2, detail="full", out="out")

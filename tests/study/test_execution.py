@@ -47,6 +47,7 @@ def test_each_week_is_generated_once_for_all_that_run_on_it(monkeypatch):
     assert seeds == list(range(8))
 
 
+@pytest.mark.slow
 def test_shards_add_up_to_the_whole():
     options = {"workload": DAY, "seeds": 7, "detail": "full"}
     for shard in ("3/3", "1/3", "2/3"):

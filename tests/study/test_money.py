@@ -177,6 +177,7 @@ def test_nothing_is_sent_if_the_journal_cannot_be_made(server):
 @pytest.mark.parametrize(
     "policy", ["heartbeat:every=3h", pytest.param("hierarchical", marks=pytest.mark.slow)]
 )
+@pytest.mark.slow
 def test_a_journal_grows_with_the_days_and_gives_every_request_back(server, policy):
     sizes = []
     for days in (2, 8):

@@ -20,6 +20,7 @@ def modules_loaded_by(code):
     ],
     ids=["sweep", "compare"],
 )
+@pytest.mark.slow
 def test_a_study_of_the_default_week_never_imports_networkx(study):
     loaded = modules_loaded_by(study)
     assert "pmsim.workload.graph" in loaded
