@@ -72,6 +72,7 @@ class Examiner:
         self._edits = [
             (at, decision) for at, _, role, _, decision, _, _ in trace.calls if role is Role.EDIT
         ]
+        self._judged = {at for at, _, role, *_ in trace.calls if role is Role.JUDGE}
         self._by_subject = {code: name for name, code in self._timetable.subjects.items()}
         self.beliefs: Mapping[int, Sequence[Note] | None] = {}
 
@@ -292,11 +293,17 @@ class Examiner:
             and not any(self._is(note, occurrence, term) for note in updated)
         ):
             return Cause.UPDATE_LOST
-        if due or late:
+        if late or (due and not self._struck_out(early, term)):
             return None
         if not (first or updated or early):
             return Cause.NEVER_STORED
         return Cause.TOO_EARLY if early else Cause.FORGOTTEN
+
+    def _struck_out(self, early: Sequence[Action], term: DueWindow) -> bool:
+        """Whether a store marked its note as done, which the agent hears only at its next edit."""
+        return not term.version.trigger.recurs and any(
+            action.at >= term.version.told and action.at in self._judged for action in early
+        )
 
     def held(self, occurrence: Occurrence, time: int) -> list[Note] | None:
         """What the agent believed of an intention once it had had a turn at `time`."""

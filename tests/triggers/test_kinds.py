@@ -101,6 +101,14 @@ def test_a_miss_is_put_down_to_the_look_that_was_not_made(live):
     assert str(pmsim.show(results, results.row["run_id"], "a")).count("It failed.") >= 2
 
 
+def test_a_note_that_lacks_its_count_is_put_down_to_acting_too_early(live):
+    workload = yaml.safe_load(COUNT)
+    workload["channels"]["mail"] = {}  # whose polls keep it awake
+    workload["intentions"].append({"id": "b", "action": "Wait", "cue": "x", "channel": "mail"})
+    results = live(workload, "adaptive", f"{PERFECT},miswrite=1")
+    assert [row["cause"] for row in pmsim.diagnose(results).misses] == ["acted too early"]
+
+
 def test_a_model_writes_a_count_as_a_note_and_is_asked_only_of_single_posts(server, live):
     def answer(request):
         system, turn = (message["content"] for message in request["messages"])
