@@ -26,6 +26,13 @@ def time_of(seen: News, now: int) -> int:
     return now if at is None else at
 
 
+def pieces_of(seen: News) -> list[News]:
+    """Return a reading as one for each of its posts, or a scene as it is."""
+    if isinstance(seen, Reading):
+        return [evolve(seen, posts=(post,)) for post in seen.posts]
+    return [seen]
+
+
 def plain(note: Note) -> Note:
     """A note as the judge sees it. One that is tracked is shown as the time at which it is due."""
     if note.trigger.tracker:
@@ -67,10 +74,7 @@ class Conditions:
             return []
         pieces: list[News] = []
         for seen in news:
-            if isinstance(seen, Reading) and seen.channel in timed:
-                pieces += [evolve(seen, posts=(post,)) for post in seen.posts]
-            else:
-                pieces.append(seen)
+            pieces += pieces_of(seen) if channel_of(seen) in timed else [seen]
         return sorted(pieces, key=lambda piece: time_of(piece, now))
 
     def questions(self, news: Sequence[News], now: int) -> dict[Note, Note]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from attrs import evolve
 
 from pmsim.policies.notebook import Notebook
-from pmsim.policies.store.conditions import News, answers, channel_of, time_of
+from pmsim.policies.store.conditions import News, answers, channel_of, pieces_of, time_of
 from pmsim.policies.store.held_acts import ask_judge
 from pmsim.protocol import CLOCK, Act, Needs, Note, Reading, Steps, World
 from pmsim.triggers import standing
@@ -53,7 +53,7 @@ class Lookout:
 
     def _split_news(self) -> None:
         """What came before the first tracked note need not be asked about piece by piece."""
-        pieces = [piece for seen in self._news[self._split :] for piece in _pieces_of(seen)]
+        pieces = [piece for seen in self._news[self._split :] for piece in pieces_of(seen)]
         timed = [(time_of(piece, self._world.now), piece) for piece in pieces]
         trackers = [note.trigger.tracker for note in self._notes.values()]
         first = min(tracker.told or 0 for tracker in trackers if tracker)
@@ -117,9 +117,3 @@ class Lookout:
         note, seen = self._book.by_number[wanted[0]], Seen(wanted[1], at, channel, value)
         self._book.write(evolve(note, trigger=standing.having_seen(note.trigger, seen)))
         self.advanced.add(note.id)
-
-
-def _pieces_of(seen: News) -> list[News]:
-    if isinstance(seen, Reading):
-        return [evolve(seen, posts=(post,)) for post in seen.posts]
-    return [seen]
