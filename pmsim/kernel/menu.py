@@ -3,7 +3,7 @@
 from bisect import insort
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 from pmsim.protocol import Act, MenuItem
@@ -77,9 +77,9 @@ def _offers(timetable: Timetable, day: int | None) -> dict[str, _Offer]:
 
 @lru_cache(maxsize=16)
 def _changes(timetable: Timetable) -> list[tuple[int, _Offer]]:
-    """Return when each offer comes or is reworded, latest first. Ties tell nothing of lures."""
+    """Return when each offer comes or is reworded, latest first."""
     changes = [(at, offer) for offer in _offers(timetable, None).values() for at in offer.changes]
-    return sorted(changes, key=lambda change: (change[0], change[1].handle), reverse=True)
+    return sorted(changes, key=itemgetter(0), reverse=True)
 
 
 class Menu(Sequence[MenuItem]):
@@ -142,11 +142,14 @@ class Menu(Sequence[MenuItem]):
         if self._coming is None:
             is_empty = self._kind is MenuKind.NONE
             self._coming = [] if is_empty else list(_changes(self._judge.timetable))
+        changed: set[_Offer] = set()
         while self._coming and self._coming[-1][0] <= now:
             at, offer = self._coming.pop()
             if at == offer.since:
                 insort(self._shown, offer, key=_HANDLE)
-            self._changes.append(offer.at(now))
+            changed.add(offer)
+        # The order in which they came since the last reading would tell lures from intentions.
+        self._changes += [offer.at(now) for offer in sorted(changed, key=_HANDLE)]
         return self._shown
 
     def _as_in_pmbench(self, offers: list[_Offer], now: int) -> list[_Offer]:

@@ -175,6 +175,20 @@ def test_the_menu_that_an_agent_holds_can_only_be_read():
     assert offered == {"count", "index", "changes"}
 
 
+def test_the_menus_changes_do_not_put_lures_before_what_is_told_later():
+    class Curious(pmsim.Agent):
+        def decide(self, turn):
+            handles.append([item.handle for item in turn.menu.changes()])
+            return pmsim.Decision()
+
+    handles = []
+    told = [f"{{id: i{n}, action: Task {n}, told: Mon 08:00, at: Mon 09:00}}" for n in range(6)]
+    Path("w.yaml").write_text(f"lures: [A, B, C, D, E]\nintentions: [{', '.join(told)}]")
+    pmsim.run("reactive", workload="w.yaml", agent=Curious)
+    assert len(handles[0]) == 11
+    assert handles[0] == sorted(handles[0])
+
+
 def test_the_menus_changes_say_no_more_than_reading_it_does():
     class Curious(pmsim.Agent):
         def decide(self, turn):
