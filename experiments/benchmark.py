@@ -77,9 +77,17 @@ def sweep(seeds, workload="week", jobs=1):
 
 
 def run_cost():
-    """Generation, simulation and scoring, on one core. The two timings alternate."""
+    """Generation, simulation and scoring, on one core.
+
+    The two timings alternate and are about equally long, so that a busy machine slows both alike.
+    """
     sweep(2)
-    rounds = [(median(timed(bare_simpy) for _ in range(100)), sweep(50)) for _ in repeats(5)]
+    rounds = []
+    for first in range(2, 3 if QUICK else 402, 10):
+        seeds = range(first, first + (1 if QUICK else 10))
+        runs = cpu_time(partial(pmsim.sweep, "heartbeat", vary=VARY, seeds=seeds, jobs=1))
+        baselines = cpu_time(lambda: [bare_simpy() for _ in repeats(400)])
+        rounds.append((baselines / len(repeats(400)), runs / (4 * len(seeds))))
     baseline, run = (median(column) for column in zip(*rounds, strict=True))
     print(f"baseline {baseline * 1e3:.2f} ms; one run {run * 1e3:.2f} ms", end="")
     print(f" = {median(run / baseline for baseline, run in rounds):.1f} baselines")
@@ -195,14 +203,17 @@ def fitted():
         print(f"{name}: ten times the days take {ratio:.1f} times the CPU")
 
 
-def write_pending(folder, count):
+def write_pending(folder, count, posts=0):
     """Intentions that wait all week: a third each for a time, a scene's cue and a post."""
     triggers = [{"at": "Sun 23:00"}, {"cue": "rain"}, {"cue": "reply", "channel": "mail"}]
     intentions = [{"id": f"i{n}", "action": f"Task {n}", **triggers[n % 3]} for n in range(count)]
     workload = {"days": 7, "channels": {"mail": {}}, "intentions": intentions}
     workload["scenes"] = [{"at": "Sun 23:00", "cues": "rain"}]
     workload["posts"] = [{"at": "Sun 23:00", "channel": "mail", "cue": "reply"}]
-    path = Path(folder, f"pending-{count}.yaml")
+    for at in (f"d{1 + n % 6} {n // 6 // 60:02}:{n // 6 % 60:02}" for n in range(posts)):
+        workload["scenes"].append({"at": at, "text": "Sam chats.", "cues": "chat"})
+        workload["posts"].append({"at": at, "channel": "mail", "cue": "offer"})
+    path = Path(folder, f"pending-{count}-{posts}.yaml")
     path.write_text(yaml.safe_dump(workload))
     return str(path)
 
@@ -216,13 +227,26 @@ def wake_cost(policy, workload):
     return 1e6 * (often.seconds - seldom.seconds) / (often.wakes - seldom.wakes)
 
 
+def news_cost(policy, folder, count):
+    """Microseconds: what each scene with a post adds to a run, though it makes nothing due."""
+    posts = 6 if QUICK else 3000
+    quiet, busy = (
+        min(work_of(f"{policy}every=1h", workload, [0]).seconds for _ in repeats(3))
+        for workload in (write_pending(folder, count), write_pending(folder, count, posts))
+    )
+    return 1e6 * (busy - quiet) / posts
+
+
 def pending():
     policies = ["heartbeat:", "heartbeat:isolated=true,", "store:", "assistant:isolated=true,"]
     with tempfile.TemporaryDirectory() as folder:
-        workloads = [write_pending(folder, count) for count in ((3, 6) if QUICK else (50, 500))]
+        counts = (3, 6) if QUICK else (50, 500)
+        workloads = [write_pending(folder, count) for count in counts]
         for policy in policies:
             few, many = (wake_cost(policy, workload) for workload in workloads)
             print(f"{policy[:-1]}: a wake takes {few:.0f} us, and with more pending {many:.0f} us")
+            few, many = (news_cost(policy, folder, count) for count in counts)
+            print(f"  one with a scene and a post takes {few:.0f} us, and {many:.0f} us")
 
 
 def driver():

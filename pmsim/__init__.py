@@ -141,9 +141,12 @@ _HOMES = {
 
 
 def gym_env(workload: str = "week", **options: Any) -> Any:
-    """A Gymnasium environment for learning when to wake and what to query (extra `gym`).
+    """Return a Gymnasium environment for learning when to wake and what to query (extra `gym`).
 
     The options are `agent`, `sleeps`, `query_price`, `wake_price`, `out` and `render_mode`.
+
+    Example:
+        >>> observation, info = gym_env("week:days=1").reset(seed=0)
     """
     import_module("pmsim.util.errors").require_extra("gymnasium", "gym")
     return import_module("pmsim.bridges.gym_env").GymEnv(workload, **options)

@@ -48,7 +48,13 @@ Gives = tuple[tuple[str, str], ...]
 
 @frozen
 class Needs:
-    """A value that an act must carry, as last given, and where it is given."""
+    """A value that an act must carry, as last given, and where it is given.
+
+    Attributes:
+        name: What the value is called, such as `locker code`.
+        channels: Those that give it.
+        in_scenes: Whether scenes give it too.
+    """
 
     name: str
     channels: tuple[str, ...] = ()
@@ -287,6 +293,10 @@ class Text:
     """Words of a policy's own, or words that an agent wrote for it, to show to an agent.
 
     The mock can read only what it wrote itself, unchanged. Of any other text, its run says so.
+
+    Example:
+        >>> Text("Look at the clock first.", heading="Advice").text
+        'Advice\\nLook at the clock first.'
     """
 
     kind: ClassVar[str] = "text"
@@ -409,6 +419,10 @@ class Edit:
 
     With `snooze`, note `id`, or else `note`, falls due once more, that long from now. With `skip`,
     the next firing of note `id` is off.
+
+    Example:
+        >>> add = Edit(note=Note(action="Call Sam", trigger=Trigger(at=9 * 3600)))
+        >>> drop, snooze = Edit(id=3), Edit(id=4, snooze=1800)
     """
 
     id: int | None = None
@@ -452,14 +466,20 @@ class Role(StrEnum):
 
 @frozen(kw_only=True)
 class May:
-    """Which parts of a decision are wanted. Policies ignore the rest."""
+    """Which parts of a decision are wanted. Policies ignore the rest.
+
+    Attributes:
+        query, act, edit, beats: Whether each of these parts of a `Decision` is wanted.
+        capacity: The most notes that will be kept.
+        one_query: Only a reply's first query is made, and then the agent is asked again.
+    """
 
     query: bool = True
     act: bool = True
     edit: bool = False
     beats: bool = False
-    capacity: int | None = None  # the most notes that will be kept
-    one_query: bool = False  # only a reply's first query is made, and then it is asked again
+    capacity: int | None = None
+    one_query: bool = False
 
 
 @frozen
@@ -551,16 +571,25 @@ class Fault(StrEnum):
 
 @frozen(kw_only=True)
 class Usage:
-    """What one call cost, retries included. None is unknown."""
+    """What one call cost, retries included. None is unknown.
 
-    tokens_in: int | None = None  # cached ones among them
+    Attributes:
+        tokens_in: All the input, cached or not.
+        tokens_cached, tokens_cache_write: How much of it was read from a cache, and written to one.
+        tokens_out: The output, thinking included.
+        dollars: The cost by the agent's prices.
+        provider_dollars: What the provider itself says that it cost.
+        seconds, requests: How long it took by the real clock, and how many requests were sent.
+    """
+
+    tokens_in: int | None = None
     tokens_cached: int | None = None
     tokens_out: int | None = None
     dollars: float | None = None
     seconds: float | None = None
     requests: int | None = None
-    tokens_cache_write: int | None = None  # input tokens that were written to a cache
-    provider_dollars: float | None = None  # what the provider itself says that it cost
+    tokens_cache_write: int | None = None
+    provider_dollars: float | None = None
 
 
 @frozen(kw_only=True)
@@ -603,6 +632,11 @@ class Agent(Configurable, ABC):
     """What reads and decides. Annotated class attributes are its options.
 
     A class that sets `version = 1`, with no annotation, has its stored runs used again.
+
+    Example:
+        >>> class Eager(Agent):
+        ...     def decide(self, turn):
+        ...         return Decision(acts=[Act(handle=item.handle) for item in turn.menu])
     """
 
     facts: ClassVar[bool] = False
@@ -708,6 +742,13 @@ class Policy(Configurable, ABC):
 
     Annotated class attributes are its options. Each run gets a new instance. A class that sets
     `version = 1`, with no annotation, has its stored runs used again.
+
+    Example:
+        >>> class Hourly(Policy):
+        ...     def run(self, world):
+        ...         chat = Conversation(world)
+        ...         while True:
+        ...             yield from chat.turn((yield world.wait(3600)))
     """
 
     facts: ClassVar[bool] = False

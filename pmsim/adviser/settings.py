@@ -29,10 +29,17 @@ def settings(
     to: str | None = None,
     require: Sequence[str] = (),
 ) -> Tuning:
-    """Write the settings of the pick in a folder of `tune` again, for `workload`.
+    """Write the settings of the pick in a folder of `tune` again, for a new workload.
 
-    The pick is first run on it. If it still meets its requirements, or those in `require`, the
-    folder's script and answer are replaced. Otherwise they stay, and `commands` is None.
+    The pick is first run on it. If it still meets its requirements, the folder's script and answer
+    are replaced. Otherwise they stay, and `commands` is None.
+
+    Args:
+        to: The recipient, as for `tune`.
+        require: Requirements in place of the stored ones.
+
+    Example:
+        >>> settings("results/tune", workload="february.yaml").commands  # doctest: +SKIP
     """
     stored = load_pick(Path(folder))
     with place("--to"):

@@ -44,18 +44,25 @@ def tune(
     current: Location | None = None,
     **running: Unpack[RunOptions],
 ) -> Tuning:
-    """Search the varied options of one policy, or of each in a list.
-
-    With `assistant` alone and no `vary`, search its designs, and drop hopeless ones early. `host`
-    keeps to those that `openclaw`, `hermes` or `crontab` can run, and fills in `commands`.
-    `to` is their recipient, as `telegram:12345`, and `model` is looked up for its prices. `current`
-    is your `openclaw.json`, which can supply both, and which the pick is set against.
-
-    A mock is perfect here unless it is fitted or given a profile. `recall.ID` is one reminder's.
+    """Find the cheapest setting of a policy that meets some requirements.
 
     A setting qualifies if the one-sided 95% bound meets each requirement, on `seeds` and again on
-    as many fresh ones. With the panel, it must do so for every model. For `latency_p95`, a miss
-    counts as infinite. `minimize` is by default `dollars` if the agent has prices, or else `calls`.
+    as many fresh ones. With the panel, it must do so for every model.
+
+    Args:
+        policy: One, or a list. With `assistant` alone and no `vary`, its designs are searched.
+        vary, workload, seeds: As for `sweep`.
+        require: Bounds like `recall>=0.95`. `recall.ID` is one reminder's. For `latency_p95`, a
+            miss counts as infinite.
+        minimize: By default `dollars` if the agent has prices, or else `calls`.
+        agent: A mock is perfect here, unless it is fitted or given a profile.
+        host: Keep to what `openclaw`, `hermes` or `crontab` can run, and fill in `commands`.
+        to: Their recipient, as `telegram:12345`.
+        model: The model whose prices are looked up.
+        current: Your `openclaw.json`. It can supply the last two, and the pick is set against it.
+
+    Example:
+        >>> found = tune("heartbeat", vary={"every": "5m,15m"}, require="recall>=0.9", seeds=2)
     """
     needs = [
         Requirement.parse(text) for text in ([require] if isinstance(require, str) else require)

@@ -44,7 +44,15 @@ class _Trials:
 
 
 def check_policy(policy: Name, *, workload: Name = _WEEK) -> None:
-    """Check that a policy finishes, and that a seed decides all that it does."""
+    """Check that a policy finishes, and that a seed decides all that it does. It raises if not.
+
+    Args:
+        policy: As for `run`.
+        workload: What to try it on.
+
+    Example:
+        >>> check_policy("heartbeat:every=1h", workload="week:days=1")
+    """
     trials, mock = _Trials(policy, workload, Budget()), resolve("agent", "mock")
     _refuse_uncapped(trials.policy, "Check it with a mock in the model's place.")
     first, _, again = (trials.live(mock.build, seed) for seed in (0, 1, 0))
@@ -67,6 +75,13 @@ def check_agent(
 
     An agent that calls a model makes the calls of two runs; the others replay their answers. If
     it has prices or is on another machine, it needs `max_dollars` or `max_calls`.
+
+    Args:
+        agent: As for `run`.
+        policy, workload: What to try it under, and on.
+
+    Example:
+        >>> check_agent("mock", workload="week:days=1")
     """
     spec = resolve("agent", agent).checked()
     prices = _prices(spec)

@@ -92,9 +92,17 @@ def _pooled(model: str | None, setup: str | None, mark: str | None, rows: list[R
 
 
 def score(workload: Name, *logs: Location, seed: int = 0, out: Location | None = None) -> Scores:
-    """Judge logs, given as files or folders of .jsonl files. `out` is a folder for Parquet.
+    """Judge logs of actions. A bad log is refused, and if none is left this raises InputError.
 
-    A bad log is refused and the rest are scored. If none is left, this raises InputError.
+    Args:
+        workload, seed: What the logs were made on.
+        logs: Files, or folders of .jsonl files.
+        out: A folder for the scores, as Parquet.
+
+    Example:
+        >>> _ = generate("pmbench-like", out="week.json")
+        >>> _ = run("oracle", workload="week.json", log="oracle.jsonl")
+        >>> scores = score("week.json", "oracle.jsonl")
     """
     spec = resolve("workload", workload).checked()
     timetable = week_of(spec, seed)

@@ -34,9 +34,16 @@ def replay(
 ) -> Results:
     """Go over runs that were stored with full detail. The new runs are marked as replays.
 
-    With `agent`, it is shown each run's scenes and readings, frozen, and its acts are judged. With
-    `vote`, the watchers' recorded proposals are counted afresh. With neither, the recorded actions
-    are scored again. Only `agent` makes any call.
+    With neither option, the recorded actions are scored again.
+
+    Args:
+        results: Results, or their folder.
+        agent: It is shown each run's scenes and readings, frozen, and its acts are judged.
+        vote: Count the watchers' recorded proposals afresh by this rule. That makes no call.
+
+    Example:
+        >>> replay(run("oracle", workload="week:days=1")).row["set_f1"]
+        1.0
     """
     if agent and vote:
         raise InputError("--agent and --vote are two kinds of replay. Give one.")

@@ -148,9 +148,17 @@ def experiment(
     run_code: bool = False,
     **running: Unpack[RunOptions],
 ) -> Results:
-    """The study in a file, or again the one in a folder of results, from that folder alone.
+    """Run the study in a file, or again the one in a folder of results, from that folder alone.
 
-    The arguments that are given stand in for its keys. A folder's plug-ins need `run_code`.
+    Args:
+        path: An experiment file, or the `out` of an earlier study.
+        workload, agent, seeds, repeats: Each that is given stands in for the file's key.
+        run_code: Allow the plug-ins that a folder holds to run.
+
+    Example:
+        >>> _ = compare("reactive", "heartbeat", workload="week:days=1", seeds=1, out="study")
+        >>> experiment("study", seeds=2).runs.num_rows
+        4
     """
     if Path(path).is_dir():
         if workload or agent:

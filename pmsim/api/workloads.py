@@ -50,7 +50,16 @@ class Validation:
 
 
 def generate(workload: Name = "week", *, seed: int = 0, out: Location | None = None) -> str:
-    """The workload for a seed as YAML; or if `out` ends in .json, as a PM-Bench week."""
+    """Return a seed's workload as the text of a file.
+
+    Args:
+        workload: A preset with its options, or a file.
+        out: Where to write it too. If that ends in .json, the text is a PM-Bench week.
+
+    Example:
+        >>> "days: 2" in generate("week:days=2", seed=3)
+        True
+    """
     suffix = Path(out).suffix.lower() if out else ".yaml"
     if suffix not in (".yaml", ".yml", ".json"):
         raise InputError(
@@ -97,19 +106,28 @@ def pmbench_week(workload: Spec, seed: int) -> PMBenchWeek:
 
 
 def intention_graph(workload: Name = "week", *, seed: int = 0) -> "nx.DiGraph[graph.Node]":
-    """A workload's intentions as a networkx DAG.
+    """Return a workload's intentions as a networkx DAG.
 
-    A node is `(id, version number)`, with `action`, `told`, `change` and `depth`, and any of
-    `delay`, `below`, `above`, `unless`, `needs`, `snooze` and `skip` that it has. An edge points at
-    what came first, and its `kind` is `supersedes` or `after`.
+    A node is `(id, version number)`, with `action`, `told`, `change` and `depth`. It also has each
+    condition, `snooze` and `skip`, under its key in a workload file. An edge points at what came
+    first, and its `kind` is `supersedes` or `after`.
+
+    Example:
+        >>> {kind for *_, kind in intention_graph("week").edges(data="kind")}
+        {'supersedes'}
     """
     return graph.intention_graph(week_of(resolve("workload", workload).checked(), seed).workload)
 
 
 def validate(workload: Name) -> Validation:
-    """Check a workload. A file that cannot be read raises InputError.
+    """Check that perfect play scores 1 on a workload. A file that cannot be read raises InputError.
 
-    Warnings are listed in the result, and not issued.
+    Returns:
+        `solvable`, with the `problems` that stand in the way. `warnings` are only listed.
+
+    Example:
+        >>> validate("week:days=1").solvable
+        True
     """
     with holding_warnings() as doubts:
         spec = resolve("workload", workload).checked()

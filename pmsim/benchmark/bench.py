@@ -47,7 +47,16 @@ class Bench:
 def bench(
     policy: Name, *, agent: Name = "mock", quick: bool = False, **running: Unpack[RunOptions]
 ) -> Bench:
-    """Run the frozen suite, or its quick form. With `out`, the card is stored beside the runs."""
+    """Run a frozen suite, and return its card. With `out`, the card is stored beside the runs.
+
+    Args:
+        policy, agent: As for `run`.
+        quick: Run the suite's short form.
+
+    Example:
+        >>> bench("oracle", quick=True).card.rows[-1]["set_f1"]
+        1.0
+    """
     if running.get("dry_run"):
         return Bench(estimate=_estimate(policy, agent, running))
     suite = suites.QUICK if quick else suites.FULL

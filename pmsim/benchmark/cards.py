@@ -77,7 +77,16 @@ def save_card(card: Card, folder: Location) -> Path:
 
 
 def cards(*sources: Card | Location) -> Table:
-    """Cards side by side, best first. A source is a card, its file, or the `out` of `bench`."""
+    """Set cards side by side, best first.
+
+    Args:
+        sources: Each is a card, its file, or the `out` of `bench`.
+
+    Example:
+        >>> made = [bench(policy, quick=True).card for policy in ("idle", "oracle")]
+        >>> [row["policy"] for row in cards(*made)]
+        ['oracle', 'idle']
+    """
     found = [card for source in sources for card in _cards_in(source)]
     if not found:
         raise InputError("no card is given. Name a card's file, or the --out of pmsim bench.")

@@ -66,6 +66,9 @@ class Driver:
     """Plays a workload step by step, with no threads. A refused step changes nothing.
 
     With `out`, each run that ends is stored there under `name`, like any other.
+
+    Example:
+        >>> view = Driver("week:days=1").reset(seed=0)
     """
 
     _agent: Agent | None = None  # for a bridge that lets the kernel call one

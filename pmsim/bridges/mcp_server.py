@@ -29,10 +29,15 @@ def serve(
     port: int | None = None,
     host: str = "127.0.0.1",
 ) -> None:
-    """Serve one run over stdio, or with `port` over HTTP at /mcp, until it is interrupted.
+    """Serve one run over MCP, until it is interrupted.
 
-    Without `control`, the tools reset, snapshot, restore and score are withheld. With `out`, a
-    run is stored when it ends.
+    Args:
+        name, out: A run that ends is stored in the folder `out`, as one of this player's.
+        control: Offer the tools reset, snapshot, restore and score.
+        port, host: Serve over HTTP at /mcp, in place of stdio.
+
+    Example:
+        >>> serve("week:days=1", port=8000, control=False)  # doctest: +SKIP
     """
     require_extra("mcp.server", "mcp")
     if port is not None:

@@ -30,9 +30,17 @@ def play(
     name: str = "person",
     out: Location | None = None,
 ) -> Row | None:
-    """Play on stdin and stdout. Returns the run's row, or None if the player stops early.
+    """Play a workload on stdin and stdout.
 
-    Each step is saved to `save`, and if that file exists the run goes on from it.
+    Args:
+        save: Each step is saved to this file. If it exists, the run goes on from it.
+        name, out: The finished run is stored in the folder `out`, as one of this player's.
+
+    Returns:
+        The run's row, or None if the player stops early.
+
+    Example:
+        >>> play("week:days=1", out="results/me")  # doctest: +SKIP
     """
     driver = Driver(workload, name=name, out=out)
     _say("\n".join([_HELP, *driver.observe().rules]))

@@ -46,11 +46,17 @@ def calibrate(
     out: Location | None = None,
     jobs: int | None = None,
 ) -> Calibration:
-    """Fit the mock to results, or to PM-Bench logs or a .csv of counts on `workload`.
+    """Fit the mock to a model's runs.
 
-    `model` keeps only the runs whose agent or model has that name, or else has it in its name.
-    `seeds` is how many runs of each setup are simulated for a trial: by default 30, or with many
-    setups as few as 12. `out` is a .yaml to write.
+    Args:
+        sources: Results or their folders; or PM-Bench logs or a .csv of counts, on `workload`.
+        model: Keep only the runs whose agent or model has this name, or else has it in its name.
+        seeds: How many runs of each setup a trial simulates: 30, or with many setups as few as 12.
+        out: A .yaml to write, which can then be named as an agent.
+        jobs: How many processes to use.
+
+    Example:
+        >>> calibrate("results/my-model", out="my-mock.yaml")  # doctest: +SKIP
     """
     if out and (Path(out).suffix.lower() not in (".yaml", ".yml") or Path(out).exists()):
         raise InputError(f"{out}: exists, or does not end in .yaml. Pick another name.")

@@ -342,7 +342,7 @@ def _called_off_by(occurrence: Occurrence) -> str | None:
     if at == NEVER or any(v.change is Change.CANCEL and v.told == at for v in intention.versions):
         return None
     skipped = any(one.change is Change.SKIP and one.told == at for one in intention.adjustments)
-    return "a skip" if skipped else "an unless"
+    return "a skip" if skipped else "a cue that called it off"
 
 
 def _any_between(times: Sequence[int], start: int, end: int) -> bool:

@@ -53,15 +53,21 @@ def diagnose(
     max_dollars: float | None = None,
     max_calls: int | None = None,
 ) -> Diagnosis:
-    """Explain the first `runs` runs of each arm and setting.
+    """Give the cause of each miss and wrong act in a study.
 
     Runs of pmsim's own policies and agents are lived again, so that the agent's saved states can be
-    probed; a model's answers come from its journal. Plug-ins are run only with `run_code`, and are
-    otherwise explained from their stored tables, with no probes. So is a run whose figures now come
-    out otherwise; if it has no such tables, it is left out, with a note.
+    probed; a model's answers come from its journal. A run whose figures now come out otherwise is
+    explained from its stored tables, with no probes. If it has none, it is left out, with a note.
 
-    With `ask`, the `llm` agent's model is asked what it believed was pending, up to three times for
-    each miss. The caps cover that together with all that the study has spent.
+    Args:
+        results: Results, or their folder.
+        runs: How many of each arm and setting to explain.
+        run_code: Live the runs of plug-ins again too. Otherwise their tables explain them.
+        ask: Ask the `llm` agent's model what it believed was pending, up to three times a miss.
+        max_dollars, max_calls: Caps on that, together with all that the study has spent.
+
+    Example:
+        >>> found = diagnose(run("reactive", workload="week:days=1"))
     """
     if runs < 1:
         raise InputError("--runs: is less than 1. Use 1 or more.")

@@ -59,11 +59,20 @@ def show(
     seed: int | None = None,
     run_code: bool = False,
 ) -> Shown:
-    """The runs and their misses; given a run's id or its start, that run's failures.
+    """List the runs and their misses; or given a run's id or its start, that run's failures.
 
     With an intention's id or action, or a time `at`, it is a story, with the call to a model that
     decided it, or else the one with the number `call`. With both, it is of the nearest occurrence.
     No model is called.
+
+    Args:
+        results: Results, or their folder.
+        arm, seed: List only the runs that have these.
+        run_code: Allow a plug-in to run, so that its run can be lived again.
+
+    Example:
+        >>> results = run("reactive", workload="week:days=1")
+        >>> story = show(results, results.row["run_id"], at="Mon 12:00")
     """
     recorded = Recorded(as_results(results), run_code=run_code)
     if run is None:

@@ -114,7 +114,7 @@ class Narrator:
         events += near[-_MOST_OF_A_KIND:]
         for watch in (watch for watch in trigger.watches if watch.calls_off):
             events += [
-                Event(one.at, "unless", one.text)
+                Event(one.at, watch.calls_off, one.text)
                 for one in self._shown[watch.name]
                 if one.kind == "cue" and one.at == occurrence.cancel
             ]

@@ -36,10 +36,19 @@ def report(
     out: Location | None = None,
     run_code: bool = False,
 ) -> Path:
-    """Write the page, by default report.html in the folder, and beside it each plot as SVG and PNG.
+    """Write a folder's page, and beside it each plot as SVG and PNG. Returns the page's path.
 
-    The timeline opens on `seed` under up to two `arms`: by default the first seed, under the
-    baseline and the best of the others.
+    Args:
+        path: The `out` of a study.
+        seed, arms: What the timeline opens on. By default that is the first seed, under the
+            baseline and the best of the other arms.
+        out: Where to write the page. By default it is report.html in the folder.
+        run_code: Allow plug-ins to run, so that their runs can be lived again.
+
+    Example:
+        >>> _ = run("heartbeat", workload="week:days=1", out="one")
+        >>> report("one").name
+        'report.html'
     """
     results = load_results(path)
     file = Path(out or Path(path, "report.html"))

@@ -38,7 +38,13 @@ _Pair = tuple[Row, list[CellRuns], list[CellRuns]]
 
 
 def load_results(path: Location) -> "Results":
-    """Every study in a folder that `out` wrote. No code that it names is run."""
+    """Return every study in a folder that `out` wrote. No code that it names is run.
+
+    Example:
+        >>> _ = run("heartbeat", workload="week:days=1", out="one")
+        >>> load_results("one").runs.num_rows
+        1
+    """
     folder = Folder(path).pinned()
     results = Results(folder, folder.manifest.studies, partial(stored_reference, path))
     if strays := len(results._frame.seed) - len(results._frame.rows):
@@ -62,6 +68,11 @@ class Results:
     The seed is the unit: repeats are averaged within it, and with `pooled` so are the settings of
     the varied options. A panel counts as the median of its members on that seed. Degraded runs
     count. A seed with an unfinished run is left out.
+
+    Example:
+        >>> results = compare("reactive", "heartbeat", workload="week:days=1", seeds=2)
+        >>> [row["arm"] for row in results.summary()]
+        ['reactive', 'heartbeat']
     """
 
     def __init__(

@@ -15,10 +15,15 @@ from pmsim.util.options import REQUIRED, options_of
 
 
 def catalogue(name: str | None = None) -> list[dict[str, Any]]:
-    """Each policy, agent and workload that has a name, or just the one that `name` stands for.
+    """List each policy, agent and workload that has a name, or just the one that `name` stands for.
 
-    Each has its `kind`, `name`, `about` and `options`, and each option its `name`, `type`,
-    `default` and `about`.
+    Returns:
+        For each, its `kind`, `name`, `about` and `options`. An option has its `name`, `type`,
+        `default` and `about`.
+
+    Example:
+        >>> catalogue("heartbeat")[0]["kind"]
+        'policy'
     """
     names = {kind: [*known, *registered(kind)] for kind, known in BUILT_IN.items()}
     if name is None:

@@ -6,6 +6,7 @@ The notebook and the mock both go by these. They are not methods, since all of a
 from attrs import evolve
 
 from pmsim.clock.times import NEVER
+from pmsim.triggers.leaves import leaf_firings
 from pmsim.triggers.trigger import Trigger
 from pmsim.triggers.watches import Seen
 
@@ -43,10 +44,20 @@ def with_neither(trigger: Trigger) -> Trigger:
     return evolve(with_cue(trigger, "", None), cue=None)
 
 
-def met_from(trigger: Trigger, posted: int | None, since: int, now: int) -> int:
-    """When a threshold fired, given a value past it that was `posted` and still stands."""
+def crossed(trigger: Trigger, level: float | None, posted: int, since: int, now: int) -> int | None:
+    """When a threshold fired, if it has, given a level that was `posted` and still stands."""
     today = trigger.calendar.midnight(now) if trigger.weekdays else 0
-    return max(posted or 0, since, trigger.start, today)
+    firings = leaf_firings(
+        trigger, lambda watch: [Seen(watch, posted, trigger.channel, level)], max(since, today)
+    )
+    firing = next(firings, None)
+    return firing.at if firing and firing.at <= now and not trigger.tripped else None
+
+
+def having_read(trigger: Trigger, level: float) -> Trigger:
+    """How a threshold stands after a reading: it rearms once the level has been back."""
+    is_back = trigger.tripped and not trigger.is_met(level)
+    return evolve(trigger, tripped=False) if is_back else trigger
 
 
 def started(trigger: Trigger, came: int) -> Trigger:

@@ -97,7 +97,7 @@ class Trigger:
             return tracked
         after = -1 if unless.since is None else unless.since
         return *tracked, Watch(
-            unless.cue, (unless.channel,), undoes=True, calls_off=True, after=after
+            unless.cue, (unless.channel,), undoes=True, calls_off="unless", after=after
         )
 
     @property

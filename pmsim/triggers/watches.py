@@ -23,8 +23,8 @@ class Watch:
     reads: Reads = Reads.CUE
     undoes: bool = field(default=False, eq=False)
     """Whether it can put a firing off, so that its channels must be read just before the act."""
-    calls_off: bool = False
-    """Whether it calls off the next firing, as a skip does."""
+    calls_off: str = ""
+    """The key by which it calls off the next firing, as a skip does, if it does."""
     after: int = -1
     """Only what comes later than this counts."""
 

@@ -8,10 +8,10 @@ from attrs import evolve
 from pmsim.protocol import Change, Gives
 from pmsim.triggers.trigger import Trigger, Unless, format_number
 from pmsim.util.documents import Section, parse_name, parse_number, parse_text, parse_value
-from pmsim.util.durations import parse_duration
+from pmsim.util.durations import format_duration, parse_duration
 from pmsim.util.errors import InputError, place
 from pmsim.util.options import Codec
-from pmsim.workload.model import Adjustment, Channel, ChannelKind
+from pmsim.workload.model import Adjustment, Channel, ChannelKind, Version
 
 NONE = "none"
 REMOVABLE = ("unless", "needs")
@@ -67,6 +67,25 @@ def read_cue(entry: Section, key: str, channel: Callable[[str], str]) -> tuple[s
         raise entry.error("takes one cue. Write it like {cue: replied, channel: mail}.", key)
     found[0].only("cue", "channel")
     return found[0].get("cue", parse_name), found[0].get("channel", channel, None)
+
+
+def write_conditions(version: Version, before: Version) -> dict[str, object]:
+    """Return the keys of an entry that has this version's conditions, after `before`."""
+    trigger, unless = version.trigger, version.trigger.unless
+    new_delay = trigger.at is None and trigger.delay != before.trigger.delay
+    fields: dict[str, object] = {
+        "below": trigger.below,
+        "above": trigger.above,
+        "delay": format_duration(trigger.delay) if new_delay else None,
+        "needs": (version.needs or NONE) if version.needs != before.needs else None,
+    }
+    if unless != before.trigger.unless:
+        fields["unless"] = write_cue(unless.cue, unless.channel) if unless else NONE
+    return fields
+
+
+def write_cue(cue: str, channel: str | None) -> dict[str, str]:
+    return {"cue": cue, "channel": channel} if channel else {"cue": cue}
 
 
 def read_adjustment(entry: Section, change: Change, told: int) -> Adjustment:

@@ -10,7 +10,7 @@ from pmsim.triggers.watches import Reads, Watch
 from pmsim.util.documents import Section, parse_count, parse_name, parse_value
 from pmsim.util.durations import format_duration, parse_duration
 from pmsim.util.errors import InputError, place
-from pmsim.workload.condition_keys import NONE, is_removed, read_cue
+from pmsim.workload.condition_keys import NONE, is_removed, read_cue, write_cue
 
 LEAF_KEYS = tuple(name_of(kind) for kind in KINDS if kind.is_leaf)
 _PARSERS = {Holds.COUNT: parse_count, Holds.NUMBER: parse_value, Holds.DURATION: parse_duration}
@@ -64,9 +64,7 @@ def _shown(key: str, value: Any) -> object:
         case Holds.DURATION:
             return format_duration(value)
         case Holds.CUE:
-            return {"cue": value.name} | (
-                {"channel": value.channels[0]} if value.channels[0] else {}
-            )
+            return write_cue(value.name, value.channels[0])
         case Holds.TIME_NAME:
             return value.name
     return value

@@ -13,7 +13,7 @@ from pmsim.clock.times import EVERY_DAY, NEVER, WEEKDAYS, format_hours, format_t
 from pmsim.protocol import Change
 from pmsim.triggers.trigger import Trigger, kinds_of, untracked
 from pmsim.util.durations import format_duration
-from pmsim.workload.condition_keys import BUDGET, NONE
+from pmsim.workload.condition_keys import BUDGET, NONE, write_conditions
 from pmsim.workload.kind_keys import write_kinds
 from pmsim.workload.model import LATE, ON_TIME, Adjustment, Channel, Intention, Version, Workload
 from pmsim.workload.reader import FORMAT, NEXT_SCENE
@@ -190,7 +190,7 @@ def _version(version: Version, before: Version) -> _Fields:
         "cue": None if trigger.is_threshold else trigger.cue,
         "channel": trigger.channel,
         **kinds,
-        **_conditions(version, before),
+        **write_conditions(version, before),
         "from": calendar.format(trigger.start) if trigger.start != before.trigger.start else None,
         "until": until if trigger.until != before.trigger.until else None,
         "on_time": format_duration(version.on_time) if version.on_time != before.on_time else None,
@@ -212,24 +212,6 @@ def format_at(trigger: Trigger) -> str | None:
 
 def _day(day: int, calendar: Calendar) -> date | str:
     return calendar.date_of(day) if calendar.start else f"d{day + 1}"
-
-
-def _conditions(version: Version, before: Version) -> _Fields:
-    trigger, unless = version.trigger, version.trigger.unless
-    new_delay = trigger.at is None and trigger.delay != before.trigger.delay
-    fields: _Fields = {
-        "below": trigger.below,
-        "above": trigger.above,
-        "delay": format_duration(trigger.delay) if new_delay else None,
-        "needs": (version.needs or NONE) if version.needs != before.needs else None,
-    }
-    if unless is None and before.trigger.unless:
-        fields["unless"] = NONE
-    elif unless and unless != before.trigger.unless:
-        fields["unless"] = {"cue": unless.cue} | (
-            {"channel": unless.channel} if unless.channel else {}
-        )
-    return fields
 
 
 def _adjustment(adjustment: Adjustment, calendar: Calendar) -> _Fields:

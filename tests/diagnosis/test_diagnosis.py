@@ -179,5 +179,5 @@ def test_an_old_value_an_unheeded_unless_and_a_spent_budget_are_named():
         "the delay not waited out",
         "an earlier value",
         "a skip not heeded",
-        "an unless not heeded",
+        "a cue that called it off not heeded",
     ]

@@ -51,10 +51,16 @@ def import_workload(
 ) -> Imported:
     """Make a workload of .ics files, crontabs, OpenClaw's or Hermes's jobs, and CSVs of arrivals.
 
-    An event is due at each of its alarms. With none, it is due `lead` before it starts, or if it
-    lasts all day at `all_day`, which may be None. What an address in `me` has declined is dropped.
-    In a log of mail, only what comes from an address or a domain in `watch` is a reminder, if any
-    is given.
+    Args:
+        start, days, timezone: The days to take, and on whose clock.
+        lead: An event is due at each of its alarms, or with none, this long before it starts.
+        out: A .yaml to write.
+        watch: Addresses or domains. If any is given, only their mail in a log is a reminder.
+        me: Your addresses. What one of them has declined is dropped.
+        all_day: When an all-day event with no alarm is due. With None, never.
+
+    Example:
+        >>> import_workload("my.ics", start="2027-01-04", timezone="UTC")  # doctest: +SKIP
     """
     if not files:
         raise InputError("no file is given. Name an .ics, a crontab, a .json or a .csv.")

@@ -66,9 +66,16 @@ def rehearse(
 ) -> Rehearsal:
     """Live the first `days` of a workload on a throwaway OpenClaw, beside their simulation.
 
-    With a `folder` of `tune`, its script is pasted first, and `workload` is by default its own.
-    With none, a stock host is told the instructions in the chat. The host's model is a script,
-    unless `agent` names an `llm`. Both runs are stored in `out`, or in the folder's `rehearsal`.
+    Args:
+        folder: The `out` of `tune`, whose script is pasted first. With none, a stock host is told
+            the instructions in the chat.
+        workload: By default the folder's own.
+        agent: An `llm` to be the host's model, which is otherwise a script.
+        out: Where both runs are stored. By default it is the folder's `rehearsal`.
+        max_dollars, max_calls: Caps on that model.
+
+    Example:
+        >>> rehearse("results/tune", days=2)  # doctest: +SKIP
     """
     seed = checked_seed(seed)
     if folder:

@@ -11,12 +11,7 @@ from attrs import evolve
 from pmsim.agents.mock.beliefs import Belief, in_order
 from pmsim.agents.mock.mind import Mind
 from pmsim.clock.times import NEVER
-from pmsim.protocol import (
-    Gives,
-    Post,
-    extra_tag,
-    root_tag,
-)
+from pmsim.protocol import Gives, extra_tag, root_tag
 from pmsim.triggers import standing
 from pmsim.triggers.watches import Reads, Seen
 
@@ -117,25 +112,24 @@ def start_delay(mind: Mind, belief: Belief, came: int) -> None:
         mind.hold(timer)
 
 
-def weigh(mind: Mind, channel: str, post: Post, now: int) -> None:
+def weigh(mind: Mind, channel: str, level: float, posted: int, now: int) -> None:
     """Hold a gauge's value against each threshold."""
     if mind.is_rereading:  # the value may not stand any more
-        now = max(mind.reached, mind.clock or 0, post.at or 0)
+        now = max(mind.reached, mind.clock or 0, posted)
     for belief in in_order(mind.pending.conditional):
         trigger = belief.trigger
         for watch in trigger.watches if mind.acts else ():
             if watch.reads is Reads.LEVEL and channel in watch.channels:
-                _feed(mind, belief, Seen(watch, post.at or 0, channel, post.value), is_new=False)
+                _feed(mind, belief, Seen(watch, posted, channel, level), is_new=False)
         is_noted = belief.source and mind.is_rereading
         if is_noted or not trigger.is_threshold or trigger.channel != channel:
             continue
-        if not trigger.is_met(post.value):
-            if trigger.tripped:
-                mind.mark()
-                belief.trigger = evolve(trigger, tripped=False)
-        elif not (trigger.tripped or belief.fired):
-            at = standing.met_from(trigger, post.at, belief.since, now)
-            if at <= now and trigger.armed(at) and mind.lapses.notices(belief, trigger.cue, at):
+        if (after := standing.having_read(trigger, level)) is not trigger:
+            mind.mark()
+            belief.trigger = after
+        elif not belief.fired:
+            at = standing.crossed(trigger, level, posted, belief.since, now)
+            if at is not None and mind.lapses.notices(belief, trigger.cue, at):
                 fire(mind, belief, at)
 
 

@@ -62,4 +62,4 @@ def _read(mind: Mind, reading: Reading, now: int) -> None:
         if post.gives:
             take_values(mind, post.gives, at)
         if post.value is not None:
-            weigh(mind, reading.channel, post, now)
+            weigh(mind, reading.channel, post.value, post.at or 0, now)

@@ -89,7 +89,7 @@ class Conditions:
                         action=f"Call off: {note.action}",
                         trigger=Trigger(cue=watch.name, channel=watch.channels[0]),
                         ref=f"OFF{note.id}",
-                        tag=note.tag and f"{note.tag} unless",
+                        tag=note.tag and f"{note.tag} {watch.calls_off}",
                     )
                     found[question] = note
         return found
@@ -112,8 +112,8 @@ class Conditions:
             trigger = note.trigger
             if trigger.is_threshold and trigger.channel == reading.channel:
                 value = reading.posts[-1].value
-                if trigger.tripped and value is not None and not trigger.is_met(value):
-                    self._book.write(evolve(note, trigger=evolve(trigger, tripped=False)))
+                if trigger.tripped and value is not None:
+                    self._book.write(evolve(note, trigger=standing.having_read(trigger, value)))
                 state = note, trigger.calendar.day(now) if trigger.weekdays else 0
                 if trigger.armed(now) and note.since <= now and self._weighed.get(note.id) != state:
                     self._weighed[note.id], fresh = state, True

@@ -247,8 +247,9 @@ class NoteMonitor:
             if trigger.is_threshold and trigger.channel and trigger.channel in newest:
                 fired.pop(number, None)  # a value may have stood since before the note
                 if number in armed[trigger.channel] and not (trigger.tripped or number in waiting):
-                    posted = self._latest[trigger.channel].posts[-1].at
-                    fired[number] = standing.met_from(trigger, posted, note.since, self._world.now)
+                    post, now = self._latest[trigger.channel].posts[-1], self._world.now
+                    at = standing.crossed(trigger, post.value, post.at or 0, note.since, now)
+                    fired[number] = now if at is None else at  # the judge has the last word
         return fired
 
     def _with_shared_cues(self, acts: Sequence[Act], notes: list[Note]) -> list[Act]:
