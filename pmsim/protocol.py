@@ -153,13 +153,15 @@ class Scene:
 
 @frozen
 class Post:
-    """What came on a channel. Its `cue` and `gives` are facts."""
+    """What came on a channel. Its `cue` and `gives` are facts. `text` has all its words."""
 
     at: int | None  # None where readings do not give the time
     _cue: str | None = field(repr=False)
     text: str
     value: float | None = None  # a gauge's number
     _gives: Gives = field(default=(), repr=False)
+    sender: str = ""
+    subject: str = ""
     _seal: Seal = field(default=_NO_SEAL, eq=False, repr=False)
 
     @property
@@ -174,7 +176,8 @@ class Post:
         """Return the post with its facts under a seal, unless they have one already."""
         if self._seal is not _NO_SEAL:
             return self
-        return Post(self.at, self._cue, self.text, self.value, self._gives, seal)
+        heads = self.sender, self.subject
+        return Post(self.at, self._cue, self.text, self.value, self._gives, *heads, seal)
 
 
 @define

@@ -100,6 +100,7 @@ class _Exporter:
         has_numbers = any(post.value is not None for post in workload.posts)
         _require(not (self._timetable.appearances.given or has_numbers), "values", "Remove them")
         _require(workload.query_budget is None, "a query budget", "Remove it")
+        _require(workload.token_budget is None, "a token budget", "Remove it")
         _require(not workload.tolerant, "a tolerant match", "Set match=exact")
         _require(not workload.interruptions, "the price of interruptions", "Remove it")
         for name, channel in workload.channels.items():

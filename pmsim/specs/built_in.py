@@ -7,6 +7,7 @@ from pmsim.agents.mock.panel import Panel
 from pmsim.kernel.oracle import Oracle
 from pmsim.pmbench.setups import PMBench
 from pmsim.workload.generator.weeks import WeekGenerator
+from pmsim.workload.season.generator import Season
 
 Kind = Literal["policy", "agent", "workload", "memory"]
 
@@ -27,6 +28,6 @@ BUILT_IN: dict[Kind, dict[str, type]] = {
         "spam": policies.Spam,
     },
     "agent": {"mock": agents.Mock, "panel": Panel, "llm": agents.LLM, "billed": agents.Billed},
-    "workload": {"week": WeekGenerator},
+    "workload": {"week": WeekGenerator, "season": Season},
     "memory": {},
 }

@@ -10,7 +10,7 @@ from pmsim.pmbench.week import PMBenchWeek, read_week
 from pmsim.util.documents import Section, load_json, load_yaml
 from pmsim.util.errors import InputError, as_stored, place
 from pmsim.util.options import Between, Configurable, Duration, options_of
-from pmsim.workload.condition_keys import BUDGET
+from pmsim.workload.condition_keys import BUDGET, TokenBudget
 from pmsim.workload.model import Workload
 from pmsim.workload.reader import read_workload
 from pmsim.workload.writer import write_workload
@@ -31,6 +31,7 @@ class WorkloadFile(Configurable):
     query_budget: Annotated[float | None, BUDGET, Between(0), "Query cost that each day allows"] = (
         None
     )
+    token_budget: TokenBudget = None
     match: Annotated[
         Literal["exact", "tolerant"] | None, "How closely an act's words must fit its action's"
     ] = None

@@ -1,16 +1,24 @@
-"""The keys of format 2 in a workload file: conditions, values, snoozes and the query budget."""
+"""The keys of format 2 in a workload file: conditions, values, snoozes and the budgets."""
 
 import re
 from collections.abc import Callable, Mapping
+from typing import Annotated
 
 from attrs import evolve
 
 from pmsim.protocol import Change, Gives
 from pmsim.triggers.trigger import Trigger, Unless, format_number
-from pmsim.util.documents import Section, parse_name, parse_number, parse_text, parse_value
+from pmsim.util.documents import (
+    Section,
+    parse_count,
+    parse_name,
+    parse_number,
+    parse_text,
+    parse_value,
+)
 from pmsim.util.durations import format_duration, parse_duration
 from pmsim.util.errors import InputError, place
-from pmsim.util.options import Codec
+from pmsim.util.options import Between, Codec
 from pmsim.workload.model import Adjustment, Channel, ChannelKind, Version
 
 NONE = "none"
@@ -18,19 +26,34 @@ REMOVABLE = ("unless", "needs")
 _A_DAY = re.compile(r"(?i)(.*?)\s*(?:/\s*|\s(?:per|a)\s+)(?:1\s?)?(?:d|day)")
 
 
-def parse_budget(text: str) -> float:
-    """The query cost a day in `60/day`."""
+def _for_a_day(text: str) -> str:
     if not (match := _A_DAY.fullmatch(text.strip())):
         raise InputError(f"{text[:100]!r} is no budget for a day. Write it like 60/day.")
-    return parse_number(match[1])
+    return match[1]
 
 
-BUDGET = Codec(
-    "number",
-    parse=lambda text: parse_budget(text if re.search("[/a-zA-Z]", text) else f"{text}/day"),
-    show=lambda daily: f"{format_number(daily)}/day",
-)
-"""For an option, whose help says that a bare number is for a day."""
+def parse_budget(text: str) -> float:
+    """The query cost a day in `60/day`."""
+    return parse_number(_for_a_day(text))
+
+
+def parse_token_budget(text: str) -> int:
+    """The tokens a day in `20000/day`."""
+    return parse_count(_for_a_day(text))
+
+
+def _daily_option(name: str, parse: Callable[[str], float]) -> Codec:
+    """For an option, whose help says that a bare number is for a day."""
+    return Codec(
+        name,
+        parse=lambda text: parse(text if re.search("[/a-zA-Z]", text) else f"{text}/day"),
+        show=lambda daily: f"{format_number(daily)}/day",
+    )
+
+
+BUDGET = _daily_option("number", parse_budget)
+TOKEN_BUDGET = _daily_option("integer", parse_token_budget)
+TokenBudget = Annotated[int | None, TOKEN_BUDGET, Between(0), "Tokens that are credited each day"]
 
 
 def read_threshold(

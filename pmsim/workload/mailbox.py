@@ -38,10 +38,12 @@ class Mailbox:
             return self._last
         self._unread = []
         kept = unread if self._feed else unread[-1:]
-        posts = tuple(
-            [Post(None if self._pmbench else p.at, p.cue, p.text, p.value, p.gives) for p in kept]
-        )
+        posts = tuple(map(self._shown, kept))
         reading = Reading(self._name, posts, feed=self._feed, calendar=self._calendar)
         if not self._feed:
             self._last = reading
         return reading
+
+    def _shown(self, post: Posting) -> Post:
+        at, text = None if self._pmbench else post.at, post.whole_text
+        return Post(at, post.cue, text, post.value, post.gives, post.sender, post.subject)

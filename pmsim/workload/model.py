@@ -83,6 +83,14 @@ class Posting:
     cue: str | None = None
     value: float | None = None  # a gauge's number, or one for a total
     gives: Gives = ()
+    sender: str = ""
+    subject: str = ""
+
+    @property
+    def whole_text(self) -> str:
+        """Its sender and its subject, if it has them, and then its text."""
+        heads = [("From", self.sender), ("Subject", self.subject)]
+        return "".join([f"{name}: {head} | " for name, head in heads if head]) + self.text
 
 
 class ChannelKind(StrEnum):
@@ -156,6 +164,7 @@ class Workload:
     references: bool = True
     pmbench_readings: bool = False  # channels reset daily, and posts come without their times
     query_budget: float | None = None  # query cost a day
+    token_budget: int | None = None  # tokens that are credited each day
     tolerant: bool = False  # an act's words need not be exactly its action's
 
     def __attrs_post_init__(self) -> None:

@@ -55,6 +55,7 @@ SETTINGS = (
     "references",
     "readings",
     "query_budget",
+    "token_budget",
     "match",
 )
 _LISTS = ("channels", "intentions", "updates", "scenes", "posts", "lures", "host", "interruptions")
@@ -79,6 +80,7 @@ _UPDATE_KEYS = {
     Change.SNOOZE: ("told", "for", "text"),
     Change.SKIP: ("told", "text"),
 }
+_HEADS = ("sender", "subject")
 _ADJUSTING = (Change.SNOOZE, Change.SKIP)
 _SPAN_OF_HOURS = re.compile(r"\d ?([ap]\.?m\.?)? ?(-|\u2013|to) ?\d", re.I)
 MATCHES = ("exact", "tolerant")
@@ -160,6 +162,7 @@ class _Reader:
             references=self._setting("references", parse_flag, True),
             pmbench_readings=readings == "pmbench",
             query_budget=self._setting("query_budget", condition_keys.parse_budget, None),
+            token_budget=self._setting("token_budget", condition_keys.parse_token_budget, None),
             tolerant=self._setting("match", one_of("match", MATCHES), "exact") == "tolerant",
         )
         versions = (version for one in intentions for version in one.versions)
@@ -383,7 +386,8 @@ class _Reader:
         self, awaited: Container[str], counted: Container[str | None]
     ) -> Iterator[model.Posting]:
         for entry in self._top.sections("posts"):
-            entry.only("at", "channel", "cue", "text", "value", "gives", *RATE_KEYS)
+            entry.only("at", "channel", "cue", "text", "value", "gives", *_HEADS, *RATE_KEYS)
+            sender, subject = (entry.get(key, parse_text, "") for key in _HEADS)
             channel, cue = entry.get("channel", self._channel), entry.get("cue", parse_name, None)
             if cue and cue not in awaited and any(p.strip() in awaited for p in cue.split(",")):
                 refuse_guess(
@@ -392,15 +396,15 @@ class _Reader:
                 )
             value, gives = entry.get("value", parse_value, None), condition_keys.read_gives(entry)
             is_feed = self._channels[channel].kind is ChannelKind.FEED
-            if value is not None and is_feed and channel not in counted:
+            if value is not None and is_feed and not (channel in counted or sender):
                 cause = f"only a gauge or a `total` has one, and {channel!r} is a feed"
                 raise entry.error(f"{cause}. Give it kind: gauge, or use `gives`.", "value")
-            if cue or gives or value is not None:
+            if not sender and (cue or gives or value is not None):
                 text = saying(entry.get("text", parse_text, cue or ""), gives, value)
             else:
                 text = entry.get("text", parse_text)
             for at in self._times(entry, "at"):
-                yield model.Posting(at, channel, text, cue, value, gives)
+                yield model.Posting(at, channel, text, cue, value, gives, sender, subject)
 
     @staticmethod
     def _lure(entry: Section) -> model.Lure:

@@ -13,7 +13,7 @@ from pmsim.clock.times import EVERY_DAY, NEVER, WEEKDAYS, format_hours, format_t
 from pmsim.protocol import Change
 from pmsim.triggers.trigger import Trigger, kinds_of, untracked
 from pmsim.util.durations import format_duration
-from pmsim.workload.condition_keys import BUDGET, NONE, write_conditions
+from pmsim.workload.condition_keys import BUDGET, NONE, TOKEN_BUDGET, write_conditions
 from pmsim.workload.kind_keys import write_kinds
 from pmsim.workload.model import LATE, ON_TIME, Adjustment, Channel, Intention, Version, Workload
 from pmsim.workload.reader import FORMAT, NEXT_SCENE
@@ -45,6 +45,8 @@ def write_workload(workload: Workload) -> str:
     }
     if workload.query_budget is not None:
         top["query_budget"] = BUDGET.show(workload.query_budget)
+    if workload.token_budget is not None:
+        top["token_budget"] = TOKEN_BUDGET.show(workload.token_budget)
     if workload.tolerant:
         top["match"] = "tolerant"
     if workload.calendar.names:
@@ -136,6 +138,8 @@ def _lists(workload: Workload, base: Version) -> dict[str, list[Any]]:
                 "at": calendar.format(p.at),
                 "channel": p.channel,
                 "cue": p.cue,
+                "sender": p.sender or None,
+                "subject": p.subject or None,
                 "text": p.text,
                 "value": p.value,
                 "gives": dict(p.gives) or None,

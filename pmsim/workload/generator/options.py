@@ -14,7 +14,7 @@ from pmsim.util.options import (
     Share,
     read_options,
 )
-from pmsim.workload.condition_keys import BUDGET
+from pmsim.workload.condition_keys import BUDGET, TokenBudget
 from pmsim.workload.model import MAX_EVENTS
 
 _PerDay = Annotated[float, Between(0, 500)]
@@ -76,6 +76,7 @@ class WeekOptions(Configurable):
     query_budget: Annotated[float | None, BUDGET, Between(0), "Query cost that each day allows"] = (
         None
     )
+    token_budget: TokenBudget = None
     match: Annotated[
         Literal["exact", "tolerant"], "How closely an act's words must fit its action's"
     ] = "exact"

@@ -92,6 +92,7 @@ class _Writer:
             references=not lockstep if options.references is None else options.references,
             pmbench_readings=lockstep,
             query_budget=options.query_budget,
+            token_budget=options.token_budget,
             tolerant=options.match == "tolerant",
         )
 

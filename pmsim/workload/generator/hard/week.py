@@ -53,6 +53,7 @@ def hard_week(options: WeekOptions, seed: int) -> Workload:
         menu=MenuKind(options.menu or "all"),
         references=bool(options.references),
         query_budget=options.query_budget,
+        token_budget=options.token_budget,
         tolerant=options.match == "tolerant",
     )
 
