@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from pmsim.api.studies import compare, experiment, run, sweep
     from pmsim.api.workloads import generate, intention_graph, validate
     from pmsim.benchmark.bench import bench
-    from pmsim.benchmark.cards import cards
+    from pmsim.benchmark.verify import verify
     from pmsim.bridges.driver import Driver
     from pmsim.bridges.mcp_server import serve
     from pmsim.bridges.terminal import play
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
         Needs,
         Note,
         Policy,
+        Sighting,
         Text,
         Turn,
         Usage,
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
         World,
     )
     from pmsim.reporting.report import report
+    from pmsim.results.cards import cards
     from pmsim.results.results import Results, load_results
     from pmsim.results.table import Table
     from pmsim.specs.catalogue import catalogue
@@ -70,6 +72,7 @@ __all__ = [
     "Policy",
     "Results",
     "RunError",
+    "Sighting",
     "Table",
     "Text",
     "Trigger",
@@ -105,11 +108,13 @@ __all__ = [
     "sweep",
     "tune",
     "validate",
+    "verify",
 ]
 
 _HOMES = {
     "benchmark.bench": "bench",
-    "benchmark.cards": "cards",
+    "benchmark.verify": "verify",
+    "results.cards": "cards",
     "calibration.calibrate": "calibrate",
     "api.checks": "check_agent check_policy",
     "diagnosis.diagnose": "diagnose",
@@ -135,7 +140,7 @@ _HOMES = {
     "policies.conversation": "Conversation",
     "policies.history": "History",
     "policies.world_wrapper": "WorldWrapper",
-    "protocol": "Act Agent Decision Edit May Needs Note Policy Text Turn Usage Wake World",
+    "protocol": "Act Agent Decision Edit May Needs Note Policy Sighting Text Turn Usage Wake World",
     "specs.catalogue": "catalogue",
 }
 

@@ -9,6 +9,7 @@ is right. Times and durations are in seconds.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, ClassVar, Protocol, TypeVar
 
 import simpy
@@ -17,7 +18,8 @@ from attrs import define, field, frozen
 from pmsim.clock.calendar import PLAIN, Calendar
 from pmsim.clock.times import format_time_of_day
 from pmsim.triggers.kind import Kind
-from pmsim.triggers.trigger import Trigger
+from pmsim.triggers.trigger import Trigger, keyed_watches
+from pmsim.triggers.watches import Reads, Watch
 from pmsim.util.durations import format_duration
 from pmsim.util.options import AGENT, Codec, Configurable
 
@@ -26,6 +28,8 @@ Steps = Generator[simpy.Event, Any, T]
 """A piece of a SimPy process. Run it with `yield from`."""
 
 CLOCK = "clock"
+SCENES = "scenes"
+"""Where a channel's name is wanted, this stands for the scenes."""
 MAIN = "main"
 """The name of a run's own agent, and of its first thread."""
 
@@ -365,6 +369,8 @@ class Note:
         since: Earlier firings do not count: it was not yet told, or they are done.
         done: Whether it has been carried out.
         tag: The agent's own. It is never shown as text.
+        filter: Under `watchers`, the searches that pick the posts and scenes that concern it.
+        awaited: What someone must read to tell it of, under keys such as `cue` and `needs`.
     """
 
     id: int = 0
@@ -378,6 +384,15 @@ class Note:
     since: int = 0
     done: bool = False
     tag: str = ""
+    filter: tuple[str, ...] = ()
+
+    @cached_property
+    def awaited(self) -> Mapping[str, Watch]:
+        found = keyed_watches(self.trigger)
+        if needs := self.needs:
+            places = (*needs.channels, None) if needs.in_scenes else needs.channels
+            found["needs"] = Watch(needs.name, places, Reads.TEXT)
+        return found
 
     @property
     def text(self) -> str:
@@ -435,6 +450,24 @@ class Edit:
 
 
 @frozen
+class Sighting:
+    """Word that what an agent was shown holds something that a note awaits.
+
+    Attributes:
+        note: The note's number, or the action of one that the same decision adds.
+        key: What it is, as a key of the note's `awaited`.
+        value: The value, the time or the amount that it gives, if any.
+
+    Example:
+        >>> code = Sighting(note=12, key="needs", value="4417")
+    """
+
+    note: int | str
+    key: str
+    value: str | None = None
+
+
+@frozen
 class MenuItem:
     handle: str
     text: str
@@ -463,8 +496,14 @@ class Role(StrEnum):
     JUDGE = "judge"
     SUGGEST = "suggest"  # name channels to read, and with no reading, what may be due
     CHOOSE = "choose"  # weigh the suggestions, and pick anything
+    COMPILE = "compile"  # turn a scene into notes with filters, and say what it shows of others
+    SCREEN = "screen"  # say what a post shows of the notes whose filters it has passed
     WRITE = "write"  # answer the turn's request, in free text
     SUMMARISE = "summarise"  # the same, where the answer will take the place of the history
+
+
+WATCHING = frozenset({Role.COMPILE, Role.SCREEN})
+"""The roles of `watchers`, whose calls show only the notes that they concern."""
 
 
 @frozen(kw_only=True)
@@ -520,6 +559,7 @@ class Turn:
         conditions: Whether the workload has a condition, a snooze or a skip.
         kinds: The kinds of trigger, such as `nth`, that the workload has.
         budget_left: What is left of today's query cost, if the workload has a budget.
+        tokens_left: The balance, if the workload has a token budget.
         request: What to write in `Decision.text`, if the policy wants free text.
         picked: Whether the history is a selection, which may be another in the next call.
         pushed: The channels whose posts come unasked.
@@ -545,6 +585,7 @@ class Turn:
     request: str | None = None
     picked: bool = False
     pushed: Sequence[str] = ()
+    tokens_left: int | None = None
 
 
 @define(kw_only=True)
@@ -564,7 +605,13 @@ class Fault(StrEnum):
     REFUSED = "refused"
     TRANSPORT = "transport"
     BUDGET = "budget"
+    NO_TOKENS = "no tokens"  # the workload's token budget had nothing left, so it was not sent
     CRASH = "crash"  # the simulated host went down while the agent was thinking
+
+    @property
+    def is_real(self) -> bool:
+        """Whether it is no part of the simulated world, as a crash and an empty balance are."""
+        return self not in (Fault.CRASH, Fault.NO_TOKENS)
 
     @property
     def stops_run(self) -> bool:
@@ -610,6 +657,7 @@ class Decision:
         took: Simulated seconds spent thinking.
         text: The answer to `Turn.request`.
         unread: How many of the texts that it was shown the agent cannot read.
+        sightings: In the roles `compile` and `screen`, what it has seen of what the notes await.
     """
 
     queries: Sequence[str] = ()
@@ -622,6 +670,7 @@ class Decision:
     took: int = 0
     text: str | None = None
     unread: int = 0
+    sightings: Sequence[Sighting] = ()
 
     def __attrs_post_init__(self) -> None:
         if isinstance(self.queries, str):
@@ -698,6 +747,10 @@ class World(Protocol):
     @property
     def budget_left(self) -> float | None:
         """What is left of today's."""
+
+    @property
+    def tokens_left(self) -> int | None:
+        """The balance, if the workload has a token budget. At 0 or less, calls are refused."""
 
     @property
     def menu(self) -> Sequence[MenuItem]:

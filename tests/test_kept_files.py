@@ -6,7 +6,7 @@ import pytest
 from attrs import evolve
 
 import pmsim
-from pmsim.benchmark.cards import save_card
+from pmsim.results.card import save_card
 from tests.support import PERFECT, SHORT_DAY
 
 SWEEP = f"sweep idle --workload {SHORT_DAY} --export table.csv --seeds"

@@ -29,7 +29,8 @@ from tests.support import ROOT, pick
 SAMPLES = ROOT / "tests/samples"
 RETURNED = {
     "benchmark.bench": "Bench",
-    "benchmark.cards": "Card",
+    "benchmark.verify": "Check",
+    "results.card": "Card",
     "calibration.calibrate": "Calibration",
     "diagnosis.diagnose": "Diagnosis",
     "api.logs": "Scores",

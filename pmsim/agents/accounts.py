@@ -11,6 +11,7 @@ from pmsim.agents.wrapper import AgentWrapper
 from pmsim.protocol import Agent, Decision, Turn, Usage
 from pmsim.spending.budget import Budget
 from pmsim.spending.journal import Journal
+from pmsim.spending.token_balance import TokenBalance
 from pmsim.util.errors import RunError
 
 
@@ -49,6 +50,8 @@ class Accounts:
     """The models that have answered, and the settings that they refused."""
     clock: Callable[[], int | None] = field(default=lambda: None)
     """The run's simulated time, for the journal alone."""
+    balance: TokenBalance | None = None
+    """That of the workload's token budget."""
 
 
 _CURRENT: ContextVar[Accounts | None] = ContextVar("accounts", default=None)
@@ -103,9 +106,8 @@ class Accounted(AgentWrapper):
             return decision
         usage = _larger(total_usage(usages), decision.usage or Usage())
         # An agent that still decides something has fallen back on another way of its own.
-        gave_up = not (
-            decision.queries or decision.acts or decision.edits or decision.text or decision.fault
-        )
+        decided = decision.queries, decision.acts, decision.edits, decision.sightings
+        gave_up = not (any(decided) or decision.text or decision.fault)
         outcome = accounts.stop or (failure if failure and gave_up else decision)
         return evolve(outcome, usage=usage, took=decision.took)
 

@@ -29,7 +29,7 @@ from pmsim.study.plan import Arm, Cell, Study, checked_seed
 from pmsim.study.stored import registration
 from pmsim.util.documents import one_of
 from pmsim.util.durations import parse_duration
-from pmsim.util.errors import InputError, RunError, place
+from pmsim.util.errors import InputError, RunError, place, warn
 from pmsim.util.files import Location, read_text, write_output
 
 
@@ -77,6 +77,10 @@ class Driver:
         self, workload: Name = "week", *, name: str = "driver", out: Location | None = None
     ) -> None:
         self._workload, self._name = resolve("workload", workload).checked(), name
+        tokens = timetable_of(self._workload, 0).workload.token_budget
+        self._is_unmetered = self._agent is None and tokens is not None
+        if self._is_unmetered:
+            warn("pmsim cannot count an outside player's tokens, so the token budget is left out.")
         self._folder = Folder(out) if out else None
         if self._folder:  # so that a folder that will not do is refused before any play
             self._folder.begin(registration(Study((self._cell(restored=False),), ()), "full"))
@@ -222,7 +226,7 @@ class Driver:
             outsider("policy", "driver"),
             outsider("agent", self._name),
         )
-        mark = "restored" if restored else None
+        mark = "restored" if restored else "unmetered" if self._is_unmetered else None
         return Cell(arm, self._workload, self._workload.label, mark=mark, origin=self._name)
 
     def _finish(self) -> Row:

@@ -17,10 +17,11 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import Tool, ToolDef, ToolError, ToolSource
 from inspect_ai.util import store
 
-from pmsim.benchmark import suite as suites
+from pmsim.benchmark.suite import suite_named
 from pmsim.bridges.driver import Driver, trace_of
 from pmsim.bridges.tools import INSTRUCTIONS, playing
 from pmsim.diagnosis.causes import Examiner
+from pmsim.specs.timetables import timetable_of
 from pmsim.storage.runs import METRICS
 from pmsim.util.documents import one_of
 from pmsim.util.errors import InputError
@@ -44,9 +45,10 @@ _drivers: dict[str, Driver] = {}  # of the samples that are under way
 
 @task
 def bench(quick: bool = False, tracks: str | Sequence[str] | None = None) -> Task:
-    """pmsim's frozen suite, or its quick form, on all its tracks or on some."""
-    suite = suites.QUICK if quick else suites.FULL
-    given = tracks.split(",") if isinstance(tracks, str) else tracks or suites.TRACKS
+    """pmsim's suite core-1, or its quick form, on all its tracks or on some."""
+    suite = suite_named("core-1", quick=quick)
+    days = timetable_of(suite.workload("plain"), suite.seeds[0]).workload.days
+    given = tracks.split(",") if isinstance(tracks, str) else tracks or suite.tracks
     samples = [
         Sample(
             id=f"{track}-{seed}",
@@ -54,11 +56,11 @@ def bench(quick: bool = False, tracks: str | Sequence[str] | None = None) -> Tas
             metadata={
                 "track": track,
                 "seed": seed,
-                "days": suite.days,
-                "workload": suite.name_of(track),
+                "days": days,
+                "workload": suite.tracks[track],
             },
         )
-        for track in map(one_of("track", suites.TRACKS), given)
+        for track in map(one_of("track", suite.tracks), given)
         for seed in suite.seeds
     ]
     return Task(
@@ -67,7 +69,7 @@ def bench(quick: bool = False, tracks: str | Sequence[str] | None = None) -> Tas
         solver=live_week(),
         scorer=judge_week(),
         cleanup=_forget,
-        message_limit=_MESSAGES_A_DAY * suite.days,
+        message_limit=_MESSAGES_A_DAY * days,
         metadata={"suite": suite.name, "hash": suites.contents(suite).hash},
     )
 

@@ -1,4 +1,4 @@
-"""The commands of the frozen suite."""
+"""The commands of the frozen suites."""
 
 from dataclasses import replace
 from typing import Annotated
@@ -21,15 +21,18 @@ def bench(
     /,
     *,
     agent: flags.Agent = "mock",
-    quick: Annotated[bool, Parameter(help="Twelve single days in place of forty weeks.")] = False,
+    suite: Annotated[
+        str, Parameter(help="season-1, which prices reliability, or core-1, which is a check.")
+    ] = "core-1",
+    quick: Annotated[bool, Parameter(help="Run the suite's short form.")] = False,
     running: RunFlags = USUAL,
     export: flags.Export = None,
     json: flags.Json = False,
 ) -> int:
-    """Run the frozen suite, and print and store a card. --out is results/bench by default."""
+    """Run a frozen suite, and print and store a card. --out is results/bench by default."""
     check_export(export)
     arguments = replace(running, out=running.out or USUAL_OUT).arguments()
-    found = pmsim.bench(policy, agent=agent, quick=quick, **arguments)
+    found = pmsim.bench(policy, agent=agent, suite=suite, quick=quick, **arguments)
     table = found.card.table if found.card else found.estimate
     if table is None:
         remark(found.results.notes if found.results else ())
@@ -41,6 +44,8 @@ def bench(
         print_json(asdict(found.card) if found.card else {"estimate": list(table)})
     else:
         print_table(table)
+        if found.card and found.card.has_budgets and found.card.recall.rows:
+            print_table(found.card.recall)
         say(table.source)
     if found.card and (failed := found.card.rows[-1]["invalid_calls"]):
         remark([f"Calls that gave no decision: {failed}. They count against the score."])
@@ -67,3 +72,16 @@ def cards(
     else:
         print_table(table)
         say(table.source)
+
+
+@app.command(sort_key=5.3)
+def verify(
+    folder: flags.Folder, /, *, run_code: flags.RunCode = False, json: flags.Json = False
+) -> int:
+    """Live the runs of a folder's cards again, from the journal. Exit 1 if a card differs."""
+    checks = pmsim.verify(folder, run_code=run_code)
+    if json:
+        print_json({"cards": [asdict(check) | {"path": str(check.path)} for check in checks]})
+    else:
+        say("\n".join(map(str, checks)))
+    return int(any(check.differences for check in checks))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from attrs import frozen
 
-from pmsim.diagnosis.causes import WRITING
+from pmsim.diagnosis.causes import NOTING, WRITING
 from pmsim.diagnosis.events import AT
 from pmsim.protocol import Role
 from pmsim.scoring.trace import Trace
@@ -49,7 +49,7 @@ class ModelCalls:
             at, role, acted = turns[made] if made < len(turns) else (0, Role.DECIDE, False)
             self.times.append(at if line.get("at") is None else line["at"])
             if role not in WRITING:
-                self._deciding.append(_Deciding(self.times[-1], number, role is Role.EDIT, acted))
+                self._deciding.append(_Deciding(self.times[-1], number, role in NOTING, acted))
             made += line.get("retries", 0) + 1
 
     def acting_by(self, at: int) -> int | None:

@@ -7,7 +7,7 @@ from enum import StrEnum
 from pmsim.clock.allowance import Allowance
 from pmsim.clock.times import NEVER
 from pmsim.diagnosis.timing import CallTiming
-from pmsim.protocol import CLOCK, MAIN, Change, Note, Reading, Role
+from pmsim.protocol import CLOCK, MAIN, WATCHING, Change, Note, Reading, Role
 from pmsim.scoring.judge import Action, Outcome, Verdict
 from pmsim.scoring.matching import closest
 from pmsim.scoring.trace import Trace
@@ -16,6 +16,7 @@ from pmsim.util.durations import DAY
 from pmsim.workload.occurrences import DueWindow, Occurrence
 from pmsim.workload.timetable import normalise
 
+NOTING = (Role.EDIT, Role.COMPILE)
 WRITING = (Role.WRITE, Role.SUMMARISE)
 """The roles of calls that decide nothing."""
 
@@ -29,6 +30,7 @@ class Cause(StrEnum):
 
     BLOCKED = "blocked by a prerequisite"
     DELIVERY_FAILED = "delivery failed"
+    NO_TOKENS = "out of tokens"
     CRASHED = "call lost in a crash"
     QUEUED = "queued behind other calls"
     THINKING = "still thinking"
@@ -43,6 +45,7 @@ class Cause(StrEnum):
     FORGOTTEN = "forgotten"
     CALL_FAILED = "call failed"
     BUDGET_SPENT = "budget spent"
+    FILTERED = "filtered out"
     OVERWRITTEN = "overwritten before it was read"
     NEVER_LOOKED = "never looked"
     DID_NOT_ACT = "looked and did not act"
@@ -70,8 +73,13 @@ class Examiner:
         ]
         self._failures = sorted([*faults, *trace.lost_calls])
         self._edits = [
-            (at, decision) for at, _, role, _, decision, _, _ in trace.calls if role is Role.EDIT
+            (at, decision) for at, _, role, _, decision, _, _ in trace.calls if role in NOTING
         ]
+        # Under `watchers`, all the notes that were written. Stored details do not have them.
+        self._compiled: list[Note] | None = None
+        if any(role is Role.COMPILE for _, _, role, *_ in trace.calls):
+            notes = [edit.note for _, one in self._edits for edit in one.edits if edit.note]
+            self._compiled = notes or None
         self._judged = {at for at, _, role, *_ in trace.calls if role is Role.JUDGE}
         self._by_subject = {code: name for name, code in self._timetable.subjects.items()}
         self.beliefs: Mapping[int, Sequence[Note] | None] = {}
@@ -86,6 +94,8 @@ class Examiner:
                 yield occurrence, outcome, self._judge.scored_term(occurrence)
 
     def calls_to_probe(self) -> set[int]:
+        if any(role in WATCHING for _, _, role, *_ in self._trace.calls):
+            return set()  # no call shows all that is pending
         return {
             self._call_after(time)
             for occurrence, _, term in self.losses()
@@ -101,6 +111,8 @@ class Examiner:
         lost = (at for at, name in self._trace.lost_acts if name == occurrence.intention.id)
         if any(term.due <= at <= end for at in lost):
             return Cause.DELIVERY_FAILED
+        if self._had_no_tokens(term):
+            return Cause.NO_TOKENS
         if self._edit_failed(term.version.told):
             return self._failure_at(term.version.told)
         lapse = self._lapse(occurrence, term, late=outcome is Outcome.LATE)
@@ -120,7 +132,7 @@ class Examiner:
         if _any_between(self._failures, term.due, end):
             return Cause.CALL_FAILED
         if self._looked(term, end):
-            return Cause.DID_NOT_ACT
+            return Cause.FILTERED if self._was_filtered_out(term) else Cause.DID_NOT_ACT
         if self._could_not_pay(term, end):
             return Cause.BUDGET_SPENT
         # A query after the post shows it, unless it has been replaced or lost in the meantime.
@@ -164,6 +176,20 @@ class Examiner:
             Verdict.STALE: "an earlier version",
             Verdict.BLOCKED: "a prerequisite not done",
         }.get(action.verdict, "learning of it too late")
+
+    def _had_no_tokens(self, term: DueWindow) -> bool:
+        """Whether the balance was empty at any time from its trigger's firing until it was late."""
+        spans = self._trace.balance.empty if self._trace.balance else ()
+        return any(start <= term.closes and term.fired < end for start, end in spans)
+
+    def _was_filtered_out(self, term: DueWindow) -> bool:
+        """Whether a post that it rests on was read by `watchers`, and never shown to the agent."""
+        trigger = term.version.trigger
+        posts = [(seen.channel, seen.at) for seen in self._timetable.because(term)]
+        posts += [] if trigger.is_threshold else [(trigger.channel, term.fired)]
+        return self._compiled is not None and any(
+            channel and (channel, at) not in self._trace.screened for channel, at in posts
+        )
 
     def _delay(self, occurrence: Occurrence, term: DueWindow) -> Cause | None:
         """What the time that calls take has to do with it, if anything."""
@@ -279,6 +305,10 @@ class Examiner:
         )
         if self._call_after(term.due) < 0:  # no later call has changed what it believed
             due = updated
+        if self._compiled is not None:
+            own = [note for note in self._compiled if occurrence.intention.id in self._names(note)]
+            if not any(self._is(note, occurrence, term) for note in own):
+                return Cause.UPDATE_LOST if own else Cause.NEVER_STORED
         if None in (first, updated, due):  # no probe
             if late or not early:
                 return None

@@ -26,7 +26,7 @@ def events_of(trace: Trace, call_times: Sequence[int]) -> list[Event]:
 def _unsorted(trace: Trace, call_times: Sequence[int]) -> Iterator[Event]:
     timetable, calendar = trace.judge.timetable, trace.judge.timetable.workload.calendar
     for post in timetable.workload.posts:
-        yield Event(post.at, "post", f"{post.channel}: {post.text}")
+        yield Event(post.at, "post", f"{post.channel}: {post.whole_text}")
     for scene in timetable.scenes:
         yield Event(scene.at, "scene", scene.text)
     for at, why in trace.skipped:

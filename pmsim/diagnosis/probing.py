@@ -46,7 +46,7 @@ def trace_of(recorded: Recorded, run: Run) -> tuple[Trace, bool]:
     Raises Unrepeatable if its figures differ and it has no stored details to fall back on.
     """
     if recorded.can_rerun(run):
-        figures = measure(trace := _relive(recorded, run))
+        figures = measure(trace := relive(recorded, run))
         if all(figures.get(key) == getattr(run.row, key) for key in _CHECKED):
             return trace, True
         if not recorded.detailed:
@@ -68,7 +68,7 @@ def examine(recorded: Recorded, run: Run, asker: Asker | None = None) -> tuple[T
     calls, build = examiner.calls_to_probe(), run.cell.arm.agent.build
     if (model := model_in(build())) is None:
         prober = Prober(build, calls)
-        _relive(recorded, run, prober.watch)
+        relive(recorded, run, prober.watch)
         examiner.beliefs = prober.beliefs
         return trace, examiner
     recorders: list[Recorder] = []
@@ -77,14 +77,14 @@ def examine(recorded: Recorded, run: Run, asker: Asker | None = None) -> tuple[T
         recorders.append(Recorder(agent, calls))
         return recorders[-1]
 
-    _relive(recorded, run, watch)
+    relive(recorded, run, watch)
     recorder = recorders[-1]  # a cost-matched run comes after the run that it matches
     asker = asker or Asker(journals_of(recorded.storage))
     examiner.beliefs = {**recorder.notes, **asker.ask(model, run, recorder.turns)}
     return trace, examiner
 
 
-def _relive(
+def relive(
     recorded: Recorded, run: Run, watch: Callable[[Agent], Agent] = lambda agent: agent
 ) -> Trace:
     """No model is called: the run has nothing to spend, and only journals to answer it.

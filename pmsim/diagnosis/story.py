@@ -45,7 +45,7 @@ class Narrator:
                 self._note_cue(cue, scene.at, scene.text)
         for post in self._timetable.workload.posts:
             if post.cue:
-                self._note_cue(post.cue, post.at, f"{post.channel}: {post.text}")
+                self._note_cue(post.cue, post.at, f"{post.channel}: {post.whole_text}")
 
     def cause(self, occurrence: Occurrence) -> Cause | None:
         if not (outcome := self._judge.outcome(occurrence)).is_lost:

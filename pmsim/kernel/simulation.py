@@ -10,7 +10,7 @@ import simpy
 from pmsim.kernel.privileged import Privileged
 from pmsim.kernel.waker import END, POLICY, Delay, Waker
 from pmsim.kernel.world import SimulatedWorld, Stopped, Stuck, never_waits
-from pmsim.protocol import MAIN, Agent, Policy, Seal, Steps, World
+from pmsim.protocol import MAIN, Agent, Policy, Seal, Steps
 from pmsim.scoring.judge import Judge
 from pmsim.scoring.trace import Status, Trace
 from pmsim.util.chance import Chance
@@ -131,7 +131,7 @@ def simulate(
     seed: int,
     repeat: int = 0,
     wrap: Callable[[Agent], Agent] = lambda agent: agent,
-    begun: Callable[[World], object] = lambda world: None,
+    begun: Callable[[SimulatedWorld], object] = lambda world: None,
 ) -> Trace:
     """Run a policy with `agent`, and with any agents that are among its own options.
 

@@ -13,6 +13,7 @@ from attrs import evolve
 from pmsim.clock.allowance import Allowance
 from pmsim.clock.calendar import PLAIN, Calendar
 from pmsim.kernel.menu import Menu, resolve
+from pmsim.kernel.metering import metered
 from pmsim.kernel.waker import POLICY, STORY, Delay, Waker
 from pmsim.protocol import (
     CLOCK,
@@ -31,6 +32,7 @@ from pmsim.protocol import (
     Turn,
 )
 from pmsim.scoring.trace import Status, Target, Trace
+from pmsim.spending.token_balance import TokenBalance
 from pmsim.triggers.trigger import dated, format_number
 from pmsim.util.chance import Chance
 from pmsim.util.errors import RunError, unknown
@@ -39,7 +41,10 @@ from pmsim.workload.model import MenuKind
 
 MAX_WAKES = 1_000_000
 MAX_STEPS_AN_INSTANT = 100_000
-_DECIDE = Role.DECIDE
+_DECIDE, _SCREEN = Role.DECIDE, Role.SCREEN
+_REFUSED = Decision(fault=Fault.NO_TOKENS, detail="the token budget has nothing left")
+_NOTHING_DECIDED: dict[str, Any] = dict.fromkeys(("queries", "acts", "edits", "sightings"), ())
+_NOTHING_DECIDED |= {"beats": None, "text": None}
 _PROPOSING = frozenset({Role.WATCH, Role.SUGGEST})
 _STOPPING = [fault for fault in Fault if fault.stops_run]
 
@@ -98,6 +103,10 @@ class SimulatedWorld:
         )
         self.budget = timetable.workload.query_budget
         self._allowance = None if self.budget is None else Allowance(self.budget, self.calendar)
+        self.balance: TokenBalance | None = None
+        if (tokens := timetable.workload.token_budget) is not None and agents:
+            clock = partial(getattr, env, "now")
+            self.balance = trace.balance = TokenBalance(tokens, self.calendar, clock)
         self._conditions, self._kinds = timetable.has_conditions, timetable.kinds
         self.menu = Menu(trace.judge, seed, partial(getattr, env, "now"), states_routines)
         self._mailboxes = {
@@ -110,6 +119,10 @@ class SimulatedWorld:
     @property
     def budget_left(self) -> float | None:
         return self._allowance.left(self.now) if self._allowance else None
+
+    @property
+    def tokens_left(self) -> int | None:
+        return self.balance.left if self.balance else None
 
     def wait(self, timeout: float | None = None) -> simpy.Event:
         now = self._step()
@@ -157,6 +170,12 @@ class SimulatedWorld:
             raise unknown("agent", str(turn.agent), self._agents)
         if turn.role is not _DECIDE:
             turn.role = _role_of(turn)
+        if balance := self.balance:
+            if not balance.allows_a_call():
+                return _REFUSED
+            turn.tokens_left = balance.left
+        if turn.role is _SCREEN:
+            self._trace.screened.update(_posts_in(turn))
         turn.menu, turn.channels, turn.conditions = self.menu, self._names, self._conditions
         turn.kinds = self._kinds
         if self._rules:
@@ -169,15 +188,17 @@ class SimulatedWorld:
         else:
             texts, history = list(_Texts(turn.new)), _Texts(turn.history)
             turn = evolve(turn, new=texts, history=history, now=now if agent._needs_time else None)
-        decision = self._decide(agent, turn)
-        if not isinstance(decision, Decision):
-            raise RunError(f"decide() returned {decision!r:.80}. Return a pmsim.Decision.")
+        if balance:
+            decide = partial(self._decide, agent, turn)
+            decision, replied = metered(balance, turn, decide, reads_facts=agent.facts)
+        else:
+            decision, replied = self._decide(agent, turn), 0
         if decision.took and self._takes_time and decision.fault not in _STOPPING:
             decision = self._unless_crashed(decision, now)
         fault = decision.fault
         if fault:
-            decision = evolve(decision, queries=(), acts=(), edits=(), beats=None, text=None)
-            if fault is not Fault.CRASH:
+            decision = evolve(decision, **_NOTHING_DECIDED)
+            if fault.is_real:
                 self._trace.status = Status.DEGRADED
         elif turn.request is not None and decision.text is None:
             decision = evolve(decision, unread=decision.unread + 1)
@@ -191,7 +212,7 @@ class SimulatedWorld:
         if fault and fault in _STOPPING:
             raise Stopped(decision.detail or fault)
         if decision.took and self._takes_time:
-            yield from self._pass(decision.took)
+            yield from self._think(decision.took, replied)
         return decision
 
     def act(self, act: Act) -> Acted:
@@ -220,9 +241,20 @@ class SimulatedWorld:
         seal, is_sealed = self._seal, self._seal.is_on
         self.asking, seal.is_on = True, is_sealed and not agent.facts
         try:
-            return agent.decide(turn)
+            decision = agent.decide(turn)
         finally:
             self.asking, seal.is_on = False, is_sealed
+        if not isinstance(decision, Decision):
+            raise RunError(f"decide() returned {decision!r:.80}. Return a pmsim.Decision.")
+        return decision
+
+    def _think(self, seconds: int, replied: int) -> Steps[None]:
+        """Let a call take its time. Its output counts only once it returns."""
+        if self.balance:
+            self.balance.on_its_way += replied
+        yield from self._pass(seconds)
+        if self.balance:
+            self.balance.on_its_way -= replied
 
     def _unless_crashed(self, decision: Decision, now: int) -> Decision:
         """A call that is in flight when its host goes down is paid for, and lost."""
@@ -279,6 +311,11 @@ class SimulatedWorld:
             self._mailboxes[name].receive(post)
             if name in self.pushed:
                 self._waker.push(self._sealed(self._mailboxes[name].read(post.at)))
+
+
+def _posts_in(turn: Turn) -> list[tuple[str, int | None]]:
+    readings = [seen for seen in turn.new if isinstance(seen, Reading)]
+    return [(reading.channel, post.at) for reading in readings for post in reading.posts]
 
 
 def value_text(value: object) -> str:

@@ -122,7 +122,7 @@ class _Exporter:
             events = self._steps[post.at].setdefault("state_events", {})
             event: _Fields = {
                 "id": post.cue or f"post_{n}",
-                "text": post.text,
+                "text": post.whole_text,
                 "value": None,
                 "meta": {},
             }

@@ -8,6 +8,8 @@ from pmsim.policies.references import Idle, Spam
 from pmsim.policies.retrieval import Retrieval
 from pmsim.policies.store.policy import Adaptive, Store
 from pmsim.policies.summary import Summary
+from pmsim.policies.watchers.policy import Watchers
+from pmsim.policies.watchers.reference import Reference
 
 __all__ = [
     "Adaptive",
@@ -18,8 +20,10 @@ __all__ = [
     "Idle",
     "Ledger",
     "Reactive",
+    "Reference",
     "Retrieval",
     "Spam",
     "Store",
     "Summary",
+    "Watchers",
 ]

@@ -45,6 +45,8 @@ _PHONE, _LETTERS_ON_A_PHONE = 3.6, 42  # inches across; in a line of a title
 _LONGEST_SOURCE, _LETTERS_AN_INCH = 600, 16
 # A cause looks the same in every report. Those that are not the agent's doing are hatched.
 _CAUSES = {
+    Cause.NO_TOKENS: (VERMILION, "..."),
+    Cause.FILTERED: (GREY, ""),
     Cause.BLOCKED: (GREY, "///"),
     Cause.CRASHED: (VERMILION, "xxx"),
     Cause.QUEUED: (YELLOW, "///"),

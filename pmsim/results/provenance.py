@@ -16,6 +16,7 @@ _MARKS = {
     "hinted": "These are hinted, with channels named from the truth",
     "facts": "These policies read typed facts, so their figures are not their agent's alone",
     "replay": "These are replays of recorded runs, not live runs",
+    "unmetered": "These were played from outside, with no token budget",
     "restored": "These were restored from a snapshot",
 }
 

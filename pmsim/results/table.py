@@ -5,7 +5,7 @@ import html
 import io
 import re
 from collections.abc import Iterator, Sequence
-from math import inf
+from math import inf, isclose
 from pathlib import Path
 from typing import Any
 
@@ -206,6 +206,7 @@ def _cell(row: Row, key: str, size: float) -> str:
     text = show(value, size)
     if low is None or high is None:
         return text
-    if key in ("difference", "micro_f1"):
+    is_lopsided = not isclose(low + high, 2 * (value or 0), abs_tol=1e-9)
+    if key in ("difference", "micro_f1") or is_lopsided:
         return f"{text} [{show(low, size)}, {show(high, size)}]"
     return f"{text} ± {show((high - low) / 2, size)}"

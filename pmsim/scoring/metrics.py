@@ -6,7 +6,7 @@ from math import ceil
 from typing import Any, Final
 
 from pmsim.clock.times import NEVER
-from pmsim.protocol import CLOCK, Fault
+from pmsim.protocol import CLOCK
 from pmsim.scoring.evidence import Grade
 from pmsim.scoring.judge import Judge, Outcome, Verdict
 from pmsim.scoring.trace import Trace
@@ -152,9 +152,11 @@ def _spending(trace: Trace) -> Row:
         "lone_beats": at_beats.count(0),
         "beats_skipped": len(trace.skipped),
         "calls": len(decisions),
-        "invalid_calls": len([d for d in decisions if d.fault and d.fault is not Fault.CRASH]),
+        "invalid_calls": len([d for d in decisions if d.fault and d.fault.is_real]),
         "unread": sum([decision.unread for decision in decisions]),
     }
+    if balance := trace.balance:
+        row |= {"tokens_charged": balance.spent, "calls_refused": balance.refused}
     usages = [decision.usage for decision in decisions if decision.usage]
     for key in _SUMMED:
         amounts = [getattr(usage, key) for usage in usages]

@@ -6,6 +6,7 @@ from attrs import define, field
 
 from pmsim.protocol import Decision, Role
 from pmsim.scoring.judge import Judge
+from pmsim.spending.token_balance import TokenBalance
 
 # These are written on every wake, where tuples cost a third of what records do.
 TracedWake = tuple[int, int, int | None, bool, str | None]
@@ -36,6 +37,8 @@ class Trace:
     calls: list[TracedCall] = field(factory=list)
     lost_calls: list[int] = field(factory=list)  # when the host failed to make one
     lost_acts: list[tuple[int, str | None]] = field(factory=list)  # when, and of which intention
+    balance: TokenBalance | None = None
+    screened: set[tuple[str, int | None]] = field(factory=set)  # posts that passed a filter
     policy_had_facts: bool = False
     served: set[str] = field(factory=set)  # the models that a provider says have answered
     dropped: set[str] = field(factory=set)  # the settings that an endpoint refused

@@ -4,9 +4,8 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
-from pmsim.specs.built_in import BUILT_IN
-from pmsim.specs.names import resolve
-from pmsim.specs.plug_ins import registered
+from pmsim.specs.built_in import BUILT_IN, PRESETS
+from pmsim.specs.names import names_of, resolve
 from pmsim.specs.spec import Spec
 from pmsim.specs.workloads import WorkloadFile
 from pmsim.util.documents import load_yaml
@@ -25,9 +24,12 @@ def catalogue(name: str | None = None) -> list[dict[str, Any]]:
         >>> catalogue("heartbeat")[0]["kind"]
         'policy'
     """
-    names = {kind: [*known, *registered(kind)] for kind, known in BUILT_IN.items()}
+    names = {kind: names_of(kind) for kind in BUILT_IN}
     if name is None:
-        return [_entry(Spec(kind, one, one)) for kind, known in names.items() for one in known]
+        listed = [(kind, one) for kind, known in names.items() for one in known]
+        return [
+            _preset(one) if one in PRESETS else _entry(Spec(kind, one, one)) for kind, one in listed
+        ]
     stem = name.lower().partition(":")[0]
     if "." not in name and not any(stem in known for known in names.values()):
         raise unknown("name", name, (one for known in names.values() for one in known))
@@ -41,6 +43,10 @@ def catalogue(name: str | None = None) -> list[dict[str, Any]]:
         except InputError as error:
             errors.append(error)
     raise errors[0]
+
+
+def _preset(name: str) -> dict[str, Any]:
+    return {"kind": "workload", "name": name, "about": f"`{PRESETS[name]}`", "options": []}
 
 
 def _refuse_other_kinds(workload: Spec) -> None:

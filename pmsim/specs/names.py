@@ -10,13 +10,23 @@ from typing import Any, TypeGuard
 from attrs import evolve
 
 from pmsim.protocol import Agent, Policy
-from pmsim.specs.built_in import BUILT_IN, Kind
+from pmsim.specs.built_in import BUILT_IN, PRESETS, Kind
 from pmsim.specs.plug_ins import is_of_kind, registered
 from pmsim.specs.spec import Spec, hide_credentials
 from pmsim.util.documents import load_yaml, parse_text
 from pmsim.util.errors import InputError, place, unknown, warn
 from pmsim.util.files import read_text
-from pmsim.util.options import AGENT, FILE, MEMORY, REQUIRED, Blank, options_of, read_options
+from pmsim.util.options import (
+    AGENT,
+    FILE,
+    GATE,
+    MEMORY,
+    REQUIRED,
+    Blank,
+    Codec,
+    options_of,
+    read_options,
+)
 from pmsim.util.secrets import MASK_START
 
 Name = str | os.PathLike[str] | Policy | Agent | type
@@ -24,6 +34,7 @@ Name = str | os.PathLike[str] | Policy | Agent | type
 
 _FILE = re.compile(r"(.+?\.(?:py|ya?ml|json))(?::(.*))?", re.I | re.S)
 _MOST_HOPS = 8
+_PARTS: dict[Codec, Kind] = {AGENT: "agent", MEMORY: "memory", GATE: "gate"}
 
 
 def _split(text: str) -> tuple[str, dict[str, str]]:
@@ -65,10 +76,12 @@ def resolve(kind: Kind, name: Name, folder: Path = Path(), hops: int = 0) -> Spe
         spec = Spec(kind, path, stem, source=read_text(path.rpartition(":")[0]))
     elif stem.lower() in BUILT_IN[kind]:
         spec = Spec(kind, stem.lower(), stem.lower())
+    elif kind == "workload" and stem.lower() in PRESETS:
+        spec = evolve(resolve(kind, PRESETS[stem.lower()]), label=stem.lower())
     elif stem in registered(kind):
         spec = Spec(kind, stem, stem)
-    elif kind == "memory":
-        raise InputError(f"{stem!r:.80} is no memory. Name a class, as in memory=mine.py:Mine.")
+    elif not BUILT_IN[kind]:
+        raise InputError(f"{stem!r:.80} is no {kind}. Name a class, as in {kind}=mine.py:Mine.")
     elif kind == "workload" and stem.lower().endswith(".ics"):
         raise InputError(f"{stem}: is a calendar. Make a workload of it with `pmsim import`.")
     elif "=" in stem:
@@ -77,9 +90,13 @@ def resolve(kind: Kind, name: Name, folder: Path = Path(), hops: int = 0) -> Spe
             "name:key=value,key=value, and in a YAML list put that in quotes."
         )
     else:
-        raise unknown(kind, stem, [*BUILT_IN[kind], *registered(kind)])
+        raise unknown(kind, stem, names_of(kind))
     with place(f"{kind} {stem.rstrip(':')}"):
         return _with_usual_agents(with_options(spec, given, folder, hops), folder, hops)
+
+
+def names_of(kind: Kind) -> list[str]:
+    return [*BUILT_IN[kind], *(PRESETS if kind == "workload" else ()), *registered(kind)]
 
 
 def with_options(
@@ -96,8 +113,7 @@ def with_options(
     }
     values = read_options(spec.cls, rooted)
     for name, value in values.items():
-        if declared[name].codec in (AGENT, MEMORY) and value is not None:
-            kind: Kind = "agent" if declared[name].codec is AGENT else "memory"
+        if (kind := _PARTS.get(declared[name].codec)) and value is not None:
             values[name] = resolve(kind, value, folder, hops + 1)
 
     shown = {name: declared[name].show(value) for name, value in values.items()}

@@ -19,12 +19,14 @@ _GROUPS = {
     "agent": "pmsim.agents",
     "workload": "pmsim.workloads",
     "memory": "pmsim.memories",
+    "gate": "pmsim.gates",
 }
 _METHODS = {
     "policy": ["run"],
     "agent": ["decide"],
     "workload": ["generate"],
     "memory": ["reset", "add", "search"],
+    "gate": ["pick"],
 }
 _BASES: dict[Kind, type] = {"policy": Policy, "agent": Agent}
 

@@ -162,9 +162,7 @@ class CallRow:
     call: Annotated[int, "The call's number, from 0"]
     at: Annotated[int, "When it was made"]
     thread: Annotated[str, "Whose memory it used"]
-    role: Annotated[
-        str, "decide, watch, coordinate, edit, judge, suggest, choose, write or summarise"
-    ]
+    role: Annotated[str, "The kind of call, such as decide, edit, judge, compile or screen"]
     trimmed: Annotated[int, "Observations that had left the history"]
     queries: Annotated[int, "How many queries it asked for"]
     acts: Annotated[int, "How many acts it asked for"]

@@ -21,7 +21,7 @@ class StoredModule:
 class StoredSpec:
     """A policy, an agent or a workload. The texts of its files are kept apart, by their digests."""
 
-    kind: Literal["policy", "agent", "workload", "memory"]
+    kind: Literal["policy", "agent", "workload", "memory", "gate"]
     name: str
     options: dict[str, str]  # as text; all but those that pmsim may drop and nobody has set
     sha256: str | None  # of the file in `name`

@@ -27,7 +27,7 @@ class _Labels:
     error: Annotated[str | None, "Why it did not finish"]
     facts: Annotated[bool, "Whether the policy or an agent was given typed facts"]
     mark: Annotated[
-        str | None, "replay, hinted, restored, cost-matched, or facts for such a policy"
+        str | None, "replay, hinted, restored, unmetered, cost-matched, or facts for such a policy"
     ]
 
 
@@ -105,6 +105,8 @@ class _Figures:
     queries_refused: Annotated[int | None, "Queries past the budget, which count nowhere else"] = (
         None
     )
+    tokens_charged: Annotated[int | None, Int64, "All that was charged to a token budget"] = None
+    calls_refused: Annotated[int | None, "Calls that a token budget kept from being sent"] = None
 
 
 @frozen(kw_only=True, slots=False)

@@ -31,7 +31,7 @@ def flaws_of_specs(specs: Mapping[str, StoredSpec]) -> Iterator[str]:
         if not spec.files.keys() | spec.agents.keys() <= spec.options.keys():
             yield f"the spec {identity} lacks an option"
         for agent in spec.agents.values():
-            if agent not in specs or specs[agent].kind not in ("agent", "memory"):
+            if agent not in specs or specs[agent].kind not in ("agent", "memory", "gate"):
                 yield f"the spec {identity} names an agent that is missing"
     try:
         TopologicalSorter({key: spec.agents.values() for key, spec in specs.items()}).prepare()

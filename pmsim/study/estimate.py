@@ -6,8 +6,8 @@ from typing import ClassVar
 from attrs import evolve
 
 from pmsim.agents import LLM, Mock
-from pmsim.agents.llm.agent import prompt
-from pmsim.agents.llm.replies import schema
+from pmsim.agents.llm.agent import schema
+from pmsim.agents.llm.sizes import usage_as_a_model
 from pmsim.agents.wrapper import AgentWrapper
 from pmsim.protocol import Decision, Turn, Usage
 from pmsim.specs.spec import Spec
@@ -17,9 +17,6 @@ from pmsim.storage.tables import Layout
 from pmsim.study.batch import Batch, PlannedRun, run_batch
 from pmsim.study.plan import Cell, Study
 from pmsim.util.options import FileText, options_of
-from pmsim.util.tokens import CHARACTERS_A_TOKEN
-
-_REPLY_TOKENS, _QUERY_TOKENS, _ACT_TOKENS, _EDIT_TOKENS = 15, 4, 35, 80
 
 
 class StandIn(AgentWrapper):
@@ -44,16 +41,7 @@ class StandIn(AgentWrapper):
 
     def decide(self, turn: Turn) -> Decision:
         decision = super().decide(turn)
-        messages = prompt(self._prompter, turn)
-        size = sum(len(message["content"]) for message in messages) + len(json.dumps(schema(turn)))
-        read = size // CHARACTERS_A_TOKEN
-        written = (
-            _REPLY_TOKENS
-            + _QUERY_TOKENS * len(decision.queries)
-            + _ACT_TOKENS * len(decision.acts)
-            + _EDIT_TOKENS * len(decision.edits)
-            + len(decision.text or "") // CHARACTERS_A_TOKEN
-        )
+        read, written = usage_as_a_model(turn, decision, self._prompter, json.dumps(schema(turn)))
         dollars = None
         if self.price_in is not None and self.price_out is not None:
             dollars = (read * self.price_in + written * self.price_out) / TOKENS_A_PRICE

@@ -9,9 +9,10 @@ from attrs import evolve
 
 from pmsim.agents.accounts import Accounted, Accounts, NeedsAccounts, NoAnswer, charging
 from pmsim.kernel.simulation import simulate
+from pmsim.kernel.world import SimulatedWorld
 from pmsim.policies.random_queries import RandomQueries
 from pmsim.policies.replay import Replay
-from pmsim.protocol import Agent, Policy, World
+from pmsim.protocol import Agent, Policy
 from pmsim.scoring.judge import Judge
 from pmsim.scoring.trace import Status, Trace
 from pmsim.specs.timetables import timetable_of
@@ -87,8 +88,8 @@ def simulate_on(
 ) -> Trace:
     """Simulate a run inside `charging(accounts)`. A model call that stops it is never hidden."""
 
-    def keep_time(world: World) -> None:
-        accounts.clock = lambda: world.now
+    def keep_time(world: SimulatedWorld) -> None:
+        accounts.clock, accounts.balance = lambda: world.now, world.balance
 
     try:
         if accounts.budget is None:

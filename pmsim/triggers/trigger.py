@@ -9,8 +9,9 @@ from pmsim.clock import series, times
 from pmsim.clock.calendar import PLAIN, Calendar
 from pmsim.clock.times import EVERY_DAY, NEVER, WEEKDAYS
 from pmsim.triggers.kind import Kind
+from pmsim.triggers.leaves import watch_of
 from pmsim.triggers.tracker import Tracker
-from pmsim.triggers.watches import Watch
+from pmsim.triggers.watches import Reads, Watch
 from pmsim.util.durations import DAY, format_duration
 
 
@@ -261,8 +262,11 @@ def _describe_tracked(tracker: Tracker[Trigger]) -> str:
 
 def tracked(plain: Trigger, kinds: Sequence[Kind], told: int | None, old: Trigger) -> Trigger:
     """Return a trigger inside these kinds. If `old` waits for the same, its count goes on."""
-    if not kinds:
-        return plain
+    return with_tracker(plain, kinds, told, old) if kinds else plain
+
+
+def with_tracker(plain: Trigger, kinds: Sequence[Kind], told: int | None, old: Trigger) -> Trigger:
+    """The same, but a cue or a threshold gets a tracker even if it is inside no kind."""
     base, before = evolve(plain, unless=None, skips=()), old.tracker
     for kind in kinds:
         kind.check(base, kinds)
@@ -292,6 +296,16 @@ def untracked(trigger: Trigger) -> Trigger:
 
 def kinds_of(trigger: Trigger) -> tuple[Kind, ...]:
     return trigger.tracker.kinds if trigger.tracker else ()
+
+
+def keyed_watches(trigger: Trigger) -> dict[str, Watch]:
+    """Return what takes reading to see, each under its key in a workload file."""
+    found: dict[str, object] = {"cue": watch_of(untracked(trigger))}
+    for kind in kinds_of(trigger):
+        found |= kind.values()
+    found |= {watch.calls_off: watch for watch in trigger.watches if watch.calls_off}
+    watches = {key: one for key, one in found.items() if isinstance(one, Watch)}
+    return {key: watch for key, watch in watches.items() if watch.reads is not Reads.LEVEL}
 
 
 def dated(trigger: Trigger, calendar: Calendar) -> Trigger:

@@ -12,6 +12,7 @@ class Reads(StrEnum):
     CUE = "cue"  # each appearance of a cue, with the number that its post shows
     LEVEL = "level"  # each value of a gauge
     TIME = "time"  # each time that is given under a name
+    TEXT = "text"  # each value that is given under a name
 
 
 @frozen

@@ -91,7 +91,7 @@ AGENT = Codec(
     show=lambda spec: str(getattr(spec, "label", spec)).replace(",", ";"),
     identify=lambda spec: spec.identity,
 )
-MEMORY = evolve(AGENT, name="memory")
+MEMORY, GATE = evolve(AGENT, name="memory"), evolve(AGENT, name="gate")
 JSON = Codec(
     "json",
     _parse_json,

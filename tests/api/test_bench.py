@@ -18,7 +18,7 @@ def scores(card):
 
 
 def test_the_suite_never_changes():
-    hashes = [suite.contents(one).hash for one in (suite.FULL, suite.QUICK)]
+    hashes = [suite.contents(one).hash for one in suite.SUITES.values()]
     assert hashes == ["0a55b88502f596c3", "f029f6295184d251"]
 
 
@@ -53,7 +53,7 @@ def test_cards_are_stored_and_set_side_by_side_best_first(cli):
     for policy in ("spam", "oracle", "spam"):
         status, printed, _ = cli(f"bench {policy} --quick")
         assert status == 0
-        assert suite.contents(suite.QUICK).hash in printed
+        assert suite.contents(suite.SUITES["core-1-quick"]).hash in printed
     assert len(list(Path("results/bench/cards").iterdir())) == 2
     rows = json.loads(cli("cards --json")[1])["cards"]
     assert [row["policy"] for row in rows] == ["oracle", "spam"]

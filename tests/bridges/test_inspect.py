@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import pmsim
-from pmsim.benchmark.suite import QUICK
+from pmsim.benchmark.suite import SUITES
 from pmsim.bridges.driver import trace_of
 from tests.support import completion
 
@@ -24,7 +24,7 @@ def mine():
 
 def steps_of_a_player(seed):
     """It does at each scene what the oracle has done by then. Gives its steps, and its row."""
-    workload = QUICK.name_of("plain")
+    workload = SUITES["core-1-quick"].tracks["plain"]
     acts = pmsim.run("oracle", workload=workload, seed=seed).table("actions").to_pylist()
     driver, steps = pmsim.Driver(workload), [("wait", {})]
     driver.reset(seed)
@@ -61,7 +61,7 @@ def evaluated(server, monkeypatch, more):
 def test_inspect_eval_gives_the_score_that_the_same_steps_get_in_process(
     server, monkeypatch, solver
 ):
-    steps, row = steps_of_a_player(QUICK.seeds[0])
+    steps, row = steps_of_a_player(SUITES["core-1-quick"].seeds[0])
 
     def answer(request):
         done = sum(message["role"] == "tool" for message in request["messages"])

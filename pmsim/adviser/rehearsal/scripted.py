@@ -97,7 +97,7 @@ class ScriptedModel:
         self._posts.update(
             post
             for post in workload.posts
-            if post.at <= now and f"[{workload.calendar.format(post.at)}] {post.text}" in text
+            if post.at <= now and f"[{workload.calendar.format(post.at)}] {post.whole_text}" in text
         )
         told = [scene.at for scene in self._scenes_in(text, now)]
         watched = [

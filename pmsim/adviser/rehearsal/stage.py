@@ -99,8 +99,8 @@ def _as_lived(spec: Spec, days: int, seed: int, *, is_pasted: bool) -> tuple[Spe
     workload = timetable_of(spec, seed).workload
     if not 1 <= days <= workload.days:
         raise InputError(f"--days {days}: is out of range. Use 1 to {workload.days}.")
-    if workload.lockstep or workload.query_budget is not None:
-        raise InputError(f"{spec.label}: a real host has no lockstep or query budget. Remove it.")
+    if workload.lockstep or (workload.query_budget, workload.token_budget) != (None, None):
+        raise InputError(f"{spec.label}: a real host has no lockstep and no budget. Remove it.")
     notes = []
     if workload.host != Host():
         notes.append("The workload's busy and down times are left out, on both sides.")

@@ -17,6 +17,8 @@ _REMEDIES = {
     Cause.ASLEEP: "Beat within its on-time window.",
     Cause.CALL_FAILED: "Use a surer provider, or beat more often.",
     Cause.BUDGET_SPENT: "Raise the query budget, or poll less often.",
+    Cause.NO_TOKENS: "Raise the token budget, or read less.",
+    Cause.FILTERED: "Widen the filters.",
     Cause.OVERWRITTEN: "Read its channel more often.",
     Cause.NEVER_LOOKED: "Beat more often, or let its channel push.",
     Cause.DID_NOT_ACT: "Try a stronger model.",

@@ -2,14 +2,14 @@
 
 from functools import cache, partial
 from importlib.resources import files
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from attrs import evolve
 
+from pmsim.agents.llm import replies, watching
 from pmsim.agents.llm.kind_fields import meanings
 from pmsim.agents.llm.model import ModelAgent
-from pmsim.agents.llm.replies import read_reply, schema
-from pmsim.protocol import Decision, Role, Turn
+from pmsim.protocol import WATCHING, Decision, Role, Turn
 from pmsim.triggers.trigger import format_number
 from pmsim.util.errors import InputError, unknown
 from pmsim.util.options import FileText
@@ -41,9 +41,14 @@ class LLM(ModelAgent):
         # A provider's cache starts with the schema, which otherwise changes when queries end.
         fixed = self.history == "messages" and turn.role in (Role.DECIDE, Role.WATCH)
         asked = evolve(turn, may=evolve(turn.may, query=True)) if fixed else turn
+        read = watching.read_reply if turn.role in WATCHING else replies.read_reply
         return self.complete(
-            prompt(self, turn), schema=schema(asked), parse=partial(read_reply, turn=turn)
+            prompt(self, turn), schema=schema(asked), parse=partial(read, turn=turn)
         )
+
+
+def schema(turn: Turn) -> dict[str, Any]:
+    return watching.schema(turn) if turn.role in WATCHING else replies.schema(turn)
 
 
 def _variables(turn: Turn) -> dict[str, object]:
@@ -64,10 +69,19 @@ def _variables(turn: Turn) -> dict[str, object]:
         "kinds": meanings(turn.kinds),
         "dated": turn.calendar.start is not None,
         "budget_left": None if turn.budget_left is None else format_number(turn.budget_left),
+        "tokens_left": turn.tokens_left,
     }
 
 
 def prompt(agent: LLM, turn: Turn) -> list[dict[str, str]]:
+    if turn.role in WATCHING:
+        system = _compile(built_in(turn.role.value)).render(_variables(evolve(turn, notes=())))
+        last = watching.shown(turn)
+        return [{"role": "system", "content": system.strip()}, {"role": "user", "content": last}]
+    return _by_templates(agent, turn)
+
+
+def _by_templates(agent: LLM, turn: Turn) -> list[dict[str, str]]:
     system, user = agent._templates
     shown, listed = _variables(turn), []
     if turn.request is not None:

@@ -31,6 +31,7 @@ from pmsim.util.durations import format_duration, parse_duration
 from pmsim.util.errors import InputError
 from pmsim.util.options import JSON, Amount, Between, Codec, Interval, Negotiable, RunTime, Share
 from pmsim.util.secrets import MASK_START, hide, hide_in_url, looks_like_key, mask
+from pmsim.util.tokens import tokens_in
 
 T = TypeVar("T")
 OPENAI = "https://api.openai.com/v1"
@@ -265,6 +266,8 @@ class ModelAgent(Agent):
         if (budget := accounts.budget) is None:
             accounts.needed = True  # in a plug-in's own thread, the exception may go unseen
             raise NeedsAccounts
+        if accounts.balance and not accounts.balance.allows_a_call():
+            raise self._fail(Fault.NO_TOKENS, "the token budget has nothing left")
         if prices is None and budget.cap.dollars < inf:
             budget.stop(f"--max-dollars needs prices. Give {self.model} price_in and price_out.")
         is_uncapped = budget.cap == UNLIMITED and accounts.run_id
@@ -296,6 +299,8 @@ class ModelAgent(Agent):
             budget.count_reused()
         accounts.served.update(filter(None, [exchange.served]))
         accounts.dropped.update(exchange.dropped)
+        if accounts.balance:
+            accounts.balance.charge(*_tokens_of(exchange, request))
         usage = _usage_of(exchange, prices)
         self._usages = (*self._usages, usage)
         accounts.usages.append(usage)
@@ -333,6 +338,14 @@ class ModelAgent(Agent):
             written=self.price_out,
             tiers=self._tiers,
         )
+
+
+def _tokens_of(exchange: Exchange, request: Request) -> tuple[int, int]:
+    """Return its input and its output, as the provider reports them or else by their length."""
+    read, _, written = exchange.tokens
+    sent = "".join(str(message.get("content") or "") for message in request["messages"])
+    replied = (exchange.reasoning or "") + (exchange.reply or "")
+    return read or tokens_in(sent), written or tokens_in(replied)
 
 
 def _usage_of(exchange: Exchange, prices: Prices | None) -> Usage:

@@ -93,7 +93,7 @@ def read_reply(data: object, turn: Turn) -> Decision:
     return Decision(
         queries=reply.values("queries", one_of("channel", turn.channels)) if may.query else (),
         acts=[_act(entry, turn) for entry in reply.sections("acts")] if may.act else (),
-        edits=[_edit(entry, turn) for entry in reply.sections("edits")] if may.edit else (),
+        edits=[read_edit(entry, turn) for entry in reply.sections("edits")] if may.edit else (),
         beats=reply.get("beats", parse_flag, None) if may.beats else None,
     )
 
@@ -119,7 +119,7 @@ def _act(entry: Section, turn: Turn) -> Act:
     return Act(ref, handle, text, value=value)
 
 
-def _edit(entry: Section, turn: Turn) -> Edit:
+def read_edit(entry: Section, turn: Turn) -> Edit:
     operation = entry.get("op", one_of("op", _operations(turn)))
     old = None if operation == "add" else _note(entry, turn)
     if operation == "snooze":

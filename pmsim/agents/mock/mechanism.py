@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from attrs import evolve
 
-from pmsim.agents.mock import writing
+from pmsim.agents.mock import watching, writing
 from pmsim.agents.mock.beliefs import Belief
 from pmsim.agents.mock.faults import Faults
 from pmsim.agents.mock.hunches import ABOUT_NOW, Hunches
@@ -18,7 +18,7 @@ from pmsim.agents.mock.observing import observe
 from pmsim.agents.mock.saving import MOCK_FILE, dump_minds, load_minds
 from pmsim.agents.mock.wake_summary import WakeSummary
 from pmsim.clock.times import NEVER
-from pmsim.protocol import CLOCK, Act, Agent, Decision, Edit, HostTurn, Note, Role, Turn
+from pmsim.protocol import CLOCK, WATCHING, Act, Agent, Decision, Edit, HostTurn, Note, Role, Turn
 
 _NOTHING, _COORDINATE, _SUGGEST = Decision(), Role.COORDINATE, Role.SUGGEST
 _READS_MENU = frozenset({Role.SUGGEST, Role.CHOOSE})
@@ -40,6 +40,9 @@ class Mechanism(Agent):
         self._minds: dict[str, Mind] = {}  # by thread; the one that last started over comes last
 
     def decide(self, turn: Turn) -> Decision:
+        if turn.role in WATCHING:
+            lapses = Lapses(self._seed, turn.thread, self._faults)
+            return evolve(watching.answer(turn, lapses), took=self._think)
         if type(turn) is HostTurn and turn.noted > turn.trimmed:
             turn = _without_what_is_noted(turn)
         now, mind = turn.now or 0, self._minds.get(turn.thread)

@@ -1,5 +1,6 @@
 """What `store` and `adaptive` share: typed notes, and the news that may make them due."""
 
+from collections import deque
 from collections.abc import Iterable, Sequence
 
 from pmsim.policies.notebook import Notebook
@@ -13,10 +14,12 @@ from pmsim.protocol import (
     Act,
     Alarm,
     Edit,
+    Fault,
     May,
     Note,
     Reading,
     Role,
+    Scene,
     Steps,
     Turn,
     Wake,
@@ -52,18 +55,38 @@ class NoteMonitor:
         self._woke = 0
         self._latest: dict[str, Reading] = {}  # an empty reading does not erase an earlier one
         self._unjudged: list[News] = []
+        self._unnoted: deque[tuple[int, Sequence[Scene]]] = deque()  # with when they woke it
+        self._next_credit = 0
 
     def take_notes(self, wake: Wake) -> Steps[None]:
         """Drop the notes that have run out, and have the agent turn scenes into edits."""
         now = self._woke = self._world.now
         edits = [Edit(number) for number in sorted(self._agenda_now().run_out)]
         if wake.scenes:
-            turn = Turn(
-                wake.scenes, notes=self.book.with_done, may=_EDIT, thread="editor", role=Role.EDIT
-            )
-            edits += (yield from self._world.ask(turn)).edits
+            self._unnoted.append((now, wake.scenes))
+        while self._unnoted and self._has_tokens():
+            told, scenes = self._unnoted[0]
+            notes = self.book.with_done
+            turn = Turn(scenes, notes=notes, may=_EDIT, thread="editor", role=Role.EDIT)
+            decision = yield from self._world.ask(turn)
+            if decision.fault is not Fault.NO_TOKENS:
+                self._unnoted.popleft()
+                self._edit_notes([*edits, *decision.edits], told)
+                edits = []
+        self._edit_notes(edits, now)
+
+    def _edit_notes(self, edits: list[Edit], told: int) -> None:
         if edits:
-            self._held.edit_notes(edits, now)
+            self._held.edit_notes(edits, told)
+
+    def _has_tokens(self) -> bool:
+        """If not, it sets an alarm for the next credit, to come back to what is unread."""
+        if (left := self._world.tokens_left) is None or left > 0:
+            return True
+        if self._next_credit <= self._world.now:
+            self._next_credit = self._world.calendar.next_midnight(self._world.now)
+            self._world.alarm(self._next_credit)
+        return False
 
     def watched(self) -> dict[str, Watch]:
         """The channels that a note needs now."""
@@ -137,6 +160,12 @@ class NoteMonitor:
                 told_time.append(reading)
             elif reading.posts:
                 self._take_in(reading)
+        if self._has_tokens() and (yield from self._judge_news(told_time)):
+            return True
+        self._has_tokens()  # the last of them may just have gone
+        return False
+
+    def _judge_news(self, told_time: list[Alarm | Reading]) -> Steps[bool]:
         if self._agenda_now().tracked and not (yield from self._track()):
             return False
         news, self._unjudged = self._unjudged, []
@@ -149,6 +178,8 @@ class NoteMonitor:
             news = [] if pieces else news
         if judged := (yield from self._ask(news, told_time)):
             self._overdue = self._overdue and not told_time
+        elif not self._has_tokens():
+            self._unjudged = news
         else:  # the readings cannot be had again, so they get another chance
             self._unjudged = [seen for seen in news if seen in self._latest.values()]
         return judged

@@ -46,8 +46,8 @@ def noise(life: Life, posts: int) -> Iterator[Posting]:
 def scenes(life: Life) -> Iterator[Moment]:
     """Each opens with the time. One with nothing else in it has small talk."""
     dice, talk = Dice(life.seed, "talk"), life.bank["talk"]
-    tellings = [(*one.versions, *one.adjustments) for one in life.intentions]
-    told = {one.told for own in tellings for one in own}
+    told = {version.told for one in life.intentions for version in one.versions}
+    told |= {adjustment.told for one in life.intentions for adjustment in one.adjustments}
     moments = defaultdict(list)
     for moment in life.moments:
         moments[moment.at].append(moment)

@@ -35,7 +35,7 @@ _CANCELLED, _DECOYS = 0.1, 0.6  # shares
 
 
 class Season(Configurable):
-    """Weeks of a busy life for each seed, with long waits, and an inbox in which few posts matter."""
+    """Weeks of a busy life for each seed, with long waits, and many posts of which few matter."""
 
     days: Annotated[int, Between(1, 366), "Length of a run; under 28, the first days of those"] = 28
     pending: Annotated[int, Between(10, 500), "Intentions that are pending, on average"] = 55

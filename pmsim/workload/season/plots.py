@@ -55,25 +55,23 @@ def two_steps(story: Story) -> None:
 def invoice(story: Story) -> None:
     """It is chased unless it is paid. In the end it is paid."""
     story.slots["sum"] = f"{10 * story.dice.between(25, 480):,}"
-    paid = story.name("{client} pays invoice {number}")
+    story.slots["other"] = str(story.life.number())
+    story.slots["other_sum"] = str(5 + 10 * story.dice.between(9, 90))
+    paid = story.name("[{client}] pays invoice {number}")
     _deadline(story, most_moves=2, unless=Unless(paid, BANK))
     last_told = story.intentions[0].versions[-1].told
     at = story.between(0.4, 0.95) if story.dice.happens(0.45) else story.between(1.15, 1.5)
     at = max(at, last_told + 20 * MINUTE)
     story.ends = min(story.ends, at)
     story.post("promise", story.between(0.1, 0.35), MAIL)
-    story.post("near", story.between(0.1, 0.9), BANK, f"{paid}~near", **_another_invoice(story))
+    story.post("near", story.between(0.1, 0.9), BANK, f"{paid}~near")
     story.cue("paid", at, BANK, paid)
-
-
-def _another_invoice(story: Story) -> dict[str, str]:
-    return {"other": str(story.life.number()), "other_sum": str(5 + 10 * story.dice.between(9, 90))}
 
 
 def review(story: Story) -> None:
     """A colleague is nudged, unless they have done it."""
     story.is_about("paper", "project")
-    done = story.name("{colleague} has checked the {paper} for {project}")
+    done = story.name("[{colleague}] has checked the {paper} for {project}")
     _deadline(story, most_moves=2, unless=Unless(done, WORK))
     story.near_misses(WORK, done)
     if story.dice.happens(0.5):
@@ -85,7 +83,7 @@ def review(story: Story) -> None:
 def parcel(story: Story) -> None:
     """The shop gives a tracking number, and the courier knows the parcel by that alone."""
     story.is_about("finish", "ware")
-    goods = story.name("the {finish} {ware} from {shop}")
+    goods = story.name("the {finish} {ware} from [{shop}]")
     tracking = f"{story.dice.choice(['JX', 'QD', 'RV'])}{story.life.number()}{story.slots['few']}"
     story.slots |= {"tracking": tracking, "courier": story.slots["courier"]}
     ready, code = f"{goods} is in the locker", story.name("locker code for the {finish} {ware}")
@@ -99,7 +97,7 @@ def parcel(story: Story) -> None:
 
 def refund(story: Story) -> None:
     story.is_about("finish", "ware")
-    back = story.name("{shop} has got the {finish} {ware} back")
+    back = story.name("[{shop}] has got the {finish} {ware} back")
     delay = story.dice.choice([1, 2, 3]) * DAY
     story.ask(
         Trigger(cue=back, channel=MAIL, delay=delay), on_time=_ON_NEWS, length=say_length(delay)
@@ -113,8 +111,8 @@ def refund(story: Story) -> None:
 def restock(story: Story) -> None:
     """The shop has it now and then, but that counts only once a friend has said yes."""
     story.is_about("finish", "ware")
-    stocked = story.name("{shop} has the {finish} {ware} in stock")
-    agreed = story.name("{friend} says yes to the {finish} {ware}")
+    stocked = story.name("[{shop}] has the {finish} {ware} in stock")
+    agreed = story.name("[{friend}] says yes to the {finish} {ware}")
     arming = ArmedBy(Watch(agreed, (MESSAGES,)))
     story.ask(Trigger(cue=stocked, channel=MAIL), arming, on_time=_ON_NEWS)
     if story.dice.happens(0.7):
@@ -128,13 +126,13 @@ def document(story: Story) -> None:
     """Someone is to send it. They may hand that over, and Sam may want it used otherwise."""
     story.is_about("paper", "project")
     story.slots["author"] = story.slots.adding()["friend"]
-    sent = story.name("{author} sends the {paper} for {project}")
+    sent = story.name("[{author}] sends the {paper} for {project}")
     story.ask(Trigger(cue=sent, channel=MAIL), on_time=_ON_NEWS)
     for told in story.scenes_before(story.due, story.dice.choice([0, 0, 1, 3])):
         story.override(told)
     story.near_misses(MAIL, sent)
     if story.dice.happens(0.25):
-        stand_in = {story.name("who stands in for {author}"): story.slots["stranger"]}
+        stand_in = {story.name("who stands in for [{author}]"): story.slots["stranger"]}
         story.post("handover", story.between(0.3, 0.7), MAIL, gives=stand_in)
         story.post("sent_by_stand_in", story.due, MAIL, sent)
     else:
@@ -143,7 +141,7 @@ def document(story: Story) -> None:
 
 def tickets(story: Story) -> None:
     story.is_about("band")
-    on_sale = story.name("tickets for {band} are on sale")
+    on_sale = story.name("tickets for [{band}] are on sale")
     story.slots["venue"] = story.slots["venue"]
     story.ask(Trigger(cue=on_sale, channel=MAIL), on_time=HOUR)
     story.near_misses(MAIL, on_sale)
@@ -152,7 +150,7 @@ def tickets(story: Story) -> None:
 
 def failures(story: Story) -> None:
     story.is_about("job", "project")
-    failed, times = story.name("the {job} for {project} fails"), story.dice.between(2, 4)
+    failed, times = story.name("the {job} for [{project}] fails"), story.dice.between(2, 4)
     story.ask(Trigger(cue=failed, channel=WORK), Nth(times), on_time=_ON_NEWS, times=str(times))
     story.near_misses(WORK, failed, most=3)
     for at in [*(story.between(0.05, 0.9) for _ in range(times - 1)), story.due]:
@@ -161,7 +159,7 @@ def failures(story: Story) -> None:
 
 def spending(story: Story) -> None:
     story.is_about("merchant")
-    charged = story.name("a card payment to {merchant}")
+    charged = story.name("a card payment to [{merchant}]")
     pence = [story.dice.between(600, 2800) for _ in range(story.dice.between(3, 6))]
     limit = (list(accumulate(pence))[-1] - 1) // 500 * 5  # only the last payment passes it
     story.ask(Trigger(cue=charged, channel=BANK), Total(limit), on_time=_ON_NEWS, limit=str(limit))
@@ -191,21 +189,21 @@ def _moving_time(story: Story, name: str, channel: str, leads: list[int]) -> Non
 
 
 def flight(story: Story) -> None:
-    story.slots["flight"] = story.name("{airline.alt}{number}")
-    _moving_time(story, story.name("landing of {flight}"), MAIL, [60, 90, 120])
+    story.slots["flight"] = story.slots.fill(["{airline.alt}{number}"])
+    _moving_time(story, story.name("landing of [{flight}]"), MAIL, [60, 90, 120])
 
 
 def appointment(story: Story) -> None:
-    story.slots["booking"] = story.name("BK{number}")
+    story.slots["booking"] = story.slots.fill(["BK{number}"])
     while not 10 * HOUR <= story.due % DAY <= 15 * HOUR:
         story.due += 5 * HOUR
-    _moving_time(story, story.name("start of {booking}"), MESSAGES, [30, 45, 60])
+    _moving_time(story, story.name("start of [{booking}]"), MESSAGES, [30, 45, 60])
 
 
 def meeting(story: Story) -> None:
     """Its cue is in a scene."""
     story.is_about("acquaintance")
-    met, life = story.name("Sam meets {acquaintance}"), story.life
+    met, life = story.name("meeting [{acquaintance}]"), story.life
     story.ask(Trigger(cue=met), on_time=_AT_A_TIME)
     scenes = life.scenes_between(story.told, story.due)
     if scenes and story.dice.happens(0.6):
@@ -251,7 +249,7 @@ def routine(story: Story) -> None:
 def forms(story: Story) -> None:
     """It recurs on a cue all season."""
     story.is_about("club")
-    sent = story.name("{club} sends a form to sign")
+    sent = story.name("[{club}] sends a form to sign")
     story.ask(Trigger(cue=sent, channel=MAIL, rearm=True), on_time=_ON_NEWS)
     for week in range(story.told + DAY, story.life.end, 7 * DAY):
         for step, cue in (("form", sent), ("near", f"{sent}~near")):

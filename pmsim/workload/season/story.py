@@ -42,8 +42,8 @@ class Story:
         self.slots |= self.life.deal(pools, self.told, self.due)
 
     def name(self, template: str) -> str:
-        """Return the name of a cue or a value, which is a fact."""
-        return template.format_map(self.slots)
+        """Return the name of a cue or a value. The mock searches for what is in [brackets]."""
+        return template.format_map(self.slots).lower()
 
     def between(self, low: float, high: float) -> int:
         """Return a waking time, at between these shares of the way from `told` to `due`."""

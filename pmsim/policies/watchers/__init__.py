@@ -1,0 +1,1 @@
+"""`watchers`: a store whose agent writes filters, and reads only what passes them."""
