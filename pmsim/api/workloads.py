@@ -25,6 +25,7 @@ from pmsim.util.files import MAX_BYTES, Location, write_output
 from pmsim.workload import graph
 from pmsim.workload.doubts import doubts_of
 from pmsim.workload.occurrences import Occurrence
+from pmsim.workload.season.generator import Season
 from pmsim.workload.timetable import Timetable
 from pmsim.workload.writer import write_workload
 
@@ -154,7 +155,7 @@ def _play_perfectly(spec: Spec) -> Validation:
     never_due = [
         f"{name}: never falls due, so it is not scored. Check its time, or its cue and channel."
         for name, due in falls_due.items()
-        if not due
+        if not due and spec.cls is not Season  # which leaves much pending at its end
     ]
     return Validation(
         spec.label,

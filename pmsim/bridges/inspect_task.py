@@ -17,7 +17,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import Tool, ToolDef, ToolError, ToolSource
 from inspect_ai.util import store
 
-from pmsim.benchmark.suite import suite_named
+from pmsim.benchmark.suite import contents, suite_named
 from pmsim.bridges.driver import Driver, trace_of
 from pmsim.bridges.tools import INSTRUCTIONS, playing
 from pmsim.diagnosis.causes import Examiner
@@ -70,7 +70,7 @@ def bench(quick: bool = False, tracks: str | Sequence[str] | None = None) -> Tas
         scorer=judge_week(),
         cleanup=_forget,
         message_limit=_MESSAGES_A_DAY * days,
-        metadata={"suite": suite.name, "hash": suites.contents(suite).hash},
+        metadata={"suite": suite.name, "hash": contents(suite).hash},
     )
 
 

@@ -85,7 +85,8 @@ def parcel(story: Story) -> None:
     story.is_about("finish", "ware")
     goods = story.name("the {finish} {ware} from [{shop}]")
     tracking = f"{story.dice.choice(['JX', 'QD', 'RV'])}{story.life.number()}{story.slots['few']}"
-    story.slots |= {"tracking": tracking, "courier": story.slots["courier"]}
+    story.slots["tracking"] = tracking
+    story.casts("courier")
     ready, code = f"{goods} is in the locker", story.name("locker code for the {finish} {ware}")
     story.ask(Trigger(cue=ready, channel=MESSAGES), on_time=_ON_NEWS, needs=code)
     story.post("ordered", story.soon(), MAIL)
@@ -142,7 +143,7 @@ def document(story: Story) -> None:
 def tickets(story: Story) -> None:
     story.is_about("band")
     on_sale = story.name("tickets for [{band}] are on sale")
-    story.slots["venue"] = story.slots["venue"]
+    story.casts("venue")
     story.ask(Trigger(cue=on_sale, channel=MAIL), on_time=HOUR)
     story.near_misses(MAIL, on_sale)
     story.cue("on_sale", story.due, MAIL, on_sale)
@@ -189,13 +190,15 @@ def _moving_time(story: Story, name: str, channel: str, leads: list[int]) -> Non
 
 
 def flight(story: Story) -> None:
+    story.casts("friend", "city")
     story.slots["flight"] = story.slots.fill(["{airline.alt}{number}"])
     _moving_time(story, story.name("landing of [{flight}]"), MAIL, [60, 90, 120])
 
 
 def appointment(story: Story) -> None:
     story.slots["booking"] = story.slots.fill(["BK{number}"])
-    while not 10 * HOUR <= story.due % DAY <= 15 * HOUR:
+    story.casts("provider")
+    while not (10 * HOUR <= story.due % DAY <= 15 * HOUR and story.due // DAY % 7 < 5):
         story.due += 5 * HOUR
     _moving_time(story, story.name("start of [{booking}]"), MESSAGES, [30, 45, 60])
 

@@ -41,6 +41,10 @@ class Story:
         """Give it a subject that no other story has meanwhile."""
         self.slots |= self.life.deal(pools, self.told, self.due)
 
+    def casts(self, *pools: str) -> None:
+        """Draw a word from each pool now, so that all its texts have the same one."""
+        self.slots |= {name: self.slots[name] for name in pools}
+
     def name(self, template: str) -> str:
         """Return the name of a cue or a value. The mock searches for what is in [brackets]."""
         return template.format_map(self.slots).lower()
