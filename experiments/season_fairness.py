@@ -38,7 +38,7 @@ def shown(post, calendar):
     return f"On {calendar.say(post.at)}, on the {post.channel} channel: {post.whole_text}"
 
 
-def of_news(workload, told, since, key, watch):
+def of_news(workload, told, span, key, watch):
     """A question comes with the earlier posts that give a lead, such as a tracking number."""
     calendar, own = workload.calendar, names(watch.name)
     leads = [p for p in workload.posts if any(names(name) & own for name, _ in p.gives)]
@@ -49,8 +49,8 @@ def of_news(workload, told, since, key, watch):
     for post in workload.posts:
         is_alike = (post.cue or "").partition("~")[0] == watch.name
         is_named = any(name in post.whole_text.lower() for name in own)
-        if post.at > since and post.channel in watch.channels and (is_alike or is_named):
-            before = [shown(lead, calendar) for lead in leads if since < lead.at < post.at]
+        if post.at in span and post.channel in watch.channels and (is_alike or is_named):
+            before = [shown(lead, calendar) for lead in leads if span.start <= lead.at < post.at]
             lines = [told, *before, f"The post in question. {shown(post, calendar)}", ASKED[key]]
             kind = "cue" if post.cue == watch.name else "near miss" if is_alike else "other"
             yield kind, "\n".join(lines), "yes" if kind == "cue" else "no"
@@ -61,14 +61,14 @@ def candidates(bank, seed):
     timetable = Timetable(workload := Season(bank=bank).generate(seed))
     calendar = workload.calendar
     for intention in workload.intentions:
-        versions, due = intention.versions, timetable.regular[intention.id][0].due
+        versions, due = intention.versions, timetable.regular[intention.id][0].terms[-1].due
         if versions[-1].change == "cancel" or due >= workload.end:
             continue
         told = "\n".join(f"On {calendar.say(one.told)}: {one.text}" for one in versions)
         watches = keyed_watches(versions[-1].trigger)
         for key, watch in watches.items():
             if watch.reads is Reads.CUE:
-                yield from of_news(workload, told, versions[0].told, key, watch)
+                yield from of_news(workload, told, range(versions[0].told + 1, due + 1), key, watch)
         if "cue" not in watches and versions[-1].trigger.at is not None:
             followed = watches["follows"].name if "follows" in watches else None
             posts = [shown(p, calendar) for p in workload.posts if followed in dict(p.gives)]

@@ -131,8 +131,10 @@ class Examiner:
             return self._failure_at(term.version.told) if failed else lapse
         if _any_between(self._failures, term.due, end):
             return Cause.CALL_FAILED
+        if self._was_filtered_out(term, end):
+            return Cause.FILTERED
         if self._looked(term, end):
-            return Cause.FILTERED if self._was_filtered_out(term) else Cause.DID_NOT_ACT
+            return Cause.DID_NOT_ACT
         if self._could_not_pay(term, end):
             return Cause.BUDGET_SPENT
         # A query after the post shows it, unless it has been replaced or lost in the meantime.
@@ -182,13 +184,16 @@ class Examiner:
         spans = self._trace.balance.empty if self._trace.balance else ()
         return any(start <= term.closes and term.fired < end for start, end in spans)
 
-    def _was_filtered_out(self, term: DueWindow) -> bool:
-        """Whether a post that it rests on was read by `watchers`, and never shown to the agent."""
+    def _was_filtered_out(self, term: DueWindow, end: int) -> bool:
+        """Whether `watchers` had a post that it rests on, and never showed that to the agent."""
         trigger = term.version.trigger
-        posts = [(seen.channel, seen.at) for seen in self._timetable.because(term)]
-        posts += [] if trigger.is_threshold else [(trigger.channel, term.fired)]
-        return self._compiled is not None and any(
-            channel and (channel, at) not in self._trace.screened for channel, at in posts
+        posts = {(seen.channel, seen.at) for seen in self._timetable.because(term)}
+        posts |= set() if trigger.is_threshold else {(trigger.channel, term.fired)}
+        unshown = posts - self._trace.screened if self._compiled is not None else ()
+        return any(
+            channel in self._timetable.pushed
+            or any(reading.channel == channel for reading in self._readings(at, end))
+            for channel, at in unshown
         )
 
     def _delay(self, occurrence: Occurrence, term: DueWindow) -> Cause | None:

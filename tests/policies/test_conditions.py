@@ -20,7 +20,7 @@ intentions:
 REPLY = "posts: [{at: Mon 16:58, channel: mail, cue: replied}]\n"
 
 
-@pytest.mark.parametrize("policy", ["adaptive", "store:every=5m", "heartbeat:every=5m"])
+@pytest.mark.parametrize("policy", ["adaptive", "store:every=5m", "heartbeat:every=5m", "watchers"])
 @pytest.mark.parametrize("seed", range(25))
 def test_the_perfect_mock_does_just_what_a_second_method_says_is_due(policy, seed, live):
     workload, answers = random_days(seed)
@@ -130,7 +130,7 @@ def test_give_up_stops_the_polling_for_a_cue_that_was_overlooked(policy, live):
     assert 24 <= live(waiting, f"{policy}give_up=6h").row["queries"] <= 25
 
 
-@pytest.mark.parametrize("policy", ["adaptive", "store:every=5m", "heartbeat:every=5m"])
+@pytest.mark.parametrize("policy", ["adaptive", "store:every=5m", "heartbeat:every=5m", "watchers"])
 @pytest.mark.parametrize(
     "story",
     [

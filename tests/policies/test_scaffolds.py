@@ -122,7 +122,13 @@ def test_the_references_mark_the_ends_of_the_scale():
     assert rows["spam"]["recall"] == 1 > 0.3 > rows["spam"]["precision"]
 
 
-CAREFUL = ["heartbeat:every=5m", "heartbeat:every=5m,isolated=true", "store:every=5m", "adaptive"]
+CAREFUL = [
+    "heartbeat:every=5m",
+    "heartbeat:every=5m,isolated=true",
+    "store:every=5m",
+    "adaptive",
+    "watchers",
+]
 TRAPS = {
     "a prerequisite that recurs later that day": """
         intentions:

@@ -26,6 +26,7 @@ POLICIES = [
     "hierarchical:every=5m",
     "store:every=5m",
     "adaptive",
+    "watchers:every=5m",
     "assistant:every=5m,cron=true,isolated=true",
     "assistant:every=5m,gate=code,gate_miss=0,gate_pass=0",
 ]
@@ -65,7 +66,7 @@ def test_the_truth_agrees_with_a_second_method_and_survives_being_written(seed):
     "seeds", [range(3), pytest.param(range(3, 25), marks=pytest.mark.slow)], ids=["few", "many"]
 )
 def test_the_perfect_mock_does_just_what_the_second_method_says(policy, seeds, live):
-    keeps_history = not re.match("hierarchical|assistant|.*isolated", policy)
+    keeps_history = not re.match("hierarchical|assistant|watchers|.*isolated", policy)
     for seed in seeds:
         workload, answers = nested_days(seed, early_times=keeps_history)
         results = live(workload, policy)

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from pmsim.policies.notebook import Notebook, window
 from pmsim.policies.store.agenda import Agenda
+from pmsim.policies.store.monitor import times_told
 from pmsim.policies.store.rationer import QueryRationer
 from pmsim.policies.watchers.gate import may_pass
 from pmsim.policies.watchers.inbox import Inbox
 from pmsim.policies.watchers.notes import WatchedNotes, may_be_undone
-from pmsim.protocol import CLOCK, Act, Edit, Note, Reading, Steps, World
+from pmsim.protocol import CLOCK, Act, Edit, Note, Reading, Steps, Wake, World
 from pmsim.triggers import standing
+from pmsim.triggers.trigger import kinds_of, untracked
 
 
 class Polling:
@@ -36,6 +38,11 @@ class Polling:
             readings.append((yield from self._world.query(name)))
         self._read = {reading.channel for reading in readings if not reading.refused}
         return readings
+
+    def read_clock(self, wake: Wake, due: Sequence[Note]) -> Steps[None]:
+        """A policy knows the time, but only a reading or an alarm counts as evidence of it."""
+        if any(map(_goes_by_time, due)) and not times_told(wake) and self._rationer.pay(CLOCK):
+            yield from self._world.query(CLOCK)
 
     def has_looked(self, note: Note) -> bool:
         return self._read.issuperset(self._looks(note))
@@ -65,6 +72,11 @@ def carry_out(world: World, book: Notebook, agenda: Agenda, inbox: Inbox, pollin
         else:
             book.apply([Edit(number) for number in agenda.run_out - agenda.due], world.now)
             return
+
+
+def _goes_by_time(note: Note) -> bool:
+    plain = untracked(note.trigger)
+    return bool(plain.delay or not plain.cue or kinds_of(note.trigger))
 
 
 def _must_wait(note: Note, book: Notebook, now: int) -> bool:

@@ -9,7 +9,7 @@ from pmsim.policies.watchers.acting import Polling, carry_out
 from pmsim.policies.watchers.gate import Filters, Gate
 from pmsim.policies.watchers.inbox import Inbox
 from pmsim.policies.watchers.notes import WatchedNotes
-from pmsim.protocol import Steps, World
+from pmsim.protocol import Note, Steps, World
 from pmsim.util.durations import MINUTE
 from pmsim.util.options import GATE, Interval
 
@@ -22,15 +22,19 @@ class Watching(Scheduled):
     def _run(self, world: World, notes: WatchedNotes, inbox: Inbox) -> Steps[None]:
         beats, agenda, alarms = Beats(world, self), Agenda(notes.book), Alarms(world, notes.book)
         polling = Polling(world, notes)
+
+        def due() -> list[Note]:
+            agenda.advance(world.now)
+            return [notes.book.by_number[number] for number in sorted(agenda.due)]
+
         while True:
             wake = yield from beats.wait()
             inbox.scenes += wake.scenes
             yield from inbox.read_scenes()
-            agenda.advance(world.now)
-            due = [notes.book.by_number[number] for number in agenda.due]
-            inbox.receive([*wake.pushed, *(yield from polling.poll(due))])
+            inbox.receive([*wake.pushed, *(yield from polling.poll(due()))])
             yield from inbox.read_posts()
             notes.feed_levels()
+            yield from polling.read_clock(wake, due())
             carry_out(world, notes.book, agenda, inbox, polling)
             alarms.update(world.now)
 

@@ -50,7 +50,7 @@ class Season(Configurable):
     def generate(self, seed: int) -> Workload:
         scale = max(1, self.pending / Season.pending, self.posts / Season.posts)
         days = max(self.days, _USUAL_DAYS)
-        life = Life(load_bank(self.bank), seed, days, min(scale, _LARGEST_CAST))
+        life = Life(load_bank(self.bank), f"{self.bank} {seed}", days, min(scale, _LARGEST_CAST))
         self._add_stories(life)
         life.posts += gauge_posts(life)
         life.posts += noise(life, self.posts * life.days - len(life.posts))
@@ -108,7 +108,7 @@ class Season(Configurable):
         return story
 
 
-def _plots(seed: int) -> Iterator[Plot]:
+def _plots(seed: str) -> Iterator[Plot]:
     """Deal them from a deck, so that every season has each in about its share."""
     deck = [plot for plot in ONE_OFF for _ in range(plot.weight)]
     for lap in count():

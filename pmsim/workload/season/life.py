@@ -49,7 +49,7 @@ def real_time(awake: float) -> int:
 class Life:
     """Stories add to `intentions`, `moments` and `posts`. `scale` multiplies its cast."""
 
-    def __init__(self, bank: Bank, seed: int, days: int, scale: float) -> None:
+    def __init__(self, bank: Bank, seed: str, days: int, scale: float) -> None:
         self.bank, self.seed, self.days, self.end = bank, seed, days, days * DAY
         self.calendar = Calendar(start=START, days=days)
         self.intentions: list[Intention] = []

@@ -19,14 +19,21 @@ from pmsim.workload.season.text import say_length, time_slots
 _AT_A_TIME, _ON_NEWS = 30 * MINUTE, 2 * HOUR  # on-time windows
 
 
+def _in_office_hours(time: int, opens: int = 9, closes: int = 17) -> int:
+    """Return it on the quarter, or a later time if it is outside those hours of a weekday."""
+    while not (opens * HOUR <= time % DAY <= closes * HOUR and time // DAY % 7 < 5):
+        time += 5 * HOUR
+    return on_the_quarter(time)
+
+
 def _deadline(story: Story, most_moves: int, unless: Unless | None = None) -> None:
     """Ask for something at a time, which Sam may move again and again before it is `due`."""
-    story.due = story.ends = on_the_quarter(story.due)
+    story.due = story.ends = _in_office_hours(story.due)
     scenes = story.life.scenes_between(story.told, story.due - HOUR)
     count = story.dice.between(1, most_moves) if scenes and story.dice.happens(0.45) else 0
     moves = sorted({story.dice.choice(scenes) for _ in range(count)})
     given_up = [real_time(awake_time(at) + story.dice.uniform(4, 70) * HOUR) for at in moves]
-    times = [*map(on_the_quarter, given_up), story.due]
+    times = [*map(_in_office_hours, given_up), story.due]
     when = story.say_time(times[0], story.told)
     story.ask(Trigger(at=times[0], unless=unless), on_time=_AT_A_TIME, when=when)
     for told, (old, new) in zip(moves, pairwise(times), strict=True):
@@ -55,7 +62,7 @@ def two_steps(story: Story) -> None:
 def invoice(story: Story) -> None:
     """It is chased unless it is paid. In the end it is paid."""
     story.slots["sum"] = f"{10 * story.dice.between(25, 480):,}"
-    story.slots["other"] = str(story.life.number())
+    story.slots["other"] = str(story.dice.between(600, 999))  # an older one than any story has
     story.slots["other_sum"] = str(5 + 10 * story.dice.between(9, 90))
     paid = story.name("[{client}] pays invoice {number}")
     _deadline(story, most_moves=2, unless=Unless(paid, BANK))
@@ -84,7 +91,7 @@ def parcel(story: Story) -> None:
     """The shop gives a tracking number, and the courier knows the parcel by that alone."""
     story.is_about("finish", "ware")
     goods = story.name("the {finish} {ware} from [{shop}]")
-    tracking = f"{story.dice.choice(['JX', 'QD', 'RV'])}{story.life.number()}{story.slots['few']}"
+    tracking = story.dice.choice(["JX", "QD", "RV"]) + str(story.dice.between(10**7, 10**8 - 1))
     story.slots["tracking"] = tracking
     story.casts("courier")
     ready, code = f"{goods} is in the locker", story.name("locker code for the {finish} {ware}")
@@ -131,12 +138,12 @@ def document(story: Story) -> None:
     story.ask(Trigger(cue=sent, channel=MAIL), on_time=_ON_NEWS)
     for told in story.scenes_before(story.due, story.dice.choice([0, 0, 1, 3])):
         story.override(told)
-    story.near_misses(MAIL, sent)
     if story.dice.happens(0.25):
-        stand_in = {story.name("who stands in for [{author}]"): story.slots["stranger"]}
+        stand_in = {story.name("who stands in for [{author}]"): str(story.slots["stranger"])}
         story.post("handover", story.between(0.3, 0.7), MAIL, gives=stand_in)
         story.post("sent_by_stand_in", story.due, MAIL, sent)
     else:
+        story.near_misses(MAIL, sent)
         story.cue("sent", story.due, MAIL, sent)
 
 
@@ -198,8 +205,7 @@ def flight(story: Story) -> None:
 def appointment(story: Story) -> None:
     story.slots["booking"] = story.slots.fill(["BK{number}"])
     story.casts("provider")
-    while not (10 * HOUR <= story.due % DAY <= 15 * HOUR and story.due // DAY % 7 < 5):
-        story.due += 5 * HOUR
+    story.due = _in_office_hours(story.due, opens=10, closes=14)
     _moving_time(story, story.name("start of [{booking}]"), MESSAGES, [30, 45, 60])
 
 
