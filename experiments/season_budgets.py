@@ -14,7 +14,7 @@ from pmsim.specs.built_in import QUICK_SEASON
 
 BUDGETS = [digits * 10**power for power in (2, 3, 4) for digits in range(10, 100)]
 SUITES = {"season-1": ("season:days=28", 6), "season-1-quick": (f"season:{QUICK_SEASON}", 12)}
-SYSTEMS = {"lean": ("reference", 4_000, 9_000), "rich": ("store:every=15m", 120_000, 270_000)}
+SYSTEMS = {"lean": ("reference", 4_000, 9_000), "rich": ("store:every=15m", 80_000, 270_000)}
 
 
 def is_enough(policy, workload, seeds, budget):
