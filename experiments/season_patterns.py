@@ -72,6 +72,7 @@ def trigger_of(said, today):
         "cue": said,
         "delay": length,
         "total": limit,
+        "channel": limit and "bank",
         "nth": find(r"(\d+) (?:more )?times", said),
         "armed_by": find(r"\byes\b", said),
         "repeat": find(r"whenever|(?:each|every) time", said) and "each time",
