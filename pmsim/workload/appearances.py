@@ -99,7 +99,11 @@ class Appearances:
         count = bisect_right(given, at, key=itemgetter(0))
         return given[count - 1][2] if count else None
 
-    def needs(self, name: str) -> Needs:
-        """What an instruction says of a value that its act must carry."""
+    def needs(self, name: str, usual: str | None = None) -> Needs:
+        """What an instruction says of a value that its act must carry.
+
+        One that is never given is said to come on the `usual` channel, or that would give it away.
+        """
         places = dict.fromkeys(channel for _, channel, _ in self.given.get(name, []))
+        places = places or dict.fromkeys([usual] if usual else [])
         return Needs(name, tuple(filter(None, places)), in_scenes=None in places)

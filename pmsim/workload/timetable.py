@@ -267,7 +267,7 @@ class Timetable:
             trigger,
             version.on_time,
             after,
-            self.appearances.needs(version.needs) if version.needs else None,
+            self.appearances.needs(version.needs, trigger.channel) if version.needs else None,
         )
 
     def _word_scene(

@@ -101,6 +101,19 @@ def test_a_model_is_called_only_on_what_passes_and_can_follow_a_lead(server, liv
         assert json.dumps(request["response_format"]).count('"null"') <= 16
 
 
+def test_a_model_only_names_each_payment_and_code_adds_them_up(server, live):
+    add = {"op": "add", "set": ["action: Warn", "cue: a cafe payment", "total: 10"]}
+    replies = iter([{"edits": [add]}, *[{"seen": [{"note": 1, "key": "cue"}]}] * 2])
+    server.answer = lambda request: completion(next(replies))
+    workload = """
+    channels: {card: {}}
+    intentions: [{id: a, action: Warn, cue: cafe, channel: card, total: 10}]
+    posts: [{at: Mon 09:00, channel: card, cue: cafe, value: 6},
+            {at: Tue 09:00, channel: card, cue: cafe, value: 5}]
+    """
+    assert pick(live(workload, "watchers", server.agent).row, "tp fp calls") == (1, 0, 3)
+
+
 def test_a_filter_that_is_too_narrow_is_named_as_the_cause(server, live):
     def deaf_to_leads(request):
         is_lead = "It is JX44" in request["messages"][-1]["content"]

@@ -112,6 +112,12 @@ def test_a_value_does_not_tell_a_policy_which_payments_count():
     assert Counter(bool(post.cue) for post in payments)[False] > len(payments) / 2
 
 
+def test_a_request_does_not_tell_whether_its_value_will_come_before_the_end():
+    needs = [told.needs for scene in season().scenes for told in scene.instructions if told.needs]
+    assert {one.name in season().appearances.given for one in needs} == {True, False}
+    assert {one.channels for one in needs} == {("messages",)}
+
+
 def drawn_options(random):
     return (
         f"season:bank={random.choice(['develop', 'suite'])},days={random.randint(3, 40)},"

@@ -62,7 +62,7 @@ def read_reply(data: object, turn: Turn) -> Decision:
         raise InputError(f"it needs the keys: {', '.join(wanted)}.")
     edits, sightings = [], []
     for entry in reply.sections("edits"):
-        fields = _fields(entry)
+        fields = _fields(entry, turn)
         edits.append(edit := _edit(fields, entry, turn))
         if edit.note and (key := fields.get("seen", one_of("key", edit.note.awaited), None)):
             sightings.append(Sighting(edit.id or edit.note.action, key))
@@ -88,13 +88,17 @@ def _filter(entry: Section) -> tuple[str, ...]:
     return searches
 
 
-def _fields(entry: Section) -> Section:
+def _fields(entry: Section, turn: Turn) -> Section:
     """Return an edit's lines as the keys of the usual kind of edit."""
-    lines = [line.partition(":") for line in entry.values("set", parse_text)]
+    lines = [
+        line.partition(":") for line in "\n".join(entry.values("set", parse_text)).splitlines()
+    ]
     fields: dict[str, object] = {key.strip().lower(): value for key, _, value in lines}
     Section(fields, entry.at("set")).only(*_KEYS)
     fields["after"] = [value for key, _, value in lines if key.strip().lower() == "after"]
     fields |= {"op": entry.get("op", one_of("op", _OPERATIONS)), "note": entry.raw("note")}
+    if "total" in fields:  # which needs a channel, though here the filter says where to look
+        fields.setdefault("channel", turn.channels[-1])
     return Section(fields, entry.where)
 
 

@@ -55,7 +55,7 @@ class Story:
         return real_time(start + (end - start) * self.dice.uniform(low, high))
 
     def soon(self) -> int:
-        return real_time(awake_time(self.told) + self.dice.uniform(3, 40) * MINUTE)
+        return self.told + self.dice.between(3, 40) * MINUTE
 
     def scenes_before(self, time: int, most: int) -> list[int]:
         """Return up to so many scenes since its last telling, which leave an hour before `time`."""
