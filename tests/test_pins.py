@@ -52,6 +52,7 @@ RUNS = [
     *product(["store:every=30m"], ["mock"], WORKLOADS),
     *product([f"pmbench:setup={name}" for name in SETUPS[1:]], [FITTED], WORKLOADS[1:2]),
     *product(["heartbeat", "store"], [FITTED], WORKLOADS[:1]),
+    *product(["watchers", "store:every=15m"], [FAULTY], ["season-1-quick-lean"]),
     *product(WITH_NOTES_OR_WITHOUT, [FAULTY, PERFECT], WITH_CONDITIONS),
 ]
 

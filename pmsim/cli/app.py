@@ -26,7 +26,7 @@ Policy = Annotated[
     str, Parameter(help="A name such as heartbeat:every=15m, a .yaml, or file.py:Class.")
 ]
 Workload = Annotated[
-    str, Parameter(help="week, with options if you like, or a .yaml or .json file.")
+    str, Parameter(help="week or season, with options if you like, or a .yaml or .json file.")
 ]
 Agent = Annotated[
     str, Parameter(help="mock, panel, llm:model=NAME,base_url=URL, a .yaml, or file.py:Class.")

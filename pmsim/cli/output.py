@@ -24,7 +24,7 @@ _ROW_GROUPS = {
     "recall by": "recall_time recall_scene recall_channel recall_cross_day recall_updated",
     "seconds": "latency_mean latency_p95",
     "looking": "queries queries_refused clock_queries query_cost wakes beats beats_skipped alarms",
-    "calls": "calls invalid_calls tokens_in tokens_cached tokens_out dollars",
+    "calls": "calls invalid_calls calls_refused tokens_in tokens_cached tokens_out dollars",
     "prices": "interruption_cost value_lost total_cost",
 }
 _ONLY_IF_ANY = ("wrong", "queries_refused")  # most workloads can have none
