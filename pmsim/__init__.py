@@ -45,6 +45,7 @@ if TYPE_CHECKING:
         Wake,
         World,
     )
+    from pmsim.reporting.plot import plot
     from pmsim.reporting.report import report
     from pmsim.results.cards import cards
     from pmsim.results.results import Results, load_results
@@ -97,6 +98,7 @@ __all__ = [
     "intention_graph",
     "load_results",
     "play",
+    "plot",
     "rehearse",
     "replay",
     "report",
@@ -122,6 +124,7 @@ _HOMES = {
     "adviser.importing.files": "import_workload",
     "api.logs": "score",
     "api.replay": "replay",
+    "reporting.plot": "plot",
     "reporting.report": "report",
     "results.results": "Results load_results",
     "api.studies": "compare experiment run sweep",

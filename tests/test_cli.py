@@ -76,13 +76,13 @@ def test_help_imports_nothing_heavy():
     script = "import sys, pmsim.cli; pmsim.cli.call(['--help']); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "pmsim.cli.studies" in loaded
-    assert not {"numpy", "scipy", "pyarrow", "matplotlib", "networkx", "openai"} & set(loaded)
+    assert not {"numpy", "scipy", "pyarrow", "vl_convert", "networkx", "openai"} & set(loaded)
 
 
 def test_tables_are_printed_before_plots_are_drawn(cli, capsys, monkeypatch):
     printed = []
     monkeypatch.setattr(
-        "pmsim.reporting.plots.save_overview", lambda *_: printed.append(capsys.readouterr().out)
+        "pmsim.reporting.plot.save_overview", lambda *_: printed.append(capsys.readouterr().out)
     )
     cli(f"compare idle oracle {DAY} --seeds 2 --out out")
     assert "Paired differences" in printed[0]

@@ -121,6 +121,12 @@ def test_a_card_of_format_1_is_read():
     assert row["overall_low"] < row["overall"] < row["overall_high"]
 
 
+def test_a_card_of_format_2_is_read():
+    (row,) = pmsim.cards(SAMPLES / "card-2.json")
+    assert pick(row, "suite policy") == ("season-1-quick", "watchers")
+    assert row["lean"] == pytest.approx(0.488, abs=0.001)
+
+
 def test_an_answer_of_tune_of_format_1_is_in_the_report():
     shutil.copytree(SAMPLES / "results-1", "out")
     shutil.copy(SAMPLES / "tuning-1.json", "out/tuning.json")

@@ -13,6 +13,7 @@ from pmsim.adviser.tuning.requirements import Requirement
 from pmsim.adviser.tuning.rounds import Rounds, Setting
 from pmsim.adviser.tuning.saving import check_script, load_pick, save
 from pmsim.adviser.tuning.search import Search
+from pmsim.results.answer import load_answer
 from pmsim.specs.names import Name, resolve
 from pmsim.specs.timetables import timetable_of
 from pmsim.storage.folder import Folder
@@ -65,7 +66,14 @@ def settings(
     search = Search(trials, trials, candidates=(), notes=(), is_race=True)
     found = outcome(rounds, search, owner, running)
     if found.commands:
-        save(found, rounds, search.pick, owner, Path(folder))
+        searched = load_answer(Path(folder))  # one setting makes no front, so its search's stays
+        save(
+            evolve(found, tried=searched.tried if searched else None),
+            rounds,
+            search.pick,
+            owner,
+            Path(folder),
+        )
     return found
 
 

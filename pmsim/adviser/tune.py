@@ -89,7 +89,7 @@ def tune(
         search = race_of_designs(rounds, owner, running) if is_race else whole_grid(rounds, owner)
         tuning = outcome(rounds, search, owner, running)
     if out and Path(out, MANIFEST).exists():
-        save_front(tuning.front, rounds, Path(out))
+        save_front(tuning, Path(out))
         save(tuning, rounds, search.pick, owner, Path(out))
     return tuning
 

@@ -13,6 +13,7 @@ from pmsim.api.dry_run import dry_run
 from pmsim.api.workloads import pmbench_week
 from pmsim.diagnosis.recorded import Recorded
 from pmsim.pmbench.log import write_log
+from pmsim.reporting.plot import save_overview
 from pmsim.results.caveats import of_unread_text
 from pmsim.results.results import Results, frame_of, main_study, references_of
 from pmsim.specs.built_in import Kind
@@ -218,7 +219,7 @@ def carry_out(study: Study, running: RunOptions) -> Results:
         for kind in Reference:
             references_of(results).twins(kind)
     if (out := running.get("out")) and len(frame_of(results).rows) > 1:
-        draw(partial(_save_plots, results, Path(out)))
+        draw(partial(save_overview, results, Path(out)))
     return results
 
 
@@ -232,9 +233,3 @@ def results_of(study: Study, running: RunOptions, storage: Storage | None = None
     for note in of_unread_text(frame_of(results)):
         warn(note)
     return results
-
-
-def _save_plots(results: Results, folder: Path) -> None:
-    from pmsim.reporting import plots  # matplotlib is slow to import
-
-    plots.save_overview(results, folder)

@@ -10,7 +10,7 @@ import pmsim
 from pmsim.cli import app as flags
 from pmsim.cli.app import USUAL, RunFlags, app, parse_vary
 from pmsim.cli.output import print_json, print_table, remark, say
-from pmsim.cli.studies import check_export
+from pmsim.cli.studies import check_export, check_plot
 from pmsim.util.errors import InputError
 
 if TYPE_CHECKING:
@@ -103,12 +103,14 @@ def tune(
     ] = None,
     running: RunFlags = USUAL,
     export: flags.Export = None,
+    plot: flags.Plot = None,
     json: flags.Json = False,
 ) -> int:
     """Find the cheapest setting that meets the requirements."""
     from pmsim.adviser.tuning.outcome import tables_of
 
     check_export(export)
+    check_plot(plot)
     if running.shard or running.dry_run:
         raise InputError("tune takes neither --shard nor --dry-run. Leave them out.")
     found = pmsim.tune(
@@ -127,6 +129,8 @@ def tune(
     )
     if export:
         found.front.save(export)
+    if plot and found.tried:
+        pmsim.plot(found.tried, out=plot)
     if json:
         _print_as_json(found)
         return int(not found.complete)

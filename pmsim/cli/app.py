@@ -46,6 +46,7 @@ Vary = Annotated[
 ]
 Json = Annotated[bool, Parameter(help="Print one JSON object instead of tables.")]
 Export = Annotated[str | None, Parameter(help="Also write the main table as .csv, .md or .tex.")]
+Plot = Annotated[str | None, Parameter(help="Also draw the main chart, as .pdf, .svg or .png.")]
 ExportGrid = Annotated[
     str | None, Parameter(help="Also write the table of policies by agents, as --export would.")
 ]

@@ -10,7 +10,7 @@ import pmsim
 from pmsim.cli import app as flags
 from pmsim.cli.app import USUAL, RunFlags, app
 from pmsim.cli.output import print_json, print_table, remark, say
-from pmsim.cli.studies import check_export
+from pmsim.cli.studies import check_export, check_plot
 
 USUAL_OUT = "results/bench"
 
@@ -30,6 +30,8 @@ def bench(
     json: flags.Json = False,
 ) -> int:
     """Run a frozen suite, and print and store a card. --out is results/bench by default."""
+    from pmsim.results.cards import headline
+
     check_export(export)
     arguments = replace(running, out=running.out or USUAL_OUT).arguments()
     found = pmsim.bench(policy, agent=agent, suite=suite, quick=quick, **arguments)
@@ -47,6 +49,8 @@ def bench(
         if found.card and found.card.has_budgets and found.card.recall.rows:
             print_table(found.card.recall)
         say(table.source)
+        if found.card:
+            say(f"\n{headline([found.card])}")
     if found.card and (failed := found.card.rows[-1]["invalid_calls"]):
         remark([f"Calls that gave no decision: {failed}. They count against the score."])
     if found.path:
@@ -60,18 +64,26 @@ def cards(
         str, Parameter(help="Cards' files, or folders of bench; results/bench by default.")
     ],
     export: flags.Export = None,
+    plot: flags.Plot = None,
     json: flags.Json = False,
 ) -> None:
     """Set cards side by side in one table."""
+    from pmsim.results.card import cards_in
+    from pmsim.results.cards import headline, ranked
+
     check_export(export)
-    table = pmsim.cards(*sources or [USUAL_OUT])
+    check_plot(plot)
+    found = ranked([card for source in sources or [USUAL_OUT] for card in cards_in(source)])
+    table = pmsim.cards(*found)
     if export:
         table.save(export)
+    if plot:
+        pmsim.plot(*found, out=plot)
     if json:
-        print_json({"cards": list(table), "notes": [table.source]})
+        print_json({"cards": list(table), "headline": headline(found), "notes": [table.source]})
     else:
         print_table(table)
-        say(table.source)
+        say(f"{table.source}\n\n{headline(found)}")
 
 
 @app.command(sort_key=5.3)

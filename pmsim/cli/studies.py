@@ -20,9 +20,23 @@ def check_export(path: str | None) -> None:
         check_replaceable(path)
 
 
+def check_plot(path: str | None) -> None:
+    if path:
+        from pmsim.reporting.charts import files
+
+        files.check_plot(path)
+
+
 def present(
-    results: "pmsim.Results", json: bool, export: str | None, export_grid: str | None = None
+    results: "pmsim.Results",
+    json: bool,
+    export: str | None = None,
+    export_grid: str | None = None,
+    plot: str | None = None,
 ) -> int:
+    from pmsim.results.finding import finding
+
+    found = finding(results)
     pooled = results.crowded
     summary, compared = results.summary(pooled=pooled), results.comparisons(pooled=pooled)
     tables = {"summary": summary, "comparisons": compared}
@@ -30,7 +44,7 @@ def present(
         tables["ranking"] = results.ranking(pooled=pooled)
     if panel := results.panel(pooled=pooled):
         tables["panel"] = panel
-    notes = results.notes
+    notes = list(found.notes)
     if grid := results.grid(pooled=pooled):
         tables["grid"] = grid
     if export_grid and grid:
@@ -40,7 +54,6 @@ def present(
             f"{export_grid} is not written: a grid needs several policies and several --agent."
         )
     if pooled:
-        notes.append("The settings are pooled within each seed.")
         tables["effects"] = results.effects()
     if ceiling := results.ceiling(pooled=pooled):
         tables["ceiling"] = ceiling
@@ -55,7 +68,8 @@ def present(
         (results.estimate or with_verdicts(compared or summary, panel)).save(export)
     if json:
         rows = {name: list(table) for name, table in tables.items()}
-        print_json({**rows, "notes": notes, **({"advice": advice} if advice else {})})
+        answer = {} if results.estimate else {"headline": found.headline}
+        print_json({**rows, **answer, "notes": notes, **({"advice": advice} if advice else {})})
     else:
         for table in tables.values():
             print_table(table)
@@ -63,8 +77,10 @@ def present(
         remark(notes)
     elif rest := unsaid(notes):
         say("\n".join(rest))
-    if advice and not json:
-        say("\n".join(["", *advice]))
+    if not (json or results.estimate):
+        say("\n".join(["", *found.advice, found.headline]))
+    if plot and not results.estimate:
+        pmsim.plot(results, out=plot)
     return int(not results.complete)
 
 
@@ -85,7 +101,7 @@ def run(
         policy, workload=workload, agent=agent, seed=seed, log=log, **running.arguments()
     )
     if results.estimate or results.runs.num_rows != 1:
-        return present(results, json, None)
+        return present(results, json)
     (print_json if json else print_row)(results.row)
     remark(results.notes)
     return int(not results.complete)
@@ -104,10 +120,12 @@ def sweep(
     metric: flags.Metric = "set_f1",
     running: RunFlags = USUAL,
     export: flags.Export = None,
+    plot: flags.Plot = None,
     json: flags.Json = False,
 ) -> int:
     """Run one policy at each value of the varied options."""
     check_export(export)
+    check_plot(plot)
     results = pmsim.sweep(
         policy,
         vary=parse_vary(vary),
@@ -118,7 +136,7 @@ def sweep(
         metric=metric,
         **running.arguments(),
     )
-    return present(results, json, export)
+    return present(results, json, export, plot=plot)
 
 
 @app.command(sort_key=3)
@@ -136,10 +154,12 @@ def compare(
     running: RunFlags = USUAL,
     export: flags.Export = None,
     export_grid: flags.ExportGrid = None,
+    plot: flags.Plot = None,
     json: flags.Json = False,
 ) -> int:
     """Compare policies, or agents, on paired seeds."""
     check_export(export)
+    check_plot(plot)
     check_export(export_grid)
     results = pmsim.compare(
         *policies,
@@ -152,7 +172,7 @@ def compare(
         cost_matched=cost_matched,
         **running.arguments(),
     )
-    return present(results, json, export, export_grid)
+    return present(results, json, export, export_grid, plot)
 
 
 @app.command(sort_key=4)
@@ -168,10 +188,12 @@ def experiment(
     running: RunFlags = USUAL,
     export: flags.Export = None,
     export_grid: flags.ExportGrid = None,
+    plot: flags.Plot = None,
     json: flags.Json = False,
 ) -> int:
     """Run the study in a file, or again the one that a folder holds."""
     check_export(export)
+    check_plot(plot)
     check_export(export_grid)
     results = pmsim.experiment(
         file,
@@ -182,4 +204,4 @@ def experiment(
         run_code=run_code,
         **running.arguments(),
     )
-    return present(results, json, export, export_grid)
+    return present(results, json, export, export_grid, plot)

@@ -86,6 +86,8 @@ class Examiner:
 
     @property
     def is_probed(self) -> bool:
+        if self._compiled is not None:
+            return True
         return bool(self.beliefs) and None not in self.beliefs.values()
 
     def losses(self) -> Iterator[tuple[Occurrence, Outcome, DueWindow]]:

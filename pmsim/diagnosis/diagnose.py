@@ -92,6 +92,7 @@ def explain(
     misses, alarms, depths, unprobed = [], [], [], set()
     unmatched: list[tuple[str, str]] = []
     weeks: dict[str, Timetable] = {}
+    seeds: dict[str, list[int]] = defaultdict(list)  # of each arm's runs
     left_out, rejudged = Counter[str](), Counter[str]()
     places = {cell.place for cell in cells}
     workloads = {cell.outline.base for cell in cells}
@@ -104,6 +105,7 @@ def explain(
         except Unrepeatable:
             left_out[arm] += 1
             continue
+        seeds[arm].append(run.row.seed)
         figures = measure(trace)
         if any(figures[key] != getattr(run.row, key) for key in ("tp", "fp", "fn")):
             rejudged[arm] += 1
@@ -144,7 +146,11 @@ def explain(
         for arm, count in rejudged.items()
     ]
     source = " ".join(sources(recorded.frame))
-    of_runs = _cause_table(misses, runs), _source_table(alarms), _depth_table(depths)
+    of_runs = (
+        _cause_table(misses, list(seeds.values())),
+        _source_table(alarms),
+        _depth_table(depths),
+    )
     tables = (*(evolve(table, source=source) for table in of_runs), _menu_table(bare))
     return Diagnosis(misses, alarms, bare, tables, notes, _unmatched_table(unmatched))
 
@@ -175,7 +181,8 @@ def _without_memory(name: str, timetable: Timetable) -> list[Row]:
     return list(rows.values())
 
 
-def _cause_table(misses: list[Row], runs: int) -> Table:
+def _cause_table(misses: list[Row], seeds: list[list[int]]) -> Table:
+    """`seeds` has those of each arm's runs."""
     counts = Counter((row["arm"], row["cause"], row["outcome"]) for row in misses)
     totals = Counter(row["arm"] for row in misses)
     rows = []
@@ -187,7 +194,12 @@ def _cause_table(misses: list[Row], runs: int) -> Table:
                 rows.append(
                     {"arm": arm, "cause": cause.value, "miss": miss, "late": late, "share": share}
                 )
-    method = f"Summed over up to {runs} runs of each arm. Each miss, and each late, has one cause."
+    counts_of_runs = sorted({len(own) for own in seeds} or {0})
+    runs = " to ".join(map(str, dict.fromkeys([counts_of_runs[0], counts_of_runs[-1]])))
+    method = (
+        f"Each miss, and each late, has one cause. Runs of each arm that are counted: {runs}. "
+        f"Seeds among them: {len({seed for own in seeds for seed in own})}."
+    )
     return Table("Causes of misses", rows, ["arm", "cause", "miss", "late", "share"], method)
 
 

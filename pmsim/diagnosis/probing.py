@@ -63,9 +63,9 @@ def trace_of(recorded: Recorded, run: Run) -> tuple[Trace, bool]:
 def examine(recorded: Recorded, run: Run, asker: Asker | None = None) -> tuple[Trace, Examiner]:
     trace, repeatable = trace_of(recorded, run)
     examiner = Examiner(trace, run.active)
-    if not repeatable:
+    if not (repeatable and (calls := examiner.calls_to_probe())):
         return trace, examiner
-    calls, build = examiner.calls_to_probe(), run.cell.arm.agent.build
+    build = run.cell.arm.agent.build
     if (model := model_in(build())) is None:
         prober = Prober(build, calls)
         relive(recorded, run, prober.watch)

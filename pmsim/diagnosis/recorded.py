@@ -84,11 +84,18 @@ class Recorded:
     def runs(
         self, cells: Iterable[CellRuns] | None = None, most: int | None = None
     ) -> Iterator[Run]:
-        """The first `most` of each cell. A panel's members share them, with at least one each."""
-        members = len({cell.member for cell in self.frame.cells if cell.member})
+        """The first `most` of each cell.
+
+        A panel's members share them, with at least one each, and take the seeds in turn.
+        """
+        members = list(dict.fromkeys(cell.member for cell in self.frame.cells if cell.member))
         for stored in self.frame.cells if cells is None else cells:
-            own = max(1, most // members) if most and stored.member else most
-            yield from self._restored(stored, self._finished(stored)[:own])
+            rows, own = self._finished(stored), most
+            if most and stored.member and rows:
+                own = max(1, most // len(members))
+                first = members.index(stored.member) * own % len(rows)
+                rows = rows[first:] + rows[:first]
+            yield from self._restored(stored, rows[:own])
 
     def cells_named(self, arm: str) -> list[CellRuns]:
         """Those with this name or arm, given whole or as its short label."""

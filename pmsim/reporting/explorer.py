@@ -1,26 +1,30 @@
 """The data behind the page's timeline: some runs with their stories, within a limit on size."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import groupby, islice
 from typing import Any
 
 from pmsim.clock.calendar import Calendar
-from pmsim.clock.times import NEVER
 from pmsim.diagnosis.calls import ModelCalls
 from pmsim.diagnosis.probing import Examine
 from pmsim.diagnosis.recorded import Recorded, Run
 from pmsim.diagnosis.show import SHORT_ID
 from pmsim.diagnosis.story import Narrator, Story
+from pmsim.reporting.charts.parts import Chart, Point, plain
+from pmsim.reporting.charts.timeline import timeline
+from pmsim.reporting.marks import Lane, Mark, Marker
 from pmsim.results.table import show
-from pmsim.scoring.judge import Judge, Outcome, Verdict
+from pmsim.scoring.judge import Action
 from pmsim.util.errors import InputError
 from pmsim.util.files import printable
-from pmsim.workload.occurrences import Occurrence
 
 MOST_DAYS = 31
-_MOST_LANES, _MOST_EVENTS = 500, 10_000  # in a run
+_DAYS_IN_A_PICTURE = 7
+_MOST_LANES, _MOST_TICKS = 1000, 30_000  # in a run
+_LANES_IN_A_PICTURE = 30  # on a day
 _LONGEST_TEXT = 4000  # characters of a scene or a reading; a prompt is never cut
-_TRACKS = ("scene", "post", "wake", "reading")
 Data = dict[str, Any]
 
 
@@ -40,6 +44,7 @@ class Explorer:
         self._unpaid = 0  # bytes in the lines that are new since room was last taken
         self._calls: list[tuple[Data, ModelCalls, Calendar]] = []
         self._notes: dict[str, None] = {}
+        self._kinds: set[str] = set()
         self.runs: list[Data] = []
 
     def add(self, runs: Iterable[Run]) -> None:
@@ -58,7 +63,32 @@ class Explorer:
 
     @property
     def data(self) -> Data:
-        return {"runs": self.runs, "lines": list(self._lines), "tracks": _TRACKS}
+        return {"runs": self.runs, "lines": list(self._lines), "fields": Mark._fields}
+
+    @property
+    def chart(self) -> Chart:
+        """The timeline, with no runs in it yet."""
+        return timeline("", self._kinds)
+
+    def picture(self, runs: Iterable[Run]) -> Chart | None:
+        """Return the timeline with the first days of some runs in it, for a file."""
+        points, names = list[Point](), []
+        for side, run in zip("AB", runs, strict=False):
+            with suppress(InputError):  # the page says why a run cannot be shown
+                points += self._points(run, side)
+                names.append(f"{side}: {self._name(run)}.")
+        kinds = {point["kind"] for point in points}
+        return timeline(" ".join(names), kinds, points) if points else None
+
+    def _points(self, run: Run, side: str) -> Iterator[Point]:
+        marker, narrator, _ = self._open(run, _DAYS_IN_A_PICTURE)
+        by_day = groupby(marker.lanes(), lambda lane: narrator.calendar.day(lane.at))
+        lanes = [lane for _, own in by_day for lane in islice(own, _LANES_IN_A_PICTURE)]
+        marks = [mark for lane in lanes for mark in marker.of_lane(lane, "")]
+        headings = list(map(plain, marker.headings()))
+        for mark in (*islice(marker.of_tracks(), _MOST_TICKS), *marks):
+            shown = mark._replace(label=plain(mark.label), tip="")._asdict()
+            yield shown | {"heading": headings[mark.day], "side": side, "rank": "AB".index(side)}
 
     @property
     def notes(self) -> list[str]:
@@ -67,75 +97,44 @@ class Explorer:
     def _note(self, text: str) -> None:
         self._notes[text] = None
 
-    def _add_run(self, run: Run) -> None:
+    def _open(self, run: Run, days: int) -> tuple[Marker, Narrator, ModelCalls]:
         trace, examiner = self._examine(self._recorded, run)
         calls = ModelCalls(self._recorded.storage.root, run.row.run_id, trace)
-        judge, narrator, known = (
-            trace.judge,
-            Narrator(trace, examiner, calls),
-            len(self._lines),
-        )
-        workload = judge.timetable.workload
-        days, calendar = min(workload.days, MOST_DAYS), workload.calendar
-        end, wall = calendar.at(days), calendar.wall  # the page places things by the clock
-        events = [one for one in narrator.events if one.kind in _TRACKS and one.at < end]
-        placed = [
-            (at, f"{name} {number}", one)
-            for name, own in judge.timetable.occurrences.items()
-            for number, one in enumerate(own)
-            if (at := _time_of(judge, narrator, one)) < end
-        ]
-        lures = [action for action in narrator.actions[None] if action.at < end]
-        if end < workload.end:
+        narrator = Narrator(trace, examiner, calls)
+        return Marker(trace, narrator, days), narrator, calls
+
+    def _add_run(self, run: Run) -> None:
+        (marker, narrator, calls), known = self._open(run, MOST_DAYS), len(self._lines)
+        lanes, marks, stories = marker.lanes(), list(marker.of_tracks()), {}
+        if run.row.days > MOST_DAYS:
             self._note(f"Only the first {MOST_DAYS} days of a run are drawn.")
-        if max(len(placed), len(lures)) > _MOST_LANES or len(events) > _MOST_EVENTS:
-            self._note(
-                f"Of a run, only the first {_MOST_LANES} occurrences, as many lures "
-                f"and {_MOST_EVENTS:,} events are drawn."
-            )
-        lanes = [
-            {"key": key, "at": wall(at)} | self._lane(judge, narrator, one)
-            for at, key, one in sorted(placed, key=lambda lane: lane[0])[:_MOST_LANES]
-        ]
-        lanes += [
-            {"key": f"{action.at} {action.text}", "at": wall(action.at), "failure": True}
-            | {"outcome": "lure", "acts": [(wall(action.at), "lure")]}
-            | self._story(narrator.of_lure(action), calendar)
-            for action in lures[:_MOST_LANES]
-        ]
+        if len(lanes) > _MOST_LANES or len(marks) > _MOST_TICKS:
+            self._note(f"Of a run, only {_MOST_LANES:,} rows and {_MOST_TICKS:,} ticks are drawn.")
+            marks = sorted(marks, key=lambda mark: mark.day)[:_MOST_TICKS]
+        for lane in lanes[:_MOST_LANES]:
+            story = _story_of(lane, narrator)
+            stories[printable(lane.key)] = self._story(story, narrator.calendar)
+            stories[printable(lane.key)]["failure"] = bool(marker.why(lane))
+            marks += marker.of_lane(lane, story.verdict)
         data = {
             "id": run.row.run_id[:SHORT_ID],
             "arm": self._name(run),
             "week": f"Seed {run.row.seed} of {run.cell.workload.label}",
             "score": f"Set-F1 {show(run.row.set_f1)}, {run.row.fn} missed or late, "
             f"{run.row.fp} false positives",
-            "days": [calendar.say_day(day) for day in range(days)],
-            "events": [
-                (wall(one.at), one.kind, self._excerpt(one.text)) for one in events[:_MOST_EVENTS]
-            ],
-            "lanes": lanes,
+            "days": list(map(plain, marker.headings())),
+            "marks": list(map(self._packed, marks)),
+            "stories": stories,
             "calls": {},
         }
         if self._fits(data, known):
             self.runs.append(data)
-            self._calls.append((data, calls, calendar))
+            self._kinds.update(mark.kind for mark in marks)
+            self._calls.append((data, calls, narrator.calendar))
 
-    def _lane(self, judge: Judge, narrator: Narrator, occurrence: Occurrence) -> Data:
-        term, outcome, acts = (
-            judge.scored_term(occurrence),
-            judge.outcome(occurrence),
-            narrator.actions[occurrence],
-        )
-        cause, wall = narrator.cause(occurrence), narrator.calendar.wall
-        window = [wall(time) for time in (term.due, term.closes, term.expires)]
-        wrong = [act.verdict.value for act in acts if act.verdict is not Verdict.HIT]
-        return {
-            "window": None if outcome is Outcome.VOID else window,
-            "outcome": outcome.value,
-            "cause": cause or (wrong and f"also acted: {wrong[0]}") or None,
-            "failure": bool(cause or wrong),
-            "acts": [(wall(act.at), act.verdict.value) for act in acts[:_MOST_LANES]],
-        } | self._story(narrator.of_occurrence(occurrence), narrator.calendar)
+    def _packed(self, mark: Mark) -> list[object]:
+        """Each of its texts becomes the numbers of its lines."""
+        return [self._excerpt(one) if isinstance(one, str) else one for one in mark]
 
     def _story(self, story: Story, calendar: Calendar) -> Data:
         events = [
@@ -151,7 +150,7 @@ class Explorer:
     def _add_prompts(
         self, data: Data, calls: ModelCalls, calendar: Calendar, *, failures: bool
     ) -> None:
-        wanted = {lane["call"] for lane in data["lanes"] if lane["failure"] == failures}
+        wanted = {one["call"] for one in data["stories"].values() if one["failure"] == failures}
         for call in calls.read(wanted - {None, *data["calls"]}):
             known = len(self._lines)
             parts = [(heading, self._text(text)) for heading, text in call.parts]
@@ -168,7 +167,7 @@ class Explorer:
         return self._text(text)
 
     def _text(self, text: str) -> list[int]:
-        lines = printable(text).split("\n")
+        lines = printable(text).split("\n") if text else []
         for line in lines:
             if line not in self._lines:
                 self._lines[line] = len(self._lines)
@@ -186,8 +185,7 @@ class Explorer:
         return False
 
 
-def _time_of(judge: Judge, narrator: Narrator, occurrence: Occurrence) -> int:
-    """One that is void is drawn only if it was acted on."""
-    if judge.outcome(occurrence) is not Outcome.VOID:
-        return judge.scored_term(occurrence).due
-    return acts[0].at if (acts := narrator.actions[occurrence]) else NEVER
+def _story_of(lane: Lane, narrator: Narrator) -> Story:
+    if isinstance(lane.of, Action):
+        return narrator.of_lure(lane.of)
+    return narrator.of_occurrence(lane.of)

@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
+from functools import cache
 from hashlib import sha256
 from importlib.resources import files
 from typing import TypeVar
@@ -9,10 +10,9 @@ from typing import TypeVar
 from attrs import evolve, frozen
 from jinja2 import Environment
 from markupsafe import Markup, escape
-from matplotlib.figure import Figure
+from vl_convert import javascript_bundle
 
-from pmsim.reporting import plots
-from pmsim.reporting.charts import Chart
+from pmsim.reporting.charts.parts import Chart
 from pmsim.reporting.explorer import as_json
 from pmsim.results.table import Table
 from pmsim.util.files import printable
@@ -22,20 +22,7 @@ T = TypeVar("T")
 MAX_BYTES = 19_000_000
 _MOST_CELLS, _MOST_NOTES = 2000, 50  # in a table; in a list
 _LONGEST_TEXT = 1000
-
-
-@frozen
-class Picture:
-    """A plot as SVG images, in which nothing that a user wrote can be markup."""
-
-    wide: bytes
-    narrow: bytes
-
-    @classmethod
-    def of(cls, wide: Figure | None, narrow: Figure | None) -> "Picture | None":
-        if not (wide and narrow):
-            return None
-        return cls(b64encode(plots.render(wide, "svg")), b64encode(plots.render(narrow, "svg")))
+_SCRIPTS = ("charts.js", "timeline.js")
 
 
 @frozen
@@ -49,7 +36,7 @@ class Code:
         return escape(printable(self.text))
 
 
-Part = Table | Chart | Picture | Code | str | None
+Part = Table | Chart | Code | str | None
 
 
 @frozen(kw_only=True)
@@ -58,30 +45,48 @@ class Page:
     answer: str
     source: str
     notes: Sequence[str]
-    sections: Mapping[str, Sequence[Part]]
+    sections: dict[str, list[Part]]
     libraries: Mapping[str, str]
+    opening: Sequence[Part] = ()
+    """What comes straight after the answer."""
 
     def size(self) -> int:
-        """In bytes, without the timeline's data."""
-        return len(self.html({}, []).encode())
+        """In bytes, without the timeline."""
+        return len(self.html({}, None, []).encode())
 
-    def html(self, data: Mapping[str, object], left_out: Sequence[str]) -> str:
-        script = _asset("report.js")
+    def html(
+        self, runs: Mapping[str, object], timeline: Chart | None, left_out: Sequence[str]
+    ) -> str:
+        scripts = [_vega(), "\n".join(map(_asset, _SCRIPTS))]
+        digests = [b64encode(sha256(script.encode()).digest()).decode() for script in scripts]
         sections = {
             title: [_embedded(part) for part in _few(list(filter(None, parts)))]
             for title, parts in self.sections.items()
             if any(parts)
         }
         template = Environment(autoescape=True, finalize=_tidy).from_string(_asset("report.jinja"))
+        template.globals["specs"] = _specs
         return template.render(
             page=evolve(self, notes=_few(self.notes)),
+            opening=[_embedded(part) for part in self.opening if part],
             sections=sections,
+            timeline=timeline,
             left_out=_few(left_out),
             style=Markup(_asset("report.css")),
-            script=Markup(script),
-            digest=Markup(b64encode(sha256(script.encode()).digest()).decode()),
-            data=Markup(as_json(data)),
+            scripts=list(map(Markup, scripts)),
+            digests=Markup(" ".join(f"'sha256-{digest}'" for digest in digests)),
+            data=Markup(as_json(runs)),
         )
+
+
+@cache
+def _vega() -> str:
+    """Vega, Vega-Lite and Vega-Embed, so that the page fetches nothing."""
+    return javascript_bundle("Object.assign(window, {vegaEmbed});")
+
+
+def _specs(chart: Chart) -> Markup:
+    return Markup(as_json({"wide": chart.wide, "narrow": chart.narrow}))
 
 
 def _asset(name: str) -> str:
@@ -94,8 +99,6 @@ def _few(parts: Sequence[T]) -> list[T | str]:
 
 
 def _tidy(value: object) -> object:
-    if isinstance(value, bytes):
-        return value.decode()
     if isinstance(value, str) and not isinstance(value, Markup):
         return printable(value if len(value) <= _LONGEST_TEXT else f"{value[:_LONGEST_TEXT]}…")
     return value

@@ -1,31 +1,33 @@
 """`report`: one self-contained HTML page about a folder of results."""
 
-from collections.abc import Sequence
-from itertools import chain, islice
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from matplotlib.figure import Figure
+from attrs import evolve
 
 from pmsim.diagnosis.causes import Examiner
 from pmsim.diagnosis.diagnose import explain
 from pmsim.diagnosis.probing import Examine, examine
 from pmsim.diagnosis.recorded import Recorded, Run
-from pmsim.reporting import charts, plots
+from pmsim.reporting.charts import comparisons, files, trade_offs
+from pmsim.reporting.charts.parts import Chart
+from pmsim.reporting.charts.sweep import sweep
 from pmsim.reporting.explorer import Explorer
-from pmsim.reporting.headline import headline
-from pmsim.reporting.page import MAX_BYTES, Code, Page, Part, Picture
-from pmsim.reporting.timeline import timeline
-from pmsim.results.answer import REHEARSALS, Answer, load_answer
+from pmsim.reporting.openings import with_cards, with_tuning
+from pmsim.reporting.page import MAX_BYTES, Page, Part
+from pmsim.reporting.selection import opening_runs, runs_afforded, shared_out
+from pmsim.reporting.spending import spending
+from pmsim.results.finding import finding
 from pmsim.results.labels import Labels
-from pmsim.results.results import Results, load_results, main_study
+from pmsim.results.results import Results, frame_of, load_results, main_study
 from pmsim.scoring.metrics import SLICES
 from pmsim.scoring.trace import Trace
 from pmsim.util.errors import InputError
 from pmsim.util.files import Location
 from pmsim.util.outputs import write_beside_results, write_over_own
 
-_DIAGNOSED = 60  # runs in all, for the causes and for the timeline
-_FOR_NOTES = 100_000  # bytes
+_FOR_NOTES = 200_000  # bytes, with the timeline's chart
 
 
 def report(
@@ -55,77 +57,83 @@ def report(
     if file.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{file}: is no page. End its name in .html.")
     recorded, examined = Recorded(results, run_code=run_code), _remembering()
-    opening = _opening_runs(results, recorded, seed, [arms] if isinstance(arms, str) else arms)
-    short = Labels(cell.name for cell in recorded.frame.cells)
+    opening = opening_runs(results, recorded, seed, [arms] if isinstance(arms, str) else arms)
+    runs, name = shared_out(recorded, opening), _namer(recorded)
+    causes, cause_chart = _causes(recorded, examined, pooled=results.crowded)
+    page, charts = _page_of(results, Path(path))
+    spent = _spending(recorded, examined, runs)
+    page = evolve(page, sections={**page.sections, "Causes of misses": causes, "Spending": spent})
+    page = with_tuning(with_cards(page, Path(path)), Path(path), recorded.storage.manifest)
 
-    def name(run: Run) -> str:
-        fitted = f", fitted to {run.stored.member}" if run.stored.member else ""
-        return short(run.name) + fitted + (f", repeat {run.row.repeat}" if run.row.repeat else "")
-
-    pooled, manifest = results.crowded, recorded.storage.manifest
-    compared, means = results.comparisons(pooled=pooled), results.summary(pooled=pooled)
-    panel = results.panel(pooled=pooled)
-    cost = "dollars" if "dollars" in means.columns else "query_cost"
-    front = results.summary(["recall", "fp", cost], pooled=pooled)
-    causes, cause_plot = _causes(recorded, examined, pooled=pooled)
-    saved = {
-        "the-panel": plots.panel(panel) if panel else None,
-        "paired-differences": plots.differences(compared),
-        "sweep": plots.curves(results),
-        "front": plots.front(front, cost),
-        "causes-of-misses": cause_plot,
-        "timeline": _drawn(recorded, examined, {name(run): run for run in opening}),
-    }
-    answer, tuned = short(headline(results, compared, means, panel)), load_answer(Path(path))
-    if tuned and tuned.studies == len(manifest.studies):
-        answer = tuned.verdict
-    rehearsed = load_answer(Path(path, REHEARSALS))
-    page = Page(
-        title=main_study(manifest.studies).name or Path(path).resolve().name,
-        answer=answer,
-        source=means.source,
-        notes=[short(note) for note in results.notes if note not in means.source],
-        sections={
-            **(_sections_of(tuned, is_headline=answer == tuned.verdict) if tuned else {}),
-            "On the real host": [rehearsed.verdict, *rehearsed.tables] if rehearsed else [],
-            "The panel": [charts.panel(panel), panel],
-            "Paired differences": [charts.differences(compared), compared],
-            "Policies by agents": [results.grid(pooled=pooled)],
-            "Means": [means, results.ranking(pooled=pooled) if compared else None],
-            "Sweep": [
-                results.effects() if pooled else None,
-                results.ceiling(pooled=pooled),
-                results.steps(),
-                Picture.of(saved["sweep"], plots.curves(results, narrow=True)),
-            ],
-            "Front": [Picture.of(saved["front"], plots.front(front, cost, narrow=True))],
-            "Slices": [results.summary([f"recall_{one}" for one in SLICES], pooled=pooled)],
-            "Causes of misses": causes,
-        },
-        libraries=manifest.libraries[-1],
-    )
-    for stem, figure in saved.items():
-        if figure:
-            plots.save(figure, file.with_name(f"{file.stem}-plots") / stem, means.source)
     explorer = Explorer(recorded, examined, name, MAX_BYTES - _FOR_NOTES - page.size())
-    runs = chain(opening, recorded.by_seed(recorded.frame.cells))
-    explorer.add(
-        {(run.stored, run.key): run for run in islice(runs, len(opening) + _DIAGNOSED)}.values()
-    )
+    explorer.add(runs)
+    charts |= {"causes-of-misses": cause_chart, "timeline": explorer.picture(opening)}
+    for stem, chart in charts.items():
+        if chart:
+            folder = file.with_name(f"{file.stem}-plots")
+            files.save_beside_results(chart, results.summary().source, folder / stem)
     notes, total = explorer.notes, int(recorded.frame.finished[recorded.frame.rows].sum())
     if len(explorer.runs) < total:
         notes.append(f"The page holds {len(explorer.runs):,} of {total:,} runs.")
     if notes:
         notes.append("`pmsim show` tells the story of any run, and prints any prompt.")
     write = write_over_own if out else write_beside_results
-    return write(file, page.html(explorer.data, notes))
+    return write(file, page.html(explorer.data, explorer.chart, notes))
 
 
-def _sections_of(tuned: Answer, *, is_headline: bool) -> dict[str, list[Part]]:
-    return {
-        "What was found": [None if is_headline else tuned.verdict, *tuned.tables, *tuned.notes],
-        "Settings to paste": [Code(tuned.commands) if tuned.commands else None],
+def _page_of(results: Results, folder: Path) -> tuple[Page, dict[str, Chart | None]]:
+    """Return the page of any study, and its charts by the names of their files."""
+    pooled, frame, found = results.crowded, frame_of(results), finding(results)
+    compared, means = results.comparisons(pooled=pooled), results.summary(pooled=pooled)
+    panel, short = results.panel(pooled=pooled), Labels(cell.name for cell in frame.cells)
+    cost = "dollars" if "dollars" in means.columns else "query_cost"
+    charts = {
+        "the-panel": comparisons.panel(panel),
+        "paired-differences": comparisons.differences(compared),
+        "sweep": sweep(results),
+        "front": trade_offs.front(results.summary(["recall", "fp", cost], pooled=pooled), cost),
     }
+    effects, ceiling = results.effects() if pooled else None, results.ceiling(pooled=pooled)
+    steps = None if pooled else results.steps()
+    sections: dict[str, list[Part]] = {
+        "Sweep": [charts["sweep"], *map(short, found.advice), steps, ceiling, effects],
+        "Paired differences": [charts["paired-differences"], compared],
+        "The panel": [charts["the-panel"], panel],
+        "Policies by agents": [results.grid(pooled=pooled)],
+        "Means": [means, results.ranking(pooled=pooled) if compared else None],
+        "Front": [charts["front"]],
+        "Slices": [results.summary([f"recall_{one}" for one in SLICES], pooled=pooled)],
+    }
+    page = Page(
+        title=main_study(frame.storage.manifest.studies).name or folder.resolve().name,
+        answer=found.headline,
+        source=means.source,
+        notes=[short(note) for note in found.notes if note not in means.source],
+        sections=sections,
+        libraries=frame.storage.manifest.libraries[-1],
+    )
+    return page, charts
+
+
+def _namer(recorded: Recorded) -> Callable[[Run], str]:
+    short = Labels(cell.name for cell in recorded.frame.cells)
+
+    def name(run: Run) -> str:
+        fitted = f", fitted to {run.stored.member}" if run.stored.member else ""
+        return short(run.name) + fitted + (f", repeat {run.row.repeat}" if run.row.repeat else "")
+
+    return name
+
+
+def _spending(recorded: Recorded, examined: Examine, runs: Sequence[Run]) -> list[Part]:
+    short, workloads = Labels(run.name for run in runs), {run.cell.base for run in runs}
+    traces = []
+    for run in runs:
+        arm = short(run.name) + (f" on {run.cell.base}" if len(workloads) > 1 else "")
+        with suppress(InputError):  # the timeline says why a run cannot be shown
+            traces.append((arm, examined(recorded, run)[0]))
+    table = spending(traces)
+    return [comparisons.spending(table), table] if table else []
 
 
 def _remembering() -> Examine:
@@ -142,48 +150,18 @@ def _remembering() -> Examine:
 
 def _causes(
     recorded: Recorded, examined: Examine, *, pooled: bool
-) -> tuple[list[Part], Figure | None]:
+) -> tuple[list[Part], Chart | None]:
     """With many settings, only the first is explained."""
     first = recorded.frame.cells[0].place
     cells = [cell for cell in recorded.frame.cells if cell.place == first or not pooled]
-    each = max(2, _DIAGNOSED // len({cell.name for cell in cells}))
+    each = max(2, runs_afforded(recorded.frame) // len({(c.arm, c.place) for c in cells}))
     try:
         found = explain(recorded, cells, each, examined)
     except InputError as error:
         return [f"Not shown: {error}"], None
     where = f"On {', '.join(first)}." if pooled else None
     if table := found.tables[0]:
-        parts: list[Part] = [where, charts.causes(table), table, found.unmatched, *found.notes]
-        return parts, plots.causes(table)
+        chart = comparisons.causes(table)
+        return [where, chart, table, found.unmatched, *found.notes], chart
     nothing = "There is no miss to explain in the runs that are left."
     return [nothing if found.notes else "Nothing was missed.", found.unmatched, *found.notes], None
-
-
-def _opening_runs(
-    results: Results, recorded: Recorded, seed: int | None, arms: Sequence[str]
-) -> list[Run]:
-    chosen = [recorded.cells_named(arm)[0] for arm in arms][:2]
-    if not chosen:
-        first = recorded.cells_named(results.baseline)[0]
-        ranked = [row["arm"] for row in results.ranking() if row["arm"] != first.arm]
-        second = recorded.cells_named(ranked[0])[0] if ranked else recorded.frame.cells[-1]
-        chosen = [first, second]
-    chosen = [
-        c for c in dict.fromkeys(chosen) if c.outline.workload.id == chosen[0].outline.workload.id
-    ]
-    if (earliest := next(recorded.by_seed(chosen, seed), None)) is None:
-        if seed is not None:
-            raise InputError(f"--seed {seed}: has no finished run here. Pick one that was run.")
-        return []
-    return [run for run in recorded.by_seed(chosen, earliest.row.seed) if run.row.repeat == 0]
-
-
-def _drawn(recorded: Recorded, examined: Examine, runs: dict[str, Run]) -> Figure | None:
-    """The timeline as a picture, for a paper. The page says why, if a run cannot be shown."""
-    traces = []
-    for name, run in runs.items():
-        try:
-            traces.append((name, examined(recorded, run)[0]))
-        except InputError:
-            continue
-    return timeline(traces) if traces else None

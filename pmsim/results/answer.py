@@ -29,6 +29,28 @@ class Pick:
 
 
 @frozen
+class Tried:
+    setting: str
+    cost: float
+    figures: dict[str, float]
+    """Those of the required metrics that are known and finite."""
+    is_on_front: bool
+    is_pick: bool
+
+
+@frozen
+class Front:
+    """All the settings that `tune` tried, for its chart."""
+
+    workload: str
+    cost: str
+    limits: dict[str, float]
+    """By the required metric."""
+    settings: Sequence[Tried]
+    source: str
+
+
+@frozen
 class Answer:
     verdict: str
     notes: Sequence[str]
@@ -37,6 +59,7 @@ class Answer:
     studies: int
     """How many the folder then held. With more, this is no longer its last word."""
     pick: Pick | None = None
+    tried: Front | None = None
 
 
 def save_answer(answer: Answer, folder: Path) -> None:

@@ -1,10 +1,14 @@
 """Cards side by side."""
 
+from collections import Counter
+from collections.abc import Sequence
+
 import numpy as np
 
 from pmsim.results.card import SPENDING, Card, cards_in
+from pmsim.results.labels import Labels
 from pmsim.results.statistics import estimate
-from pmsim.results.table import Row, Table
+from pmsim.results.table import Row, Table, show
 from pmsim.util.errors import InputError, warn
 from pmsim.util.files import Location
 
@@ -22,11 +26,9 @@ def cards(*sources: Card | Location) -> Table:
         >>> [(row["policy"], row["difference"]) for row in cards(*made)]
         [('oracle', None), ('idle', -1.0)]
     """
-    found = [card for source in sources for card in cards_in(source)]
+    found = ranked([card for source in sources for card in cards_in(source)])
     if not found:
         raise InputError("no card is given. Name a card's file, or the --out of pmsim bench.")
-    found = [card for n, card in enumerate(found) if card not in found[:n]]
-    found.sort(key=lambda one: (*footing(one), -(one.rows[-1]["set_f1"] or 0)))
     tracks = dict.fromkeys(row["track"] for card in found for row in card.rows[:-1])
     suites = list(dict.fromkeys(f"{card.suite} (hash {card.hash})" for card in found))
     apart = ["suite", "hash"] if len(suites) > 1 else []
@@ -49,7 +51,48 @@ def cards(*sources: Card | Location) -> Table:
         [*apart, "policy", "agent", *ids, *tracks, "overall", *paired, *costs],
         f"{found[0].method} {_DIFFERENCE}" if paired else found[0].method,
         " ".join(dict.fromkeys([*notes, *(card.caveat for card in found if card.caveat)])),
+        signs=dict.fromkeys([*tracks, "overall"], 1),
     )
+
+
+def ranked(found: Sequence[Card]) -> list[Card]:
+    """Return each once, with those that can be compared together, best first."""
+    distinct = [card for n, card in enumerate(found) if card not in found[:n]]
+    return sorted(distinct, key=lambda one: (*footing(one), -(one.rows[-1]["set_f1"] or 0)))
+
+
+def comparable(found: Sequence[Card]) -> list[Card]:
+    """Return the largest group of cards that can be compared."""
+    commonest = Counter(map(footing, found)).most_common(1)[0][0]
+    return [card for card in found if footing(card) == commonest]
+
+
+def names_of(found: Sequence[Card]) -> list[str]:
+    """Return a short name for each, which tells it from the others."""
+    short = Labels(card.agent for card in found)
+    names = [f"{card.policy} with {short(card.agent)}" for card in found]
+    return [
+        name if names.count(name) == 1 else f"{name} ({card.suite}, {card.id})"
+        for name, card in zip(names, found, strict=True)
+    ]
+
+
+def headline(found: Sequence[Card]) -> str:
+    """Say which of some ranked cards is best, and how surely."""
+    best, *others = shown = comparable(found)
+    name, *other_names = names_of(shown)
+    overall = best.rows[-1]
+    ends = overall["set_f1_low"], overall["set_f1_high"]
+    interval = "" if None in ends else f"95% interval {show(ends[0])} to {show(ends[1])}; "
+    score = show(overall["set_f1"])
+    words = f"{name} scores {score} overall on {best.suite} ({interval}hash {best.hash})."
+    if others and (gap := _difference(others[0], best))["high"] is not None:
+        lead, low, high = (show(-gap[key]) for key in ("difference", "high", "low"))
+        noise = "" if gap["high"] < 0 else ", which is within noise"
+        words += f" It is ahead of the next, {other_names[0]}, by {lead} ({low} to {high}){noise}."
+    elif others:
+        words += f" That is the highest of {len(shown)} cards."
+    return words
 
 
 def footing(card: Card) -> tuple[str, str, int]:

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pmsim.results.frame import CellRuns, Frame, cells_of_model
 from pmsim.results.references import References, Scores
 from pmsim.results.statistics import estimate, figure
-from pmsim.results.table import Row
+from pmsim.results.table import Row, show
 from pmsim.storage.runs import more_is_better
 from pmsim.util.errors import listing
 
@@ -44,11 +44,35 @@ def steps(frame: Frame, line: Line, metric: str) -> Iterator[Row]:
         yield row
 
 
-def advice(frame: Frame, references: References, line: Line, metric: str) -> str:
+class Advice(NamedTuple):
+    words: str
+    every: str | None = None
+    """The interval that it names, or that it names for most of a panel."""
+
+
+def trade_off(frame: Frame, line: Line, metric: str, every: str | None) -> str:
+    """Say what an interval buys and costs against the longest, or else what the shortest does."""
+    longest, *_, shortest = line
+    every = shortest if every in (None, longest) else every
+    (row,) = steps(frame, {name: line[name] for name in (longest, str(every))}, metric)
+    if row[metric] is None:
+        return ""
+    half = row[f"{metric}_high"] and f" ± {show(row[f'{metric}_high'] - row[metric])}"
+    costs = [f"{key} by {_signed(row[key])}" for key in COSTS if row[key] and key != metric]
+    paid = f", and in each run {listing(costs)}" if costs else ""
+    bought = f"{metric} by {_signed(row[metric])}{half or ''}"
+    return f"Going from {longest} to {every} changes {bought}{paid}."
+
+
+def _signed(change: float) -> str:
+    return f"{'+' * (change > 0)}{show(change)}"
+
+
+def advice(frame: Frame, references: References, line: Line, metric: str) -> Advice:
     """Say which interval to use: the longest one whose metric is within noise of the best."""
     seeds = _seeds(frame, line)
     if _within_noise(frame.per_seed, line, metric, seeds) is None:
-        return "Too few seeds have finished to tell which interval is best."
+        return Advice("Too few seeds have finished to tell which interval is best.")
 
     def picks(own: Line) -> list[str | None]:
         close = (_within_noise(scores, own, metric, seeds) for scores in references.at_beats())
@@ -62,17 +86,18 @@ def advice(frame: Frame, references: References, line: Line, metric: str) -> str
         }
         return _of_a_panel(own, metric)
     if len(picks(line)) > 1:
-        return (
+        return Advice(
             "The best interval is not known. It depends on how the model treats a beat that is a "
             "wake of its own, and the mock was fitted to no such runs."
         )
     close = _within_noise(frame.per_seed, line, metric, seeds) or []
     if len(close) == len(line):
-        return (
+        return Advice(
             f"No interval is clearly best in {metric}: all are within noise of the best. "
             f"The longest is every={close[0]}."
         )
-    return f"Use every={close[0]}: it is the longest interval within noise of the best {metric}."
+    words = f"Use every={close[0]}: it is the longest interval within noise of the best {metric}."
+    return Advice(words, close[0])
 
 
 def _seeds(frame: Frame, line: Line) -> Any:
@@ -91,7 +116,7 @@ def _within_noise(scores: Scores, line: Line, metric: str, seeds: Any) -> list[s
     return [every for every, loss in zip(line, losses, strict=True) if not loss.direction]
 
 
-def _of_a_panel(picks: Mapping[str, Sequence[str | None]], metric: str) -> str:
+def _of_a_panel(picks: Mapping[str, Sequence[str | None]], metric: str) -> Advice:
     by_pick: dict[str | None, list[str]] = defaultdict(list)
     for model, own in picks.items():
         by_pick[own[0] if len(own) == 1 else None].append(model)
@@ -108,4 +133,4 @@ def _of_a_panel(picks: Mapping[str, Sequence[str | None]], metric: str) -> str:
             f"For {len(unknown)}, the best interval is not known: it depends on how they treat a "
             "beat that is a wake of its own."
         )
-    return " ".join(sentences)
+    return Advice(" ".join(sentences), known[0][0] if known else None)

@@ -22,7 +22,7 @@ from pmsim.spending.journal_files import read_calls
 from pmsim.storage.folder import Folder
 from pmsim.storage.manifest_schema import StudyOutline
 from pmsim.storage.references import Reference
-from pmsim.storage.runs import SHARES, known_metric, more_is_better
+from pmsim.storage.runs import SHARES, known_metric, more_is_better, sign_of
 from pmsim.storage.storage import Storage
 from pmsim.util.errors import InputError, warn
 from pmsim.util.files import Location
@@ -291,7 +291,7 @@ class Results:
         found = []
         for labels, line in lines:
             place = ", ".join(f"{key} {labels[key]}" for key in keys if key in labels)
-            words = intervals.advice(self._frame, self._references, line, self.metric)
+            words = intervals.advice(self._frame, self._references, line, self.metric).words
             found.append(f"For {place}: {words}" if place else words)
         return found
 
@@ -396,7 +396,13 @@ class Results:
         return sources(self._frame)
 
     def _table(self, title: str, rows: list[Row], columns: list[str], method: str) -> Table:
-        return Table(title, rows, columns, method, " ".join(self._sources))
+        signs = {key: sign for key in columns if (sign := sign_of(key))}
+        if rows and "metric" in rows[0]:
+            signs["difference"] = 1 if more_is_better(rows[0]["metric"]) else -1
+        is_of_rivals = bool(rows) and "step" not in rows[0]
+        return Table(
+            title, rows, columns, method, " ".join(self._sources), signs if is_of_rivals else {}
+        )
 
     def _pairs(self, pooled: bool) -> Iterator[_Pair]:
         """Each arm with the baseline, and with its cost-matched schedule."""

@@ -4,37 +4,22 @@ import csv
 import html
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from math import inf, isclose
 from pathlib import Path
 from typing import Any
 
-from attrs import frozen
+from attrs import field, frozen
 
+from pmsim.results import latex
 from pmsim.results.labels import Labels
 from pmsim.util.errors import InputError
 from pmsim.util.files import Location, printable
 from pmsim.util.outputs import write_over_own
 
 Row = dict[str, Any]
-_LATEX = {
-    "&": r"\&",
-    "%": r"\%",
-    "$": r"\$",
-    "#": r"\#",
-    "_": r"\_",
-    "{": r"\{",
-    "}": r"\}",
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": "$<$",
-    ">": "$>$",
-    "|": "$|$",
-    "±": r"$\pm$",
-    "[": "{[}",
-    "]": "{]}",
-}
 _NAMES = ("arm", "policy", "baseline", "agent")
 _SIZE_WITH_CENTS = 9  # the largest whole number that is shown with two decimals
 
@@ -74,6 +59,8 @@ class Table:
     method: str = ""
     source: str = ""
     """Whose the figures are, and what they rest on. Every export says it."""
+    signs: Mapping[str, int] = field(factory=dict)
+    """For each column in which the rows are rivals, 1 if more is better and -1 if less is."""
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
@@ -139,31 +126,25 @@ class Table:
         return "\n".join([f"**{plain(self.title)}**", "", *lines, "", plain(self._footnote), ""])
 
     def to_latex(self) -> str:
-        """A `table` environment. It needs the booktabs package."""
+        """A `table` environment, with the best figures in bold. It needs the booktabs package."""
+        caption, best = f"{self.title}. {self._footnote}", self._best()
+        return latex.table(self.columns, self.cells(), best, caption)
 
-        def plain(text: str) -> str:
-            return text.translate(str.maketrans(_LATEX))
-
-        def line(cells: Sequence[str]) -> str:
-            return " & ".join(map(plain, cells)) + r" \\"
-
-        caption = plain(f"{self.title}. {self._footnote}")
-        alignment = "l" * len(self.columns)
-        lines = [
-            r"\begin{table}",
-            r"\centering",
-            r"\caption{" + caption + "}",
-            r"\begin{tabular}{" + alignment + "}",
-            r"\toprule",
-            line(self.columns),
-            r"\midrule",
-            *map(line, self.cells()),
-            r"\bottomrule",
-            r"\end{tabular}",
-            r"\end{table}",
-            "",
-        ]
-        return "\n".join(lines)
+    def _best(self) -> set[tuple[int, int]]:
+        """Return the row and the column of each figure that no rival beats, and some is behind."""
+        named = [key for key in self.columns if key in ("arm", "policy")]
+        apart = self.columns[: self.columns.index(named[0])] if named else ("workload",)
+        rivals = defaultdict(list)
+        for number, row in enumerate(self.rows):
+            rivals[tuple(row.get(key) for key in apart if key != "rank")].append(number)
+        best = set()
+        for numbers, (column, key) in product(rivals.values(), enumerate(self.columns)):
+            figures = {n: self.rows[n].get(key) for n in numbers} if key in self.signs else {}
+            gains = {n: self.signs[key] * one for n, one in figures.items() if one is not None}
+            others = [*gains.values(), *([0] if key == "difference" else [])]  # 0 is the baseline's
+            if len(set(others)) > 1:
+                best |= {(n, column) for n in gains if gains[n] == max(others)}
+        return best
 
     def save(self, path: Location) -> None:
         """Write it as .csv, .md or .tex, by the path's ending."""

@@ -37,10 +37,10 @@ BUILT_IN: dict[Kind, dict[str, type]] = {
 
 QUICK_SEASON = "days=7,wait=3d,pending=28"
 PRESETS = {
-    "season-1-lean": "season:bank=suite,token_budget=5700",
+    "season-1-lean": "season:bank=suite,token_budget=5600",
     "season-1-fair": "season:bank=suite,token_budget=35000",
     "season-1-rich": "season:bank=suite,token_budget=220000",
-    "season-1-quick-lean": f"season:bank=suite,{QUICK_SEASON},token_budget=5400",
+    "season-1-quick-lean": f"season:bank=suite,{QUICK_SEASON},token_budget=5300",
     "season-1-quick-fair": f"season:bank=suite,{QUICK_SEASON},token_budget=25000",
     "season-1-quick-rich": f"season:bank=suite,{QUICK_SEASON},token_budget=120000",
 }

@@ -166,7 +166,7 @@ class CallRow:
     trimmed: Annotated[int, "Observations that had left the history"]
     queries: Annotated[int, "How many queries it asked for"]
     acts: Annotated[int, "How many acts it asked for"]
-    edits: Annotated[int, "How many edits it asked for"]
+    edits: Annotated[int, "How many edits it asked for, and sightings it reported"]
     proposed: Annotated[str | None, "A watcher's proposals, as JSON pairs of id and version"]
     fault: Annotated[str | None, "invalid, truncated, overflow, refused, transport or budget"]
     detail: Annotated[str | None, "What went wrong"]
@@ -195,7 +195,7 @@ class CallRow:
                 trimmed=trimmed,
                 queries=len(decision.queries),
                 acts=len(decision.acts),
-                edits=len(decision.edits),
+                edits=len(decision.edits) + len(decision.sightings),
                 proposed=None if proposed is None else json.dumps(proposed),
                 fault=str(decision.fault) if decision.fault else None,
                 detail=decision.detail,

@@ -128,6 +128,11 @@ def more_is_better(metric: str) -> bool:
     return metric in (*SHARES, "tp", "hit", "hidden_done", "verified")
 
 
+def sign_of(column: str) -> int:
+    """Return 1 if more of it is better, -1 if less is, and 0 if it is no metric."""
+    return 1 if more_is_better(column) or column == "micro_f1" else -1 if column in METRICS else 0
+
+
 def known_metric(name: str) -> str:
     if name not in METRICS:
         raise unknown("metric", name, METRICS)

@@ -6,10 +6,13 @@ from pathlib import Path
 from random import Random
 
 import pytest
+from attrs import evolve
 
 import pmsim
 from pmsim.policies.watchers.gate import Filters
 from pmsim.protocol import Post
+from pmsim.agents.llm import watching
+from pmsim.triggers.kinds.counting import Total
 from tests.support import PERFECT, completion, pick
 
 TEXT = "From: Harlow Home | Subject: Order 1302 | Your green desk-lamp has shipped (JX-44)."
@@ -56,6 +59,30 @@ def test_the_index_picks_what_trying_every_search_would():
         ]
 
 
+def test_a_note_that_only_waits_out_its_delay_draws_no_more_posts():
+    Path("w.yaml").write_text(DELAYED)
+    results = pmsim.run("watchers", agent=PERFECT, workload="w.yaml")
+    assert pick(results.row, "set_f1 calls") == (1, 2)  # the request, and the first post
+
+
+def test_a_note_is_shown_with_no_channel_that_the_model_did_not_give():
+    turn = pmsim.Turn((), role="compile", channels=["bank", "roses"], kinds=[Total])
+    edit = {"op": "add", "set": ["action: Stop", "cue: a charge", "total: 90", "ref: R1"]}
+    (added,) = watching.read_reply({"edits": [edit]}, turn).edits
+    text = watching.shown(evolve(turn, notes=[added.note]))
+    assert text == "Notes:\n#0 Stop | ref R1 | cue: a charge"
+
+
+DELAYED = """
+days: 1
+menu: none
+channels: {mail: {}}
+intentions:
+  - {id: a, action: Ring back, cue: "[parcel] came", channel: mail, delay: 5h, told: Mon 07:00}
+posts:
+  - {at: Mon 09:00, channel: mail, cue: "[parcel] came", text: The parcel came.}
+  - {at: Mon 10:00, channel: mail, text: Rate your parcel.}
+"""
 PARCEL = """
 days: 2
 menu: none

@@ -1,6 +1,7 @@
 """What `tune` gives back, put together from a search."""
 
 from collections.abc import Sequence
+from math import isfinite
 
 from attrs import evolve, frozen
 
@@ -10,6 +11,7 @@ from pmsim.adviser.tuning.findings import losses, spending
 from pmsim.adviser.tuning.question import Owner
 from pmsim.adviser.tuning.rounds import Rounds, Trial
 from pmsim.adviser.tuning.search import Search
+from pmsim.results.answer import Front, Tried
 from pmsim.results.table import NO_TABLE, Table
 from pmsim.study.options import RunOptions
 
@@ -38,6 +40,8 @@ class Tuning:
     """With `current`, the present config beside the choice, on the same seeds."""
     commands: str | None = None
     """With `host`, the choice as the text to paste."""
+    tried: Front | None = None
+    """`front` as numbers, which `pmsim.plot` draws."""
 
 
 def outcome(rounds: Rounds, search: Search, owner: Owner, running: RunOptions) -> Tuning:
@@ -61,7 +65,20 @@ def outcome(rounds: Rounds, search: Search, owner: Owner, running: RunOptions) -
         notes.append(f"{found.profiles.title}: {found.profiles.source}")
     if rounds.problems:
         found = evolve(found, verdict=verdict.of_problems(rounds), complete=False, commands=None)
-    return evolve(found, notes=[*notes, *search.notes])
+    return evolve(found, notes=[*notes, *search.notes], tried=_tried(found.front, rounds, pick))
+
+
+def _tried(front: Table, rounds: Rounds, pick: Trial | None) -> Front:
+    limits, settings = {need.metric: need.limit for need in rounds.needs}, []
+    for row in (row for row in front if _is_finite(row[rounds.cost])):
+        figures = {metric: row[metric] for metric in limits if _is_finite(row[metric])}
+        is_pick = pick is not None and row["setting"] == pick.row["setting"]
+        settings.append(Tried(row["setting"], row[rounds.cost], figures, row["pareto"], is_pick))
+    return Front(rounds.study.cells[0].base, rounds.cost, limits, settings, front.source)
+
+
+def _is_finite(figure: float | None) -> bool:
+    return figure is not None and isfinite(figure)
 
 
 def _without_a_pick(rounds: Rounds, search: Search) -> Tuning:

@@ -10,8 +10,9 @@ from pmsim.adviser.tuning.outcome import Tuning, tables_of
 from pmsim.adviser.tuning.question import Owner
 from pmsim.adviser.tuning.rounds import Rounds, Trial
 from pmsim.api.drawing import draw
+from pmsim.reporting.charts import trade_offs
+from pmsim.reporting.charts.files import save_beside_results
 from pmsim.results.answer import Answer, Pick, load_answer, save_answer
-from pmsim.results.table import Table
 from pmsim.storage.folder import Folder
 from pmsim.study.plan import Cell
 from pmsim.study.stored import restored_cell
@@ -38,23 +39,19 @@ def save(tuning: Tuning, rounds: Rounds, pick: Trial | None, owner: Owner, folde
             write_over_own(folder / FILES[owner.host].name, tuning.commands)
     tables = [table for table in reversed(tables_of(tuning).values()) if table]
     studies = len(Folder(folder).pinned().manifest.studies)
-    answer = Answer(tuning.verdict, tuning.notes, tables, tuning.commands, studies)
+    answer = Answer(
+        tuning.verdict, tuning.notes, tables, tuning.commands, studies, tried=tuning.tried
+    )
     if pick:
         cells, needs = [cell.id for cell in pick.setting.cells], [n.text for n in rounds.needs]
         answer = evolve(answer, pick=Pick(cells, needs, rounds.cost, owner.to))
     save_answer(answer, folder)
 
 
-def save_front(front: Table, rounds: Rounds, folder: Path) -> None:
-    draw(partial(_draw_front, front, rounds, folder))
-    write_beside_results(folder / "front.csv", front.to_csv())
-
-
-def _draw_front(front: Table, rounds: Rounds, folder: Path) -> None:
-    from pmsim.reporting import plots  # matplotlib is slow to import
-
-    limits = {need.metric: need.limit for need in rounds.needs}
-    plots.save(plots.tuning(front, rounds.cost, limits), folder / "front", front.source)
+def save_front(tuning: Tuning, folder: Path) -> None:
+    if tried := tuning.tried:
+        draw(partial(save_beside_results, trade_offs.tuning(tried), tried.source, folder / "front"))
+    write_beside_results(folder / "front.csv", tuning.front.to_csv())
 
 
 @frozen

@@ -12,6 +12,7 @@ from attrs import evolve
 from pmsim.agents.llm.replies import read_edit, strict_object
 from pmsim.protocol import Decision, Edit, Note, Role, Sighting, Turn
 from pmsim.triggers.kinds import KEYS
+from pmsim.triggers.trigger import keyed_watches
 from pmsim.triggers.watches import Reads
 from pmsim.util.documents import Section, one_of, parse_count, parse_text
 from pmsim.util.errors import InputError
@@ -33,8 +34,16 @@ def shown(turn: Turn) -> str:
 
 
 def _line(note: Note, role: Role) -> str:
-    """A post is read for what it shows. When a note is due is none of its business."""
-    parts = [note.text if role is Role.COMPILE else f"#{note.id} {note.action}"]
+    """A post is read for what it shows. When a note is due is none of its business.
+
+    A trigger that awaits news is given by its keys alone: the filter says where the news will come.
+    """
+    parts = [f"#{note.id} {note.action}"]
+    if role is Role.COMPILE:
+        awaits_news = any(not watch.calls_off for watch in keyed_watches(note.trigger).values())
+        parts += [] if awaits_news else [note.trigger.describe()]
+        parts += [f"ref {note.ref}"] if note.ref else []
+        parts += ["done"] if note.done else []
     if not note.done:
         parts += [f"{key}: {watch.name}" for key, watch in note.awaited.items()]
         parts += [f"filter: {json.dumps(note.filter, ensure_ascii=False)}"] if note.filter else []

@@ -36,6 +36,12 @@ def may_be_undone(note: Note) -> bool:
     return any(watch.calls_off or watch.reads is not Reads.CUE for watch in note.awaited.values())
 
 
+def _is_settled(note: Note) -> bool:
+    """Whether it only waits for its time, as in the delay after a cue."""
+    has_a_time = note.trigger.next_time(note.since) is not None
+    return has_a_time and not (note.trigger.recurs or may_be_undone(note))
+
+
 def _is_called_off(note: Note) -> bool:
     return bool(note.trigger.skips) and not note.trigger.recurs
 
@@ -73,7 +79,7 @@ class WatchedNotes:
             self._watching.pop(number, None)
             self._gauged.pop(number, None)
             if (note := self.book.by_number.get(number)) and not _is_called_off(note):
-                if note.awaited:
+                if note.awaited and not _is_settled(note):
                     self._watching[number] = note
                 for watch in note.trigger.watches:
                     if watch.reads is Reads.LEVEL:

@@ -1,0 +1,55 @@
+"""A page opens with its folder's own answer, if that is a card or what `tune` found."""
+
+from pathlib import Path
+
+from attrs import evolve
+
+from pmsim.reporting.charts import trade_offs
+from pmsim.reporting.page import Code, Page, Part
+from pmsim.results import cards
+from pmsim.results.answer import REHEARSALS, load_answer
+from pmsim.results.card import card_files, read_card
+from pmsim.storage.manifest import Manifest
+
+
+def with_cards(page: Page, folder: Path) -> Page:
+    if not (found := cards.ranked(list(map(read_card, card_files(folder))))):
+        return page
+    table = cards.cards(*found) if len(found) > 1 else found[0].table
+    chart = trade_offs.cards(cards.comparable(found))
+    names = cards.names_of(found)
+    recalls = [
+        evolve(card.recall, title=f"{card.recall.title}: {name}")
+        for card, name in zip(found, names, strict=True)
+    ]
+    sections: dict[str, list[Part]] = {
+        "Cards" if len(found) > 1 else "The card": [chart, table] if found[1:] else [table, chart],
+        "Kinds of trigger": [*recalls],
+    }
+    answer = cards.headline(found)
+    return evolve(page, answer=answer, source=table.source, sections=sections | page.sections)
+
+
+def with_tuning(page: Page, folder: Path, manifest: Manifest) -> Page:
+    """If the folder has had other studies since, the answer of `tune` is no longer its headline."""
+    rehearsed = load_answer(folder / REHEARSALS)
+    real: list[Part] = [rehearsed.verdict, *rehearsed.tables] if rehearsed else []
+    if (tuned := load_answer(folder)) is None:
+        return evolve(page, sections={"On the real host": real} | page.sections)
+    first, *rest = tuned.verdict.split("\n")
+    settings = Code(tuned.commands) if tuned.commands else None
+    chart = trade_offs.tuning(tuned.tried) if tuned.tried else None
+    if tuned.studies != len(manifest.studies):
+        found = [first, *rest, settings, chart, *tuned.tables, *tuned.notes]
+        return evolve(
+            page, sections={**page.sections, "What tune found": found, "On the real host": real}
+        )
+    sections: dict[str, list[Part]] = {
+        "The whole front": [chart],
+        "What was found": [*rest, *tuned.tables, *tuned.notes],
+        "On the real host": real[1:],
+    }
+    of_the_pick = {title: parts for title, parts in page.sections.items() if title != "Front"}
+    return evolve(
+        page, answer=first, opening=[settings, *real[:1]], sections=sections | of_the_pick
+    )
