@@ -609,14 +609,13 @@ class Fault(StrEnum):
     CRASH = "crash"  # the simulated host went down while the agent was thinking
 
     @property
-    def is_real(self) -> bool:
-        """Whether it is no part of the simulated world, as a crash and an empty balance are."""
-        return self not in (Fault.CRASH, Fault.NO_TOKENS)
-
-    @property
     def stops_run(self) -> bool:
         """Whether the fault is not the model's, so that the run cannot be scored."""
         return self in (Fault.TRANSPORT, Fault.BUDGET)
+
+
+SIMULATED_FAULTS = (Fault.CRASH, Fault.NO_TOKENS)
+"""They are part of the simulated world, so they do not degrade a run."""
 
 
 @frozen(kw_only=True)

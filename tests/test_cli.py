@@ -82,7 +82,7 @@ def test_help_imports_nothing_heavy():
 def test_tables_are_printed_before_plots_are_drawn(cli, capsys, monkeypatch):
     printed = []
     monkeypatch.setattr(
-        "pmsim.reporting.plot.save_overview", lambda *_: printed.append(capsys.readouterr().out)
+        "pmsim.api.studies.save_overview", lambda *_: printed.append(capsys.readouterr().out)
     )
     cli(f"compare idle oracle {DAY} --seeds 2 --out out")
     assert "Paired differences" in printed[0]

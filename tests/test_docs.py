@@ -221,7 +221,7 @@ def test_links_lead_somewhere(page):
         assert path.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text("utf-8").lower(), re.M)
-            assert anchor in [re.sub("[.']", "", one).replace(" ", "-") for one in headings]
+            assert anchor in [re.sub("[.,'`]", "", one).replace(" ", "-") for one in headings]
 
 
 def test_the_reference_is_up_to_date():

@@ -78,7 +78,7 @@ def present(
     elif rest := unsaid(notes):
         say("\n".join(rest))
     if not (json or results.estimate):
-        say("\n".join(["", *found.advice, found.headline]))
+        say("\n".join(["", found.headline, *found.advice]))
     if plot and not results.estimate:
         pmsim.plot(results, out=plot)
     return int(not results.complete)

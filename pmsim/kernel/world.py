@@ -17,6 +17,7 @@ from pmsim.kernel.metering import metered
 from pmsim.kernel.waker import POLICY, STORY, Delay, Waker
 from pmsim.protocol import (
     CLOCK,
+    SIMULATED_FAULTS,
     Act,
     Acted,
     Agent,
@@ -198,7 +199,7 @@ class SimulatedWorld:
         fault = decision.fault
         if fault:
             decision = evolve(decision, **_NOTHING_DECIDED)
-            if fault.is_real:
+            if fault not in SIMULATED_FAULTS:
                 self._trace.status = Status.DEGRADED
         elif turn.request is not None and decision.text is None:
             decision = evolve(decision, unread=decision.unread + 1)

@@ -1,7 +1,8 @@
-"use strict";
 // The report's charts, their tips, and its buttons. Users' text only ever goes into text nodes.
 
 const REACH = 16; // pixels from a mark at which it still counts as pointed at
+// `ast` has Vega interpret its expressions, which the page's policy does not let it compile.
+const OPTIONS = { mode: "vega-lite", renderer: "svg", actions: false, ast: true, tooltip: false };
 const byId = (id) => document.getElementById(id);
 const phone = matchMedia("(max-width: 48rem)");
 const tip = byId("tip");
@@ -14,12 +15,11 @@ function make(tag, className, ...children) {
   return element;
 }
 
-// `ast` has Vega interpret its expressions, which the page's policy does not let it compile.
 async function drawChart(holder, specs, values) {
   const spec = structuredClone(phone.matches ? specs.narrow : specs.wide);
   if (values) spec.data = { values };
   const canvas = make("div", "");
-  const drawing = vegaEmbed(canvas, spec, { renderer: "svg", actions: false, ast: true, tooltip: false });
+  const drawing = vegaEmbed(canvas, spec, OPTIONS);
   views.get(holder)?.then((old) => old.finalize());
   views.set(holder, drawing);
   await drawing;

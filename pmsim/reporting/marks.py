@@ -78,7 +78,7 @@ class Marker:
         if cause := self._narrator.cause(lane.of):
             return f"{outcome}: {cause}"
         wrong = next((act.verdict for act in acts if act.verdict is not Verdict.HIT), None)
-        return f"{outcome}, and an act was {wrong}" if wrong else ""
+        return f"{outcome}; also: {wrong}" if wrong else ""
 
     def of_lane(self, lane: Lane, verdict: str) -> list[Mark]:
         """It has a row on each day on which it was due, or was acted on."""

@@ -22,6 +22,7 @@ T = TypeVar("T")
 MAX_BYTES = 19_000_000
 _MOST_CELLS, _MOST_NOTES = 2000, 50  # in a table; in a list
 _LONGEST_TEXT = 1000
+_LONGEST_WORD = 22  # in a cell; a longer one is broken
 _SCRIPTS = ("charts.js", "timeline.js")
 
 
@@ -65,7 +66,7 @@ class Page:
             if any(parts)
         }
         template = Environment(autoescape=True, finalize=_tidy).from_string(_asset("report.jinja"))
-        template.globals["specs"] = _specs
+        template.globals |= {"specs": _specs, "width_of": _width_of}
         return template.render(
             page=evolve(self, notes=_few(self.notes)),
             opening=[_embedded(part) for part in self.opening if part],
@@ -89,6 +90,15 @@ def _specs(chart: Chart) -> Markup:
     return Markup(as_json({"wide": chart.wide, "narrow": chart.narrow}))
 
 
+def _width_of(table: Table) -> str:
+    """Return the class by which a table becomes a card for each row, where it would not fit."""
+    rows = [[column.replace("_", " ") for column in table.columns], *table.cells()]
+    words = [" ".join(column).split() for column in zip(*rows, strict=True)]
+    unbroken = [[len(word) for word in own if len(word) <= _LONGEST_WORD] for own in words]
+    letters = sum(1 + max(own, default=0) for own in unbroken)
+    return "narrow" if letters <= 42 else "usual" if len(table.columns) <= 14 else "wide"
+
+
 def _asset(name: str) -> str:
     return files("pmsim.reporting").joinpath(name).read_text(encoding="utf-8")
 
@@ -105,6 +115,9 @@ def _tidy(value: object) -> object:
 
 
 def _embedded(part: Part) -> dict[str, object]:
+    if isinstance(part, Table):
+        known = [key for key in part.columns if any(row.get(key) is not None for row in part)]
+        part = evolve(part, columns=known)
     if isinstance(part, Table) and len(part) > (most := _MOST_CELLS // len(part.columns)):
         cut = f"These are the first {most} of {len(part):,} rows."
         part = evolve(part, rows=part.rows[:most], method=f"{cut} {part.method}")

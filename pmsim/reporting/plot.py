@@ -8,7 +8,7 @@ from pmsim.reporting.charts.parts import Chart
 from pmsim.reporting.charts.sweep import sweep
 from pmsim.results.answer import Front, load_answer
 from pmsim.results.card import Card, card_files, cards_in
-from pmsim.results.cards import comparable, ranked
+from pmsim.results.cards import comparable, ranked, source_of
 from pmsim.results.results import Results, load_results
 from pmsim.storage.runs import known_metric
 from pmsim.util.errors import InputError
@@ -57,7 +57,7 @@ def _main_chart(sources: Sequence[Source], metrics: Sequence[str]) -> tuple[Char
         card for one in sources if not isinstance(one, Results | Front) for card in cards_in(one)
     ]
     shown = comparable(ranked(found))
-    return trade_offs.cards(shown), " ".join(dict.fromkeys(card.source for card in shown))
+    return trade_offs.cards(shown), source_of(shown)
 
 
 def _is_a_study(path: Path) -> bool:

@@ -95,6 +95,7 @@ def _page_of(results: Results, folder: Path) -> tuple[Page, dict[str, Chart | No
     }
     effects, ceiling = results.effects() if pooled else None, results.ceiling(pooled=pooled)
     steps = None if pooled else results.steps()
+    slices = results.summary([f"recall_{one}" for one in SLICES], pooled=pooled)
     sections: dict[str, list[Part]] = {
         "Sweep": [charts["sweep"], *map(short, found.advice), steps, ceiling, effects],
         "Paired differences": [charts["paired-differences"], compared],
@@ -102,7 +103,7 @@ def _page_of(results: Results, folder: Path) -> tuple[Page, dict[str, Chart | No
         "Policies by agents": [results.grid(pooled=pooled)],
         "Means": [means, results.ranking(pooled=pooled) if compared else None],
         "Front": [charts["front"]],
-        "Slices": [results.summary([f"recall_{one}" for one in SLICES], pooled=pooled)],
+        "Slices": [evolve(slices, title="Recall by kind of task")],
     }
     page = Page(
         title=main_study(frame.storage.manifest.studies).name or folder.resolve().name,
@@ -116,11 +117,14 @@ def _page_of(results: Results, folder: Path) -> tuple[Page, dict[str, Chart | No
 
 
 def _namer(recorded: Recorded) -> Callable[[Run], str]:
-    short = Labels(cell.name for cell in recorded.frame.cells)
+    cells = recorded.frame.cells
+    short = Labels(cell.name for cell in cells)
+    shared = f"{cells[0].arm}, " if len({cell.arm for cell in cells}) == 1 else ""
 
     def name(run: Run) -> str:
         fitted = f", fitted to {run.stored.member}" if run.stored.member else ""
-        return short(run.name) + fitted + (f", repeat {run.row.repeat}" if run.row.repeat else "")
+        repeat = f", repeat {run.row.repeat}" if run.row.repeat else ""
+        return short(run.name.removeprefix(shared)) + fitted + repeat
 
     return name
 
@@ -133,7 +137,7 @@ def _spending(recorded: Recorded, examined: Examine, runs: Sequence[Run]) -> lis
         with suppress(InputError):  # the timeline says why a run cannot be shown
             traces.append((arm, examined(recorded, run)[0]))
     table = spending(traces)
-    return [comparisons.spending(table), table] if table else []
+    return [comparisons.spending(table)] if table else []
 
 
 def _remembering() -> Examine:

@@ -1,6 +1,7 @@
 """Cards side by side."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -44,15 +45,25 @@ def cards(*sources: Card | Location) -> Table:
     best = {footing(card): card for card in reversed(found)}
     paired = ["difference"] if len(best) < len(found) else []
     costs = dict.fromkeys(key for card in found for key in card.costs)
-    notes = [f"{card.agent}: {card.source}" for card in found if card.source]
     return Table(
         f"Cards on {suites[0]}" if len(suites) == 1 else "Cards",
         [_as_row(card) | _difference(card, best[footing(card)]) for card in found],
         [*apart, "policy", "agent", *ids, *tracks, "overall", *paired, *costs],
         f"{found[0].method} {_DIFFERENCE}" if paired else found[0].method,
-        " ".join(dict.fromkeys([*notes, *(card.caveat for card in found if card.caveat)])),
+        source_of(found),
         signs=dict.fromkeys([*tracks, "overall"], 1),
     )
+
+
+def source_of(found: Sequence[Card]) -> str:
+    """Say whose their figures are. What several cards of an agent say is said once."""
+    said: dict[str, list[str]] = defaultdict(list)
+    for card in found:
+        said[card.agent] += re.split(r"(?<=\.) ", card.source)
+    notes = [
+        f"{agent}: " * (len(said) > 1) + " ".join(dict.fromkeys(own)) for agent, own in said.items()
+    ]
+    return " ".join([*notes, *dict.fromkeys(card.caveat for card in found)]).strip()
 
 
 def ranked(found: Sequence[Card]) -> list[Card]:

@@ -28,18 +28,22 @@ class Finding:
 
 
 def finding(results: Results) -> Finding:
-    frame, notes = frame_of(results), results.notes
+    frame, metric, notes = frame_of(results), results.metric, results.notes
     short = Labels(cell.name for cell in frame.cells)
     advice = [] if results.crowded else results.advice
     if results.crowded:
         keys = dict.fromkeys(key for cell in frame.cells for key in cell.setting)
-        notes.append(f"The settings of {listing(list(keys))} are pooled within each seed.")
-    if len(advice) == 1 and len({c.arm for c in frame.cells if not c.outline.matched}) == 1:
-        ((_, line),) = intervals.lines(frame)
-        every = intervals.advice(frame, references_of(results), line, results.metric).every
-        trade_off = intervals.trade_off(frame, line, results.metric, every)
+        notes.append(f"These options' settings are pooled within each seed: {listing(list(keys))}.")
+    if not advice or len({cell.arm for cell in frame.cells if not cell.outline.matched}) > 1:
+        return Finding(short(_of_the_first_workload(results)), advice, notes)
+    lines = [line for _, line in intervals.lines(frame)]
+    picks = {intervals.advice(frame, references_of(results), one, metric).every for one in lines}
+    every = picks.pop() if len(picks) == 1 else None
+    if len(lines) == 1:
+        trade_off = intervals.trade_off(frame, lines[0], metric, every)
         return Finding(f"{advice[0]} {trade_off}".strip(), [], notes)
-    return Finding(short(_of_the_first_workload(results)), advice, notes)
+    words = f"Use every={every} at each" if every else "No one interval is clearly best at each"
+    return Finding(f"{words} of the {len(lines)} settings.", advice, notes)
 
 
 def _of_the_first_workload(results: Results) -> str:

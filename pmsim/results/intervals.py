@@ -58,10 +58,9 @@ def trade_off(frame: Frame, line: Line, metric: str, every: str | None) -> str:
     if row[metric] is None:
         return ""
     half = row[f"{metric}_high"] and f" ± {show(row[f'{metric}_high'] - row[metric])}"
-    costs = [f"{key} by {_signed(row[key])}" for key in COSTS if row[key] and key != metric]
-    paid = f", and in each run {listing(costs)}" if costs else ""
-    bought = f"{metric} by {_signed(row[metric])}{half or ''}"
-    return f"Going from {longest} to {every} changes {bought}{paid}."
+    costs = [f"{_signed(row[key])} {key}" for key in COSTS if row[key] and key != metric]
+    paid = f", for {' and '.join(costs)} a run" if costs else ""
+    return f"Against {longest}, {every} gives {_signed(row[metric])}{half or ''} {metric}{paid}."
 
 
 def _signed(change: float) -> str:

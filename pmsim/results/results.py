@@ -260,10 +260,11 @@ class Results:
                 for key, values in scores.items():
                     row |= figure(key, statistics.estimate(values[both]))
                 rows.append(row)
+        apart = self._labels(rows, "arm") if len(rows) > 1 else []
         return self._table(
             "What the schedule allows",
             rows,
-            [*self._labels(rows), "n", metric, "perfect", "lost_to_schedule", "lost_to_agent"],
+            [*apart, "n", metric, "perfect", "lost_to_schedule", "lost_to_agent"],
             f"perfect is the {metric} of a mock with no faults on the same n seeds.",
         )
 

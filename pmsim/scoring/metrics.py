@@ -6,7 +6,7 @@ from math import ceil
 from typing import Any, Final
 
 from pmsim.clock.times import NEVER
-from pmsim.protocol import CLOCK
+from pmsim.protocol import CLOCK, SIMULATED_FAULTS
 from pmsim.scoring.evidence import Grade
 from pmsim.scoring.judge import Judge, Outcome, Verdict
 from pmsim.scoring.trace import Trace
@@ -152,7 +152,7 @@ def _spending(trace: Trace) -> Row:
         "lone_beats": at_beats.count(0),
         "beats_skipped": len(trace.skipped),
         "calls": len(decisions),
-        "invalid_calls": len([d for d in decisions if d.fault and d.fault.is_real]),
+        "invalid_calls": len([d for d in decisions if d.fault and d.fault not in SIMULATED_FAULTS]),
         "unread": sum([decision.unread for decision in decisions]),
     }
     if balance := trace.balance:

@@ -19,7 +19,12 @@ def scores(card):
 
 def test_the_suite_never_changes():
     hashes = [suite.contents(one).hash for one in suite.SUITES.values()]
-    assert hashes == ["0a55b88502f596c3", "f029f6295184d251", "3641854c2fc9698b", "fa53e01765935488"]
+    assert hashes == [
+        "0a55b88502f596c3",
+        "f029f6295184d251",
+        "3641854c2fc9698b",
+        "fa53e01765935488",
+    ]
 
 
 def test_a_card_says_what_its_runs_do():

@@ -9,9 +9,9 @@ import pytest
 from attrs import evolve
 
 import pmsim
+from pmsim.agents.llm import watching
 from pmsim.policies.watchers.gate import Filters
 from pmsim.protocol import Post
-from pmsim.agents.llm import watching
 from pmsim.triggers.kinds.counting import Total
 from tests.support import PERFECT, completion, pick
 
@@ -67,10 +67,10 @@ def test_a_note_that_only_waits_out_its_delay_draws_no_more_posts():
 
 def test_a_note_is_shown_with_no_channel_that_the_model_did_not_give():
     turn = pmsim.Turn((), role="compile", channels=["bank", "roses"], kinds=[Total])
-    edit = {"op": "add", "set": ["action: Stop", "cue: a charge", "total: 90", "ref: R1"]}
+    edit = {"op": "add", "set": ["action: Stop", "cue: a charge", "total: 90"]}
     (added,) = watching.read_reply({"edits": [edit]}, turn).edits
     text = watching.shown(evolve(turn, notes=[added.note]))
-    assert text == "Notes:\n#0 Stop | ref R1 | cue: a charge"
+    assert text == "Notes:\n#0 Stop | cue: a charge"
 
 
 DELAYED = """

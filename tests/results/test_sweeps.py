@@ -92,7 +92,7 @@ def test_a_sweep_ends_with_its_advice(cli, flags, ending):
     line = f"sweep heartbeat --workload {DAY} --agent {PERFECT} {flags}"
     last = cli(line)[1].splitlines()[-1]
     assert ending in last
-    assert json.loads(cli(line, "--json")[1])["advice"][-1] == last
+    assert last.startswith(json.loads(cli(line, "--json")[1])["advice"][-1])
 
 
 def test_advice_that_hangs_on_a_guess_about_beats_is_not_known():

@@ -88,7 +88,7 @@ def causes(table: Table) -> Chart:
         return parts.in_rows([bars], rows, max(14, 7 * len(arms[:MOST_SERIES])), narrow=narrow)
 
     cut = f" These are {MOST_SERIES} of {len(arms)} arms." if len(arms) > MOST_SERIES else ""
-    return Chart.of(f"Causes of misses.{cut}", spec)
+    return Chart.of(f"Why tasks were missed, or late.{cut}", spec)
 
 
 def spending(table: Table) -> Chart:
@@ -106,7 +106,7 @@ def spending(table: Table) -> Chart:
         bars = layer(points, {"type": "bar"}, x=number("x", unit.capitalize()), **series)
         return parts.in_rows([bars], rows, 16, narrow=narrow)
 
-    return Chart.of(f"{table.title}.", spec)
+    return Chart.of(f"{table.title}. {table.method}", spec)
 
 
 def named_rows(table: Table) -> list[tuple[str, Row]]:

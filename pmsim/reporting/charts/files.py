@@ -11,7 +11,7 @@ from pmsim.util.outputs import check_replaceable, write_beside_results
 _KINDS = (".pdf", ".svg", ".png")
 _LONGEST_SOURCE = 600
 _LETTERS_IN_A_TITLE, _LETTERS_IN_A_NOTE = 105, 145
-_PIXELS_AN_INCH = 200
+_PIXELS_AN_INCH, _IN_A_TIMELINE = 200, 96  # which is many pages long
 
 
 def check_plot(path: Location) -> None:
@@ -30,7 +30,8 @@ def render(chart: Chart, source: str, suffix: str) -> bytes:
     title = {"text": wrap(chart.title, _LETTERS_IN_A_TITLE), "subtitle": note, "offset": 12}
     svg = vl_convert.vegalite_to_svg(chart.wide | {"title": title}, allowed_base_urls=[])
     if suffix == ".png":
-        return vl_convert.svg_to_png(svg, ppi=_PIXELS_AN_INCH)
+        ppi = _IN_A_TIMELINE if "facet" in chart.wide else _PIXELS_AN_INCH
+        return vl_convert.svg_to_png(svg, ppi=ppi)
     return vl_convert.svg_to_pdf(svg) if suffix == ".pdf" else svg.encode()
 
 

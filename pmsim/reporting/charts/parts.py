@@ -46,6 +46,7 @@ _WORDS = {
     "fp": "false positives",
     "fn": "late or missed",
     "every": "time between beats",
+    "hidden": "share of cues that are hidden",
     "tokens_in": "input tokens",
     "tokens_out": "output tokens",
     "tokens_charged": "tokens",
@@ -101,7 +102,7 @@ def scale_for(metric: str, values: Iterable[float]) -> dict[str, object]:
     known = list(values)
     if known and 0 < 20 * min(known) < max(known):
         return {"type": "log", "clamp": True}
-    return {"domainMin": 0, "clamp": True}
+    return {"domainMin": 0, "nice": True, "clamp": True}
 
 
 def series(names: Sequence[str], *, narrow: bool, shapes: bool = True) -> Spec:
@@ -135,7 +136,7 @@ def in_rows(layers: Sequence[Spec], rows: Sequence[str], step: int, *, narrow: b
     """Lay layers out by their field `row`. On a phone, its name stands above a row's marks."""
     axis: Spec = {"title": None, "labelLimit": 360, "ticks": False, "domain": False}
     if narrow:
-        above = {"labelAlign": "left", "labelPadding": -2, "labelOffset": -step / 2 - 6}
+        above = {"labelAlign": "left", "labelPadding": -2, "labelOffset": -step / 2 - 8}
         axis |= above | {"labelLimit": PHONE + 30}
     room = step + (20 if narrow else 6)
     padding = 1 - step / room

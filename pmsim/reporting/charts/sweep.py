@@ -52,7 +52,8 @@ def sweep(results: Results, metrics: Sequence[str] = ()) -> Chart | None:
     if not any(panel.points for panel in panels):
         return None
     seeds = len(frame_of(results).started(cells))
-    title = f"{names[0] if len(names) == 1 else 'Means'}, on {seeds} seeds, with 95% intervals."
+    whose = f" of {names[0]}" if len(names) == 1 else ""
+    title = f"Means{whose} on {seeds} seed{'s' * (seeds > 1)}, with 95% intervals."
     title += " Each panel pools the settings of the other options." if is_pooled else ""
     if len(names) > MOST_SERIES:
         title += f" These are the first {MOST_SERIES} of {len(names)} lines."
@@ -160,12 +161,12 @@ def _x_axis(panel: _Panel) -> tuple[Spec, list[Point]]:
         x: Spec = {"field": "x", "type": "ordinal", "title": title, "scale": scale, "axis": axis}
         return x, [point | {"x": plain(point["x"])} for point in panel.points]
     low, high = min(values.values()), max(values.values())
-    x = number("x", title, type="log" if 0 < 4 * low <= high else "linear", zero=False, nice=False)
-    x["scale"]["padding"] = 12
+    kind = {"type": "log"} if low >= 1 and 4 * low <= high else {"zero": False}
+    x = number("x", title, **kind, nice=False, padding=12)
     if len(values) <= _MOST_TICKS:
         ticks, texts = list(values.values()), [text.removesuffix("/day") for text in values]
         label = f"{json.dumps(texts)}[indexof({json.dumps(ticks)}, datum.value)]"
         x["axis"] = {"values": ticks, "labelExpr": label, "labelFlush": False}
-    elif not all(text.removesuffix("/day").replace(".", "").isdigit() for text in values):
+    elif any(text.endswith(("s", "m", "h", "d")) for text in values):
         x["title"] += ", in seconds"
     return x, [point | {"x": values[point["x"]]} for point in panel.points]
