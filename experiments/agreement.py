@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 from attrs import asdict
 from fit_mocks import REAL_RUNS, runs_by_model
-from matplotlib.figure import Figure
 from scipy.stats import pearsonr, spearmanr
 
 import pmsim
@@ -23,7 +22,8 @@ from pmsim.calibration.fit import fit
 from pmsim.calibration.prior import prior_from
 from pmsim.calibration.trials import Trials, spreading
 from pmsim.pmbench.setups import SETUPS, VOTES
-from pmsim.reporting import plots
+from pmsim.reporting.charts import files, parts
+from pmsim.reporting.charts.parts import layer, number
 from pmsim.scoring.metrics import set_f1
 from pmsim.specs.names import resolve
 from pmsim.specs.timetables import is_seeded
@@ -170,44 +170,59 @@ def print_capable(scores):
         print(f"{policy}, calls: {', '.join(calls)}")
 
 
-def draw_sweep(axes, scores):
+def sweep_panel(scores):
     sweep = {p.rpartition("=")[2]: own for p, own in scores.items() if p.startswith("heartbeat")}
-    styles = {
-        "perfect": {"label": "perfect mock", "color": "black", "linestyle": "--"},
-        "predicted": {"label": "mock fitted to PM-Bench runs", "color": plots.BLUE},
-        "real": {"label": "the model", "color": plots.VERMILION, "marker": "o", "linestyle": ""},
+    names = {"perfect": "perfect mock", "predicted": "fitted mock", "real": "the model"}
+    means = [
+        {"name": name, "every": every, "y": 100 * mean_of(own[key])}
+        for every, own in sweep.items()
+        for key, name in names.items()
+    ]
+    place = {
+        "x": {"field": "every", "title": "Time between beats", "sort": list(sweep)},
+        "y": number("y", "One capable model's Set-F1", domain=[50, 100]),
     }
-    for name, style in styles.items():
-        axes.plot(list(sweep), [100 * mean_of(own[name]) for own in sweep.values()], **style)
-    for every, own in sweep.items():
-        points = [100 * row["set_f1"] for row in own["real"].values()]
-        axes.plot([every] * len(points), points, "_", color=plots.VERMILION, alpha=0.5)
-    axes.set(xlabel="time between beats", ylabel="mean, and each seed", ylim=(50, 102))
-    axes.set_title("One capable model under a heartbeat")
-    axes.legend()
+    place["x"]["axis"] = {"labelAngle": 0}
+    place |= parts.series(list(names.values()), narrow=True, shapes=False)
+    mocks, real = ([p for p in means if (p["name"] == "the model") == one] for one in (False, True))
+    dot = {"type": "point", "filled": True, "size": 70}
+    return {"layer": [layer(mocks, {"type": "line"}, **place), layer(real, dot, **place)]}
 
 
-@plots.styled
+def against_real(points, what, ends):
+    """Each point is a setup, a real figure and its prediction."""
+    values = [{"name": name, "x": x, "y": y} for name, x, y in points if np.isfinite(x)]
+    place = {
+        axis: number(axis, f"{whose} {what}", domain=ends, nice=False)
+        for axis, whose in (("x", "Real"), ("y", "Predicted"))
+    }
+    diagonal = [{"x": end, "y": end} for end in ends]
+    series = parts.series(list(SETUPS), narrow=False)
+    return {
+        "layer": [
+            layer(diagonal, {"type": "line", "color": "black", "strokeWidth": 0.8}, **place),
+            layer(values, {"type": "point", "filled": True}, **place, **series),
+        ]
+    }
+
+
 def draw(real, predicted, capable):
-    figure = Figure(figsize=(13, 4.9))
-    sweep, left, right = figure.subplots(1, 3)
-    draw_sweep(sweep, capable)
-    means = setup_means(real, predicted)
-    for n, setup in enumerate(SETUPS):
-        style = {"color": plots.COLOURS[n], "marker": "osD^vPX*"[n], "linestyle": ""}
-        right.plot(means[0][n], means[1][n], label=setup, markersize=8, **style)
-        if n in LIVE:
-            left.plot(real[:, n] - real[:, 0], predicted[:, n] - predicted[:, 0], **style)
-    for axes, what, ends in ((left, "effect", (-32, 14)), (right, "mean", (28, 70))):
-        axes.plot(ends, ends, color="black", linewidth=0.8)
-        axes.set(xlabel=f"real {what}", ylabel=f"predicted {what}", xlim=ends, ylim=ends)
-    left.set_title("Each model's live setups, less its baseline")
-    right.set_title("Each setup, over the eight models")
-    figure.suptitle(
-        "Points of Set-F1, from mocks that were fitted only to runs of PM-Bench's baseline"
-    )
-    figure.legend(*right.get_legend_handles_labels(), loc="outside lower right", ncols=4)
-    return figure
+    gains = [
+        (SETUPS[n], *pair)
+        for column, n in enumerate(LIVE)
+        for pair in zip(effects(real)[:, column], effects(predicted)[:, column], strict=True)
+    ]
+    means = zip(SETUPS, *setup_means(real, predicted), strict=True)
+    setups = [
+        against_real(gains, "gain on a model's baseline", [-32, 14]),
+        against_real(means, "mean of the eight models", [28, 70]),
+    ]
+    size = {"width": 240, "height": 240}
+    of_setups = {"hconcat": [panel | size for panel in setups]}
+    apart = {"scale": dict.fromkeys(("color", "shape"), "independent")}
+    spec = {"hconcat": [sweep_panel(capable) | size, of_setups], "resolve": apart}
+    title = "Points of Set-F1, from mocks that were fitted only to runs of PM-Bench's baseline"
+    return parts.Chart.of(title, lambda narrow: spec)
 
 
 def main(folder):
@@ -221,7 +236,7 @@ def main(folder):
     print_means(real, predicted)
     print_frontier(folder)
     print_capable(capable)
-    PLOT.write_bytes(plots.render(draw(real, predicted, capable), "png"))
+    PLOT.write_bytes(files.render(draw(real, predicted, capable), "", ".png"))
 
 
 if __name__ == "__main__":

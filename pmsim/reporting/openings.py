@@ -16,7 +16,7 @@ def with_cards(page: Page, folder: Path) -> Page:
     if not (found := cards.ranked(list(map(read_card, card_files(folder))))):
         return page
     table = cards.cards(*found) if len(found) > 1 else found[0].table
-    chart = trade_offs.cards(cards.comparable(found))
+    chart = trade_offs.cards(found)
     names = cards.names_of(found)
     recalls = [
         evolve(card.recall, title=f"{card.recall.title}: {name}")
@@ -26,8 +26,13 @@ def with_cards(page: Page, folder: Path) -> Page:
         "Cards" if len(found) > 1 else "The card": [chart, table] if found[1:] else [table, chart],
         "Kinds of trigger": [*recalls],
     }
-    answer = cards.headline(found)
-    return evolve(page, answer=answer, source=table.source, sections=sections | page.sections)
+    return evolve(
+        page,
+        answer=cards.headline(found),
+        source=table.source,
+        notes=[*(words[0].upper() + words[1:] for words in cards.mismatches(found)), *page.notes],
+        sections=sections | page.sections,
+    )
 
 
 def with_tuning(page: Page, folder: Path, manifest: Manifest) -> Page:

@@ -66,7 +66,7 @@ class Page:
             if any(parts)
         }
         template = Environment(autoescape=True, finalize=_tidy).from_string(_asset("report.jinja"))
-        template.globals |= {"specs": _specs, "width_of": _width_of}
+        template.globals.update(specs=_specs, width_of=_width_of)
         return template.render(
             page=evolve(self, notes=_few(self.notes)),
             opening=[_embedded(part) for part in self.opening if part],

@@ -56,8 +56,7 @@ def _main_chart(sources: Sequence[Source], metrics: Sequence[str]) -> tuple[Char
     found = [
         card for one in sources if not isinstance(one, Results | Front) for card in cards_in(one)
     ]
-    shown = comparable(ranked(found))
-    return trade_offs.cards(shown), source_of(shown)
+    return trade_offs.cards(ranked(found)), source_of(comparable(found))
 
 
 def _is_a_study(path: Path) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -31,15 +31,11 @@ def cards(*sources: Card | Location) -> Table:
     if not found:
         raise InputError("no card is given. Name a card's file, or the --out of pmsim bench.")
     tracks = dict.fromkeys(row["track"] for card in found for row in card.rows[:-1])
-    suites = list(dict.fromkeys(f"{card.suite} (hash {card.hash})" for card in found))
+    suites = _suites(found)
     apart = ["suite", "hash"] if len(suites) > 1 else []
-    if apart:
-        warn(f"these cards are of different suites, and cannot be compared: {', '.join(suites)}.")
-    if len({card.rules for card in found}) > 1:
-        warn(
-            "these cards were made under different rules, and cannot be compared. Run bench again."
-        )
-        apart.append("rules")
+    apart += ["rules"] if len({card.rules for card in found}) > 1 else []
+    for words in mismatches(found):
+        warn(words)
     names = [(*footing(card), card.policy, card.agent) for card in found]
     ids = ["id"] if len(set(names)) < len(names) else []
     best = {footing(card): card for card in reversed(found)}
@@ -53,6 +49,18 @@ def cards(*sources: Card | Location) -> Table:
         source_of(found),
         signs=dict.fromkeys([*tracks, "overall"], 1),
     )
+
+
+def mismatches(found: Sequence[Card]) -> Iterator[str]:
+    """Yield each reason for which some of them cannot be compared."""
+    if len(suites := _suites(found)) > 1:
+        yield f"these cards are of different suites, and cannot be compared: {', '.join(suites)}."
+    if len({card.rules for card in found}) > 1:
+        yield "these cards are under different rules, and cannot be compared. Run bench again."
+
+
+def _suites(found: Sequence[Card]) -> list[str]:
+    return list(dict.fromkeys(f"{card.suite} (hash {card.hash})" for card in found))
 
 
 def source_of(found: Sequence[Card]) -> str:
@@ -103,6 +111,8 @@ def headline(found: Sequence[Card]) -> str:
         words += f" It is ahead of the next, {other_names[0]}, by {lead} ({low} to {high}){noise}."
     elif others:
         words += f" That is the highest of {len(shown)} cards."
+    if len(shown) < len(found):
+        words += f" Cards that cannot be compared with it: {len(found) - len(shown)}."
     return words
 
 

@@ -1,6 +1,8 @@
 """What a study has found, in the words that both the terminal and the page give."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 from attrs import frozen
@@ -27,6 +29,14 @@ class Finding:
     notes: Sequence[str]
 
 
+@frozen
+class _Contest:
+    rivals: _Rivals
+    what: str
+    pooled: int = 1
+    """How many settings each rival has."""
+
+
 def finding(results: Results) -> Finding:
     frame, metric, notes = frame_of(results), results.metric, results.notes
     short = Labels(cell.name for cell in frame.cells)
@@ -35,7 +45,7 @@ def finding(results: Results) -> Finding:
         keys = dict.fromkeys(key for cell in frame.cells for key in cell.setting)
         notes.append(f"These options' settings are pooled within each seed: {listing(list(keys))}.")
     if not advice or len({cell.arm for cell in frame.cells if not cell.outline.matched}) > 1:
-        return Finding(short(_of_the_first_workload(results)), advice, notes)
+        return Finding(short(_of_the_workloads(results)), advice, notes)
     lines = [line for _, line in intervals.lines(frame)]
     picks = {intervals.advice(frame, references_of(results), one, metric).every for one in lines}
     every = picks.pop() if len(picks) == 1 else None
@@ -46,53 +56,75 @@ def finding(results: Results) -> Finding:
     return Finding(f"{words} of the {len(lines)} settings.", advice, notes)
 
 
-def _of_the_first_workload(results: Results) -> str:
-    """Scores on different workloads do not compare. Arms are rivals, or with one, its settings."""
-    (workload,), arms = next(iter((groups := frame_of(results).groups(pooled=True)).items()))
+def _of_the_workloads(results: Results) -> str:
+    """Scores on different workloads do not compare. The first is told in full."""
+    groups = frame_of(results).groups(pooled=True)
+    contests = {workload: _contest(arms) for (workload,), arms in groups.items()}
+    (workload, contest), *others = contests.items()
+    where = [f"on {workload}"] if others else []
+    words = _of_the_leader(results, contest)
+    if contest.pooled > 1:
+        where.append(f"with the {contest.pooled} settings pooled")
+        firsts = [row for row in results.ranking() if row["workload"] == workload]
+        if len({row["arm"] for row in firsts if row["rank"] == 1}) > 1:
+            words += " No one arm leads at every setting."
+    leader = _ranked(results, _scores(results, contest))[:1]
+    for other, own in others:
+        if (theirs := _ranked(results, _scores(results, own)))[1:] and theirs[:1] != leader:
+            words += f" But on {other}, {theirs[0]} has the best mean."
+    place = ", ".join(where)
+    return f"{place[0].upper()}{place[1:]}: {words}" if place else words
+
+
+def _contest(arms: _Rivals) -> _Contest:
+    """Arms are pooled over their settings only if all have the same. Otherwise each is a rival."""
     arms = {arm: cells for arm, cells in arms.items() if not cells[0].outline.matched}
-    places = dict.fromkeys(cell.place[1:] for cells in arms.values() for cell in cells)
-    where = [f"On {workload}"] if len(groups) > 1 else []
-    if len(arms) == 1:
-        (cells,) = arms.values()
-        by_setting = {place: [c for c in cells if c.place[1:] == place] for place in places}
-        rivals = {", ".join(place) or own[0].arm: own for place, own in by_setting.items()}
-        words = _of_the_leader(results, rivals, "setting")
-    else:
-        words = _of_the_leader(results, arms, "arm")
-        if len(places) > 1:
-            where.append(f"{'with' if where else 'With'} the {len(places)} settings pooled")
-            firsts = [row for row in results.ranking() if row["workload"] == workload]
-            if len({row["arm"] for row in firsts if row["rank"] == 1}) > 1:
-                words += " No one arm leads at every setting."
-    return f"{', '.join(where)}: {words}" if where else words
+    places = {frozenset(cell.place for cell in cells) for cells in arms.values()}
+    if len(arms) > 1 and len(places) == 1:
+        return _Contest(arms, "arm", pooled=len(places.pop()))
+    rivals = defaultdict(list)
+    for cell in chain(*arms.values()):
+        rivals[cell.name if len(arms) > 1 else ", ".join(cell.place[1:]) or cell.arm].append(cell)
+    return _Contest(rivals, "arm" if len(arms) > 1 else "setting")
 
 
-def _of_the_leader(results: Results, rivals: _Rivals, what: str) -> str:
+def _scores(results: Results, contest: _Contest) -> dict[str, Values]:
+    frame, rivals = frame_of(results), contest.rivals
+    seeds = frame.started(list(chain(*rivals.values())))
+    return {name: frame.per_seed(cells, results.metric, seeds) for name, cells in rivals.items()}
+
+
+def _ranked(results: Results, scores: Mapping[str, Values]) -> list[str]:
+    """Return those that have a figure, best first."""
+    means = {name: _known(own).mean() for name, own in scores.items() if len(_known(own))}
+    return sorted(means, key=means.__getitem__, reverse=more_is_better(results.metric))
+
+
+def _of_the_leader(results: Results, contest: _Contest) -> str:
     """The leader is best only if it is clearly ahead of each other, on paired seeds."""
-    frame, metric = frame_of(results), results.metric
-    sign = 1 if more_is_better(metric) else -1
-    seeds = frame.started([cell for cells in rivals.values() for cell in cells])
-    scores = {name: frame.per_seed(cells, metric, seeds) for name, cells in rivals.items()}
-    means = {name: own for name in scores if (own := estimate(scores[name])).mean is not None}
-    if not means:
+    metric, scores = results.metric, _scores(results, contest)
+    if not (ranked := _ranked(results, scores)):
         return f"No run has a {metric} to report."
-    best, *others = sorted(means, key=lambda name: -sign * (means[name].mean or 0))
-    score = show(means[best].mean)
+    best, *others = ranked
+    own, sign = estimate(scores[best]), 1 if more_is_better(metric) else -1
+    score = f"a {metric} of {show(own.mean)}{' seconds' * metric.startswith('latency')}"
+    lacking = [name for name in scores if name not in ranked]
+    rest = f" No {metric} is known for {listing(lacking)}." if lacking else ""
     if not others:
-        return f"{best} has a {metric} of {score} ({_interval(means[best])})."
+        return f"{best} has {score} ({_interval(own)}).{rest}"
     leads = {name: _known(sign * (scores[best] - scores[name])) for name in others}
     if not all(map(len, leads.values())):
-        return f"{best} has the best mean, {score}. No seed is shared, so this is no comparison."
+        return f"{best} has {score}, the best. No seed is shared, so this is no comparison."
     nearest = max(others, key=lambda name: 1 if (p := p_value(leads[name])) is None else p)
-    lead = f"ahead of {nearest} by {_lead(leads[nearest])}"
+    lead = _lead(nearest, leads[nearest])
     if _is_clear(leads[nearest]):
-        words = f"{best} is best, with a {metric} of {score}. It is {lead}."
+        words = f"{best} is best, with {score}. It is {lead}."
     else:
-        words = f"No {what} is clearly best. {best} has a {metric} of {score}, and is {lead}."
-    words += _of_the_models(results, rivals[best], rivals[nearest])
+        words = f"No {contest.what} is clearly best. {best} has {score}, and is {lead}."
+    words += _of_the_models(results, contest.rivals[best], contest.rivals[nearest])
     if (baseline := results.baseline) != nearest and baseline in leads:
-        words += f" It is ahead of the baseline, {baseline}, by {_lead(leads[baseline])}."
-    return words
+        words += f" It is {_lead(f'the baseline, {baseline},', leads[baseline])}."
+    return words + rest
 
 
 def _of_the_models(results: Results, ours: Sequence[CellRuns], theirs: Sequence[CellRuns]) -> str:
@@ -121,13 +153,15 @@ def _is_clear(leads: Values) -> bool:
     return p is not None and p < _SIGNIFICANT and leads.mean() > 0
 
 
-def _lead(leads: Values) -> str:
-    found, p = estimate(leads), p_value(leads)
-    sureness = "" if p is None else "; p < 0.001" if p < 0.001 else f"; p = {p:.3f}"
-    return f"{show(found.mean)} ({_interval(found)}{sureness})"
+def _lead(rival: str, leads: Values) -> str:
+    if not leads.any():
+        return f"level with {rival} on every seed"
+    found = estimate(leads)
+    wins = f"; better on {(leads > 0).sum()} of {found.n} seeds" if found.n > 1 else ""
+    return f"ahead of {rival} by {show(found.mean)} ({_interval(found)}{wins})"
 
 
 def _interval(found: Estimate) -> str:
     if found.low is None:
         return "no interval from one seed"
-    return f"95% interval {show(found.low)} to {show(found.high)} over {found.n} seeds"
+    return f"95% interval {show(found.low)} to {show(found.high)}"

@@ -165,8 +165,8 @@ def test_the_command_stores_its_answer_and_the_report_shows_it(cli):
     answer = json.loads(printed)
     assert status == 0 and Path("out/hermes.sh").read_text() == answer["commands"]
     page = pmsim.report("out").read_text()
-    assert "Check in <b>" not in page.partition("<script")[0]
-    shown = [answer["verdict"], answer["commands"], "Where the dollars go"]
+    assert "Check in <b>" not in page
+    shown = [*answer["verdict"].split("\n"), answer["commands"], "Where the dollars go"]
     assert all(part in html.unescape(page) for part in shown)
     pmsim.run("idle", workload="w.yaml", out="out")
     page = html.unescape(pmsim.report("out").read_text())

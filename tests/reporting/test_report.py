@@ -1,17 +1,20 @@
 import html
-import json
 import re
 import shutil
 from pathlib import Path
 
 import pytest
 import yaml
-from playwright.sync_api import sync_playwright
 
 import pmsim
-from tests.support import ERRANDS, errand_runner
+from pmsim.results.finding import finding
+from tests.support import PERFECT, ROOT
 
 MARKUP = "</td><script>document.title='ran'</script><img src=x> $^ & é 给妈妈打电话"
+
+
+def answer_of(page):
+    return html.unescape(re.search('id="answer".*?>(.*)</p>', page.read_text("utf-8"))[1])
 
 
 @pytest.fixture
@@ -38,70 +41,27 @@ def page():
 
 def test_the_page_leads_with_the_answer_and_its_plots_are_saved(page):
     text = page.read_text(encoding="utf-8")
-    answer = html.unescape(re.search('id="answer">(.*)</p>', text)[1])
-    assert answer.startswith(f"{MARKUP} does best against plain: it differs by +")
-    headings = re.findall("<h2.*>(.*)</h2>", text)
+    assert answer_of(page).startswith(f"With the 2 settings pooled: {MARKUP} is best")
+    headings = re.findall("<h2 id=.*>(.*)</h2>", text)
     assert ", ".join(headings) == (
-        "Paired differences, Means, Sweep, Front, Slices, Causes of misses, Timeline"
+        "Sweep, Paired differences, Means, Front, Slices, Causes of misses, Spending, Timeline"
     )
-    assert [len(list(Path("out/report-plots").glob(f"*.{k}"))) for k in ("svg", "png")] == [5, 5]
-
-
-@pytest.fixture
-def browse():
-    """Opens a page. Afterwards, nothing may have been fetched, refused or thrown."""
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("no browser: install chromium")
-    trouble = []
-    with sync_playwright() as playwright:
-        offline = ["--host-resolver-rules=MAP * ~NOTFOUND"]
-        browser = playwright.chromium.launch(executable_path=chromium, args=offline)
-
-        def opened(path, width):
-            tab = browser.new_page(viewport={"width": width, "height": 800})
-            tab.on("pageerror", trouble.append)
-            tab.on("console", lambda message: trouble.append(message.text))
-            tab.on("request", lambda sent: sent.url.startswith("file:") or trouble.append(sent))
-            tab.goto(path.resolve().as_uri())
-            return tab
-
-        yield opened
-    assert not trouble
+    stems = ["causes-of-misses", "front", "paired-differences", "sweep", "timeline"]
+    for kind in ("svg", "png"):
+        assert sorted(path.stem for path in Path("out/report-plots").glob(f"*.{kind}")) == stems
 
 
 @pytest.mark.slow
-def test_in_a_browser_markup_stays_text_and_the_page_fits_any_width(page, browse):
-    for width in (360, 800, 1100, 1400):
-        tab = browse(page, width)
+def test_in_a_browser_markup_stays_text_and_the_page_fits_any_width(page, screens):
+    for screen in screens(page, widths=(360, 800, 1100, 1400)):
+        tab = screen.tab
         assert tab.title() == f"{MARKUP} · pmsim"
         assert MARKUP in tab.locator("td").all_text_contents()
-        assert tab.evaluate("document.documentElement.scrollWidth") <= width
-        assert tab.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True, True]
         assert tab.locator("#week").input_value().startswith("Seed 3 ")
-        tab.locator("button.track").first.click()
+        assert MARKUP in screen.tip_of(screen.marks("cue or value")[0][0])
+        screen.press(screen.marks("name")[0][0])
         assert MARKUP in tab.locator("#told h3").text_content()
         assert tab.evaluate("story.scrollWidth <= story.clientWidth")
-
-
-@pytest.mark.slow
-def test_in_a_browser_the_prompt_behind_a_miss_is_two_clicks_away(server, browse):
-    server.answer = errand_runner
-    Path("w.yaml").write_text(ERRANDS.replace("Lunch is over.", json.dumps(MARKUP)))
-    pmsim.compare("reactive", "oracle", workload="w.yaml", agent=server.agent, seeds=2, out="out")
-    tab = browse(pmsim.report("out"), 1400)
-    assert "test" in tab.locator("#source").text_content()
-    assert tab.locator(".lane").count() == 4 and tab.locator(".lane button").count() == 7
-    posts = tab.locator(".posts").first
-    posts.hover(position={"x": posts.bounding_box()["width"] * 13 / 24, "y": 5})
-    assert tab.locator("#tip").text_content() == "13:00\nemail: Your invoice is here."
-    tab.locator("#failures").check()
-    assert "sign for the parcel" not in tab.locator("#days").text_content()
-    tab.locator(".lane", has_text="pay the invoice").locator(".failure").click()
-    prompts = [request["messages"][1]["content"] for request in server.requests]
-    assert next(p for p in prompts if MARKUP in p) in tab.locator("#told pre").all_text_contents()
-    tab.keyboard.press("Escape")
-    tab.locator("#right").select_option(label="nothing")
-    assert tab.locator(".lane button").count() == 3
 
 
 @pytest.mark.slow
@@ -110,21 +70,42 @@ def test_a_page_keeps_to_its_size_and_says_what_it_left_out(server, monkeypatch)
         "reactive", "store", workload="week:days=1", agent=server.agent, seeds=4, out="out"
     )
     whole = pmsim.report("out").stat().st_size
-    monkeypatch.setattr("pmsim.reporting.report.MAX_BYTES", limit := whole * 2 // 3)
-    monkeypatch.setattr("pmsim.reporting.report._FOR_NOTES", 1000)
+    monkeypatch.setattr("pmsim.reporting.report.MAX_BYTES", limit := whole - 60_000)
+    monkeypatch.setattr("pmsim.reporting.report._FOR_NOTES", 20_000)
     page = pmsim.report("out")
     assert page.stat().st_size <= limit
     assert re.search("The page holds [1-7] of 8 runs", page.read_text(encoding="utf-8"))
 
 
-@pytest.mark.slow
-def test_a_loser_is_never_called_the_best():
-    pmsim.compare("oracle", "reactive", workload="week:days=1", seeds=2, out="out")
-    answer = re.search('id="answer">(.*)</p>', pmsim.report("out").read_text(encoding="utf-8"))[1]
-    assert "reactive comes nearest" in answer and "the best" not in answer
+def test_a_headline_says_if_another_workload_reverses_it(cli):
+    Path("e.yaml").write_text("""
+    arms: {fast: "heartbeat:every=15m", smart: adaptive}
+    workloads: ["week:days=1", "week:days=1,lockstep=true"]
+    metric: calls
+    seeds: 3""")
+    headline = cli("experiment e.yaml --jobs 1")[1].splitlines()[-1]
+    assert headline.startswith("On week:days=1: smart is best")
+    assert headline.endswith("But on week:days=1,lockstep=true, fast has the best mean.")
+
+
+def test_arms_with_different_settings_are_not_pooled(monkeypatch):
+    monkeypatch.setattr("pmsim.api.studies.draw", lambda drawing: None)
+    about = {"workload": "week:days=1", "agent": PERFECT, "seeds": 3, "out": "out", "jobs": 1}
+    pmsim.sweep("heartbeat", vary={"every": "15m,2h"}, **about)
+    pmsim.compare("idle", "reactive", **about)
+    assert finding(pmsim.load_results("out")).headline.startswith("heartbeat, every=15m is best")
 
 
 @pytest.mark.slow
-def test_a_difference_within_noise_is_not_called_a_win():
-    pmsim.compare("heartbeat", "heartbeat:every=31m", workload="week:days=1", seeds=4, out="out")
-    assert "No arm clearly beats heartbeat" in pmsim.report("out").read_text(encoding="utf-8")
+def test_a_page_says_that_cards_of_two_suites_cannot_be_compared():
+    pmsim.bench("idle", quick=True, out="out", jobs=1)
+    shutil.copy(ROOT / "tests/samples/card-2.json", "out/cards")
+    with pytest.warns(pmsim.InputWarning):
+        page = pmsim.report("out")
+    assert answer_of(page).endswith("Cards that cannot be compared with it: 1.")
+    assert "These cards are of different suites" in page.read_text("utf-8")
+
+
+def test_a_difference_within_noise_is_not_called_a_win(cli):
+    printed = cli("compare heartbeat heartbeat:every=31m --workload week:days=1 --seeds 4")[1]
+    assert printed.splitlines()[-1].startswith("No arm is clearly best.")

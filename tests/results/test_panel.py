@@ -167,6 +167,6 @@ def test_the_report_leads_with_the_panels_verdict_and_its_plots_say_whose_they_a
     about = {"agent": "panel", "workload": DAY, "seeds": 3, "out": "r"}
     (row,) = pmsim.compare("reactive", "store:every=30m", **about).panel()
     page = pmsim.report("r").read_text()
-    assert f"against reactive in set_f1: {row['verdict']}." in page
+    assert f"Model by model: {row['verdict']}." in page
     assert EXTRAPOLATES in page
     assert "panel of 11 mocks" in Path("r/report-plots/the-panel.svg").read_text()

@@ -19,7 +19,7 @@ def differences(table: Table) -> Chart | None:
     if not points:
         return None
     x = number("mean", f"Difference in {parts.words(table.rows[0]['metric'])}")
-    title = f"Paired differences, with 95% intervals.{_cut(points, table)}"
+    title = f"Paired differences{parts.with_intervals(points)}.{parts.cut(points, table)}"
     return Chart.of(title, partial(_intervals, points, x))
 
 
@@ -30,7 +30,7 @@ def means(table: Table, metric: str) -> Chart | None:
         if row[metric] is not None
     ]
     x = number("mean", parts.axis_title(metric), **parts.scale_for(metric, []))
-    title = f"Means, with 95% intervals.{_cut(points, table)}"
+    title = f"Means{parts.with_intervals(points)}.{parts.cut(points, table)}"
     return Chart.of(title, partial(_intervals, points, x)) if points else None
 
 
@@ -66,7 +66,7 @@ def panel(table: Table) -> Chart | None:
         dots = layer(points, mark, x=x, yOffset={"field": "name"}, **series)
         return parts.in_rows([_ZERO, dots], [name for name, _ in rows], 30, narrow=narrow)
 
-    return Chart.of(f"Each fitted model's paired difference.{_cut(rows, table)}", spec)
+    return Chart.of(f"Each fitted model's paired difference.{parts.cut(rows, table)}", spec)
 
 
 def causes(table: Table) -> Chart:
@@ -133,7 +133,3 @@ def _comparisons(table: Table) -> list[tuple[str, Row]]:
         )
         named.append((plain(name), row))
     return named
-
-
-def _cut(shown: Sequence[object], table: Table) -> str:
-    return f" These are {len(shown)} of {len(table)}." if len(shown) < len(table) else ""

@@ -1,6 +1,6 @@
 """What all charts share. Users' text only ever goes into their data, or into a title."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from typing import Any
 
 from attrs import frozen
@@ -89,6 +89,15 @@ def axis_title(metric: str) -> str:
 def figure_in_words(mean: float, low: float | None, high: float | None) -> str:
     interval = "" if low is None else f" (95% interval {show(low)} to {show(high)})"
     return f"{show(mean)}{interval}"
+
+
+def with_intervals(points: Iterable[Point]) -> str:
+    """For a title. One seed gives none."""
+    return ", with 95% intervals" if any(point["low"] is not None for point in points) else ""
+
+
+def cut(shown: Sized, whole: Sized) -> str:
+    return f" These are {len(shown)} of {len(whole)}." if len(shown) < len(whole) else ""
 
 
 def number(field: str, title: str | None, **scale: object) -> Spec:

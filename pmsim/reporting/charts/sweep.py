@@ -19,6 +19,7 @@ from pmsim.storage.references import Reference
 
 _USUAL = ("set_f1", "recall", "fp", "query_cost")
 _MOST_TICKS = 8
+_SHIFT = 3  # pixels
 _MEDIAN, _PERFECT = "median of the panel", "perfect mock"
 
 
@@ -53,7 +54,9 @@ def sweep(results: Results, metrics: Sequence[str] = ()) -> Chart | None:
         return None
     seeds = len(frame_of(results).started(cells))
     whose = f" of {names[0]}" if len(names) == 1 else ""
-    title = f"Means{whose} on {seeds} seed{'s' * (seeds > 1)}, with 95% intervals."
+    title = (
+        f"Means{whose} on {seeds} seed{'s' * (seeds > 1)}{parts.with_intervals(panels[0].points)}."
+    )
     title += " Each panel pools the settings of the other options." if is_pooled else ""
     if len(names) > MOST_SERIES:
         title += f" These are the first {MOST_SERIES} of {len(names)} lines."
@@ -124,31 +127,35 @@ def _spec(panels: Sequence[_Panel], narrow: bool) -> Spec:
 
 def _layers(panel: _Panel, series: Spec) -> Spec:
     x, points = _x_axis(panel)
-    scale = parts.scale_for(panel.metric, [point["y"] for point in points])
-    y = number("y", parts.axis_title(panel.metric), **scale)
+    main = [point for point in points if point["style"] in ("arm", "median")]
+    names = list(dict.fromkeys(point["name"] for point in main))
+    for point in main:  # so that intervals do not hide each other
+        point["shift"] = _SHIFT * (names.index(point["name"]) - (len(names) - 1) / 2)
+    ends = [_untold(point) for point in main if point["low"] is not None]
+    drawn = [*(point["y"] for point in points), *(point["low"] for point in ends)]
+    y = number("y", parts.axis_title(panel.metric), **parts.scale_for(panel.metric, drawn))
+    shifted, colour = {"xOffset": {"expr": "datum.shift || 0"}}, series["color"]
 
-    def of(*styles: str) -> list[Point]:
-        return [point for point in points if point["style"] in styles]
+    def lines(styles: Sequence[str], size: int, **mark: object) -> list[Spec]:
+        own = [point for point in points if point["style"] in styles]
+        line, dot = {"type": "line", **mark}, {"type": "point", "filled": True, "size": size}
+        joined = layer(list(map(_untold, own)), line | shifted, x=x, y=y, color=colour)
+        return [joined, layer(own, dot | shifted, x=x, y=y, **series)] if own else []
 
-    def lines(points: list[Point], size: int, **mark: object) -> list[Spec]:
-        dot = {"type": "point", "filled": True, "size": size}
-        bare = [{key: point[key] for key in ("name", "x", "y")} for point in points]
-        drawn = layer(bare, {"type": "line", **mark}, x=x, y=y, color=series["color"])
-        return [drawn, layer(points, dot, x=x, y=y, **series)] if points else []
-
-    main = of("arm", "median")
-    ends = [
-        {key: p[key] for key in ("name", "x", "low", "high")} for p in main if p["low"] is not None
-    ]
-    bars = {"y": y | {"field": "low"}, "y2": {"field": "high"}, "color": series["color"]}
+    bar = {"type": "rule", "strokeWidth": 1.2} | shifted
     return {
         "layer": [
-            *lines(of("member"), 16, strokeWidth=0.8),
-            *lines(of("perfect"), 24, strokeWidth=1.2, strokeDash=[5, 4]),
-            *lines(main, 45, strokeWidth=2.2),
-            layer(ends, {"type": "rule", "strokeWidth": 1.2}, x=x, **bars),
+            *lines(["member"], 16, strokeWidth=0.8),
+            *lines(["perfect"], 24, strokeWidth=1.2, strokeDash=[5, 4]),
+            *lines(["arm", "median"], 45, strokeWidth=2.2),
+            layer(ends, bar, x=x, y=y | {"field": "low"}, y2={"field": "high"}, color=colour),
         ]
     }
+
+
+def _untold(point: Point) -> Point:
+    """Of a point's marks, only its dot has a tip."""
+    return {key: value for key, value in point.items() if key != "tip"}
 
 
 def _x_axis(panel: _Panel) -> tuple[Spec, list[Point]]:

@@ -7,11 +7,12 @@ from pmsim.reporting.charts.comparisons import named_rows
 from pmsim.reporting.charts.parts import GREY, MOST_SERIES, Chart, Point, Spec, layer, number, plain
 from pmsim.results.answer import Front
 from pmsim.results.card import Card
-from pmsim.results.cards import names_of
+from pmsim.results.cards import comparable, names_of
 from pmsim.results.table import Table, show
 
 _MOST_POINTS = 24
 _DOT = {"type": "point", "filled": True, "size": 80}
+_FILL = {"field": "fill", "type": "quantitative", "scale": None, "legend": None}
 
 
 def _cost_axis(cost: str, title: str, points: Sequence[Point]) -> Spec:
@@ -37,34 +38,32 @@ def front(table: Table, cost: str) -> Chart | None:
 
     def spec(narrow: bool) -> Spec:
         series = parts.series([point["name"] for point in points], narrow=narrow)
-        fill = {"field": "fill", "type": "quantitative", "scale": None, "legend": None}
         y = number("recall", "Recall", domain=[0, 1])
         xs = [_cost_axis(key, parts.axis_title(key), points) for key in (cost, "fp")]
         mark = _DOT | {"stroke": GREY, "strokeWidth": 0.7}
-        panels = [layer(points, mark, x=x, y=y, fillOpacity=fill, **series) for x in xs]
+        panels = [layer(points, mark, x=x, y=y, fillOpacity=_FILL, **series) for x in xs]
         return parts.side_by_side(panels, narrow=narrow)
 
-    cut = f" These are {len(points)} of {len(known)}." if len(known) > len(points) else ""
-    title = (
-        f"On {workload}. A solid point is beaten by none in recall, cost and false positives.{cut}"
-    )
-    return Chart.of(title, spec) if len(points) > 1 else None
+    title = f"On {workload}. A solid point is beaten by none in recall, cost and false positives."
+    return Chart.of(title + parts.cut(points, known), spec) if len(points) > 1 else None
 
 
 def tuning(tried: Front) -> Chart:
     """Each required metric against cost, with its limit, the Pareto front and the pick."""
-    on_front = [plain(one.setting) for one in tried.settings if one.is_on_front][:MOST_SERIES]
+    are_few = len(tried.settings) <= MOST_SERIES
+    names = [plain(o.setting) for o in tried.settings if are_few or o.is_on_front][:MOST_SERIES]
 
     def panel(metric: str, limit: float, narrow: bool) -> Spec:
         points = [
             {"name": plain(one.setting), "cost": one.cost, "y": one.figures[metric]}
-            | {"is_pick": one.is_pick, "tip": _tip(tried.cost, one.setting, one.cost, one.figures)}
+            | {"is_pick": one.is_pick, "fill": 1 if one.is_on_front else 0.35}
+            | {"tip": _tip(tried.cost, one.setting, one.cost, one.figures)}
             for one in tried.settings
             if metric in one.figures
         ]
         x = _cost_axis("cost", parts.axis_title(tried.cost), points)
         y = number("y", parts.axis_title(metric), zero=False, padding=14)
-        named = [point for point in points if point["name"] in on_front]
+        named = [point for point in points if point["name"] in names]
         others = [point for point in points if point not in named]
         picks = [point for point in points if point["is_pick"]]
         needed = [{"y": limit, "tip": f"Required: {show(limit)}"}]
@@ -73,7 +72,7 @@ def tuning(tried: Front) -> Chart:
             layer(needed, {"type": "rule", "strokeDash": [5, 4]}, y=y),
             layer(needed, words, y=y),
             layer(others, _DOT | {"color": GREY, "size": 25}, x=x, y=y),
-            layer(named, _DOT, x=x, y=y, **parts.series(on_front, narrow=narrow)),
+            layer(named, _DOT, x=x, y=y, fillOpacity=_FILL, **parts.series(names, narrow=narrow)),
             layer(picks, {"type": "point", "size": 320, "color": "black"}, x=x, y=y),
         ]
         return {"layer": layers}
@@ -84,7 +83,8 @@ def tuning(tried: Front) -> Chart:
 
     lost = sum(one.figures.keys() != tried.limits.keys() for one in tried.settings)
     title = f"The {len(tried.settings)} settings that were tried on {tried.workload}."
-    title += " The pick has a ring, and those off the Pareto front are grey."
+    title += " Those off the Pareto front are pale."
+    title += " The pick has a ring." if any(one.is_pick for one in tried.settings) else ""
     return Chart.of(title + (f" Of {lost}, a figure is infinite or unknown." if lost else ""), spec)
 
 
@@ -98,7 +98,7 @@ def _tip(cost: str, setting: str, amount: float, figures: dict[str, float]) -> s
 
 def cards(found: Sequence[Card]) -> Chart:
     """Each card's overall score against its cost, and its score on each track."""
-    shown = found[:MOST_SERIES]
+    shown = comparable(found)[:MOST_SERIES]
     cost, costs = _costs(shown)
     names, overall, by_track = list(map(plain, names_of(shown))), [], []
     for name, card, amount in zip(names, shown, costs, strict=True):
@@ -130,7 +130,8 @@ def cards(found: Sequence[Card]) -> Chart:
         ]
         return parts.side_by_side(panels, narrow=narrow)
 
-    return Chart.of(f"Cards on {shown[0].suite} (hash {shown[0].hash}), with 95% intervals.", spec)
+    title = f"Cards on {shown[0].suite} (hash {shown[0].hash}){parts.with_intervals(overall)}."
+    return Chart.of(title + parts.cut(shown, found), spec)
 
 
 def _costs(found: Sequence[Card]) -> tuple[str, list[float]]:
