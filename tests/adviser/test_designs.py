@@ -40,6 +40,7 @@ def test_it_finds_the_design_that_theory_gives_and_drops_the_rest_early():
     assert "--at 2027-03-02T05:40:00+01:00" in found.commands
 
 
+@pytest.mark.slow
 def test_its_pick_is_that_of_the_whole_grid():
     fixed, hours = "assistant:isolated=true,reset_hour=4", "00:00-24:00,07:00-23:00"
     vary = {"every": "20m,30m,40m,45m,1h,none", "active": hours, "cron": "true"}
@@ -76,6 +77,7 @@ def test_it_tries_only_what_it_has_figures_for_and_says_what_to_give():
     assert tune("assistant:gate_miss=0,gate_pass=0", life=sparse).setting["gate"] == "code"
 
 
+@pytest.mark.slow
 def test_a_cheaper_model_that_is_lucky_on_the_first_seed_does_not_oust_the_main_one():
     Path("cheap.yaml").write_text(f"{CHEAP}profile: perfect\noverlook: 0.05")
     policy = "assistant:cheap=cheap.yaml,isolated=true,reset_hour=4,cron=true"

@@ -37,6 +37,7 @@ def tune(policy="assistant:reset_hour=none,light=false", life=LIFE, config=CONFI
     return pmsim.tune(policy, workload="w.yaml", **options | more)
 
 
+@pytest.mark.slow
 def test_it_opens_with_the_present_cost_and_the_saving_and_searches_the_cache():
     found = tune(out="out")
     present, pick = (row["dollars"] for row in found.present)
@@ -120,6 +121,7 @@ def test_a_workload_with_no_dates_gets_the_coming_week():
     assert "T05:40:00" in found.commands
 
 
+@pytest.mark.slow
 def test_settings_are_written_for_a_new_month_only_if_the_pick_holds(cli):
     tune(FIXED, out="out", require=["recall>=0.99", "recall.flight>=1"])
     april = LIFE.replace("03-01", "04-05").replace("flight, action: Check in", "x, action: Go")

@@ -74,6 +74,7 @@ def life(*intentions):
         ({"at": "2027-01-31 19:00", "rrule": "FREQ=MONTHLY;BYMONTHDAY=1,15"}, 1),
     ],
 )
+@pytest.mark.slow
 def test_the_jobs_ring_at_every_occurrence_and_at_no_other_time(when, jobs):
     workload = workload_of(document := life(when))
     dues = firings(workload.intentions[0].versions[0].trigger, workload.end)

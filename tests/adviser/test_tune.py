@@ -24,6 +24,7 @@ def tune(require, every="10m,20m,25m,40m", **more):
 
 
 @pytest.mark.parametrize(("recall", "every"), [(0.95, "20m"), (0.7, "25m"), (0.4, "40m")])
+@pytest.mark.slow
 def test_it_picks_the_longest_interval_that_theory_allows(recall, every):
     found = tune(f"recall>={recall}")
     assert found.choice == f"heartbeat:every={every}"
@@ -108,6 +109,7 @@ def test_a_pick_that_loses_a_reminder_says_so_with_the_cause():
     assert "But it loses flight (5 of 5 times)." in found.verdict
 
 
+@pytest.mark.slow
 def test_a_requirement_can_name_a_reminder():
     found = tune_hours("recall_channel>=0.9", "recall.Flight >= 0.99", out="out")
     assert found.setting["active"] == "05:00-17:30" and not found.losses

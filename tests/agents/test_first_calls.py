@@ -53,6 +53,7 @@ def test_a_setting_of_pmsim_s_own_is_refused_once_and_recorded(server):
     assert pmsim.experiment("out", seeds="1,2").complete
 
 
+@pytest.mark.slow
 def test_only_the_schema_that_is_too_large_is_given_up(server):
     server.answer = flagship
     card = pmsim.bench("ledger", agent=server.agent, quick=True).card

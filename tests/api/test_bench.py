@@ -17,6 +17,7 @@ def scores(card):
     return {row["track"]: row["set_f1"] for row in card.rows}
 
 
+@pytest.mark.slow
 def test_the_suite_never_changes():
     hashes = [suite.contents(one).hash for one in suite.SUITES.values()]
     assert hashes == [

@@ -184,6 +184,7 @@ def errors_over(sweep, agent):
     return errors
 
 
+@pytest.mark.slow
 def test_the_shipped_capable_mock_gives_its_models_sweep():
     assert max(map(abs, errors_over(real_sweep()[1], "mock:like=capable"))) < 0.03
 

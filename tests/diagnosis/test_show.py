@@ -94,6 +94,7 @@ def test_mistakes_are_named(run, cli, words, message):
 
 
 @pytest.mark.parametrize("sample", ["results-1", "results-1-llm"])
+@pytest.mark.slow
 def test_a_released_folder_opens(sample):
     shutil.copytree(ROOT / "tests/samples" / sample, "out")
     row = pmsim.show("out").table.rows[0]
@@ -105,6 +106,7 @@ def test_a_released_folder_opens(sample):
 
 
 @pytest.mark.parametrize("policy", ["heartbeat", "store", "hierarchical"])
+@pytest.mark.slow
 def test_every_intention_of_a_hard_week_has_a_story_with_the_cause_that_diagnose_gives(policy):
     results = pmsim.run(policy, workload="week:version=2,days=2", agent="mock:profile=weak", seed=3)
     misses = pmsim.diagnose(results).misses

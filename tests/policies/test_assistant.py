@@ -41,6 +41,7 @@ def calls(results, thread):
 
 
 @pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.slow
 def test_the_perfect_mock_does_just_what_a_second_method_says_is_due(design, live):
     for seed in (5, 9, 10, 18, 28):
         workload, answers = random_days(seed)

@@ -39,6 +39,7 @@ def page():
     return pmsim.report("out", seed=3)
 
 
+@pytest.mark.slow
 def test_the_page_leads_with_the_answer_and_its_plots_are_saved(page):
     text = page.read_text(encoding="utf-8")
     assert answer_of(page).startswith(f"With the 2 settings pooled: {MARKUP} is best")

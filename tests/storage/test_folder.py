@@ -113,6 +113,7 @@ def test_two_writers_share_a_folder():
     assert stored("out") == stored("alone")
 
 
+@pytest.mark.slow
 def test_a_damaged_file_is_named_and_is_made_again_once_deleted():
     whole = sweep().runs
     victim = next(iter(parts("out")))
