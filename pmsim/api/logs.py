@@ -100,7 +100,7 @@ def score(workload: Name, *logs: Location, seed: int = 0, out: Location | None =
         out: A folder for the scores, as Parquet.
 
     Example:
-        >>> _ = generate("pmbench-like", out="week.json")
+        >>> _ = generate("week:lockstep=true", out="week.json")
         >>> _ = run("oracle", workload="week.json", log="oracle.jsonl")
         >>> scores = score("week.json", "oracle.jsonl")
     """

@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -167,9 +168,9 @@ def test_the_command_stores_its_answer_and_the_report_shows_it(cli):
     answer = json.loads(printed)
     assert status == 0 and Path("out/hermes.sh").read_text() == answer["commands"]
     page = pmsim.report("out").read_text()
-    assert "Check in <b>" not in page
+    assert re.search('id="answer"[^>]*>Use', page)
     shown = [*answer["verdict"].split("\n"), answer["commands"], "Where the dollars go"]
     assert all(part in html.unescape(page) for part in shown)
     pmsim.run("idle", workload="w.yaml", out="out")
     page = html.unescape(pmsim.report("out").read_text())
-    assert answer["verdict"] in page and 'id="answer">Use' not in page
+    assert all(part in page for part in shown) and not re.search('id="answer"[^>]*>Use', page)
