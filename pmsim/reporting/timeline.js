@@ -87,7 +87,11 @@ async function draw(now) {
   for (const name of byId("days").querySelectorAll("text[aria-label]")) {
     name.setAttribute("tabindex", 0);
     name.setAttribute("role", "button");
-    name.onkeydown = ({ key }) => key === "Enter" && open(name.__data__.datum);
+    name.onkeydown = (event) => {
+      if (event.key !== "Enter") return;
+      event.preventDefault(); // or the same key would press the story's Close button
+      openStory(name.__data__.datum);
+    };
   }
 }
 

@@ -103,6 +103,16 @@ def test_a_tap_leaves_a_tip_and_a_name_opens_its_story_with_the_prompt(server, s
         expect(tab.locator("#days")).to_contain_text("pay the invoice")
 
 
+def test_enter_on_a_name_opens_its_story(screens):
+    Path("w.yaml").write_text(ERRANDS)
+    pmsim.run("oracle", workload="w.yaml", out="out")
+    for screen in screens(pmsim.report("out")):
+        screen.tab.locator("#days text", has_text="pay the invoice").press("Enter")
+        expect(screen.tab.locator("#story")).to_be_visible()
+        expect(screen.tab.locator("#told")).to_contain_text("pay the invoice")
+        assert screen.tab.context.pages == [screen.tab]
+
+
 def test_a_season_can_be_explored_and_shows_where_its_tokens_went(screens):
     season = "season:token_budget=9000"
     results = pmsim.run("watchers", workload=season, agent=PERFECT, out="out")
