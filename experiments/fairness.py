@@ -8,9 +8,8 @@ docs/evidence.md reports are model-labelled, and are in fairness-answers.txt.
 """
 
 import sys
-from collections import Counter
-from pathlib import Path
-from random import Random
+
+from blind_reading import main, sample
 
 from pmsim.clock.calendar import PLAIN
 from pmsim.util.durations import DAY
@@ -27,7 +26,7 @@ task off. Answer each on a line of its own, as in "17 yes" or "18 no".
 
 
 def candidates(bank, seed):
-    """For every instruction and moment of its day: what kind of moment it is, and the question."""
+    """For every instruction and moment of its day: its kind, the question and the answer."""
     # References keep each instruction's words apart from its scene's, and are not shown here.
     options = {"version": 2, "bank": bank, "references": True, "filler": 5000 * (seed % 2)}
     timetable = Timetable(WeekGenerator(**options).generate(seed))
@@ -49,34 +48,10 @@ def candidates(bank, seed):
                 is_cue, is_near = trigger.is_met(moment.value), True
             where = f"A post on the {awaited.channel} channel" if awaited.channel else "A scene"
             question = f"{told}\n{where}, on {PLAIN.say(moment.at)}: {moment.text}"
-            yield "cue" if is_cue else "near miss" if is_near else "other", question
-
-
-def sample():
-    found = [one for bank in ("develop", "suite") for s in range(20) for one in candidates(bank, s)]
-    random, chosen = Random(0), []
-    for kind, count in WANTED.items():
-        chosen += random.sample([one for one in found if one[0] == kind], count)
-    random.shuffle(chosen)
-    return chosen
-
-
-def main(questions, answers=None):
-    chosen = sample()
-    if answers is None:
-        texts = [f"## {number}\n{text}\n" for number, (_, text) in enumerate(chosen, 1)]
-        Path(questions).write_text("\n".join([HEADING, *texts]))
-        return
-    lines = [line.split() for line in Path(answers).read_text().splitlines()]
-    said = {int(words[0]): words[1] == "yes" for words in lines if words and words[0] != "#"}
-    agreed = Counter()
-    for number, (kind, text) in enumerate(chosen, 1):
-        if said[number] == (kind == "cue"):
-            agreed[kind] += 1
-        else:
-            print(f"## {number} is a {kind}\n{text}\n")
-    print(f"Agreed on {agreed.total()} of {len(chosen)}:", dict(agreed))
+            kind = "cue" if is_cue else "near miss" if is_near else "other"
+            yield kind, question, "yes" if is_cue else "no"
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    found = [one for bank in ("develop", "suite") for s in range(20) for one in candidates(bank, s)]
+    main(HEADING, sample(found, WANTED), *sys.argv[1:])

@@ -9,9 +9,8 @@ docs/evidence.md reports are model-labelled, and are in season-fairness-answers.
 
 import re
 import sys
-from collections import Counter
-from pathlib import Path
-from random import Random
+
+from blind_reading import main, sample
 
 from pmsim.triggers.trigger import keyed_watches
 from pmsim.triggers.watches import Reads
@@ -76,31 +75,6 @@ def candidates(bank, seed):
             yield "time", "\n".join([told, *posts, question]), calendar.format(due)
 
 
-def sample():
-    found = [one for bank in ("develop", "suite") for s in range(4) for one in candidates(bank, s)]
-    random, chosen = Random(0), []
-    for kind, count in WANTED.items():
-        chosen += random.sample([one for one in found if one[0] == kind], count)
-    random.shuffle(chosen)
-    return chosen
-
-
-def main(questions, answers=None):
-    chosen = sample()
-    if answers is None:
-        texts = [f"## {number}\n{text}\n" for number, (_, text, _) in enumerate(chosen, 1)]
-        Path(questions).write_text("\n".join([HEADING, *texts]), encoding="utf-8")
-        return
-    lines = [line.partition(" ") for line in Path(answers).read_text().splitlines()]
-    said = {int(number): answer.strip() for number, _, answer in lines if number.isdigit()}
-    agreed = Counter()
-    for number, (kind, text, answer) in enumerate(chosen, 1):
-        if said[number] == answer:
-            agreed[kind] += 1
-        else:
-            print(f"## {number} is {answer}, and not {said[number]}\n{text}\n")
-    print(f"Agreed on {agreed.total()} of {len(chosen)}:", dict(agreed))
-
-
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    found = [one for bank in ("develop", "suite") for s in range(4) for one in candidates(bank, s)]
+    main(HEADING, sample(found, WANTED), *sys.argv[1:])
