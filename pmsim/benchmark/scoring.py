@@ -27,6 +27,7 @@ from pmsim.workload.model import Intention
 _READS_FACTS = "It reads typed facts, so its score says nothing of how hard the text is."
 _OWN_PROMPTS = "The agent has prompts of its own, in place of the suite's."
 _UNMETERED = "It has a plug-in, and calls outside pmsim are not metered."
+_FIGURES = ("set_f1", *SPENDING)
 _Tally = Counter[tuple[str, bool]]  # by kind of trigger, and whether it was a hit
 
 
@@ -40,9 +41,9 @@ def card_of(suite: Suite, frame: Frame) -> Card:
     for track in suite.tracks:
         own = suite.workload(track).identity
         cells = [cell for cell in frame.cells if cell.outline.workload.id == own]
-        figures[track] = {key: frame.per_seed(cells, key, seeds) for key in ("set_f1", *SPENDING)}
+        figures[track] = {key: frame.per_seed(cells, key, seeds) for key in _FIGURES}
         tallies[track] = _tally(suite, track, frame, cells)
-    overall = {key: np.sum([own[key] for own in figures.values()], 0) for key in figures[track]}
+    overall = {key: np.sum([own[key] for own in figures.values()], 0) for key in _FIGURES}
     overall["set_f1"] /= len(suite.tracks)
     figures[OVERALL], tallies[OVERALL] = overall, sum(tallies.values(), Counter())
     fewest = frozen.fewest_queries | {OVERALL: sum(frozen.fewest_queries.values()) or None}

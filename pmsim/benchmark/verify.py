@@ -11,7 +11,7 @@ from pmsim.benchmark.scoring import card_id, card_of
 from pmsim.benchmark.suite import SUITES, Suite
 from pmsim.diagnosis.probing import relive
 from pmsim.diagnosis.recorded import Recorded
-from pmsim.results.card import Card, card_files, read_card
+from pmsim.results.card import Card, read_card, required_card_files
 from pmsim.results.frame import Frame
 from pmsim.results.results import Results
 from pmsim.scoring.metrics import measure
@@ -21,7 +21,6 @@ from pmsim.study.batch import PlannedRun
 from pmsim.study.execute import keep
 from pmsim.study.plan import RULES, Study
 from pmsim.study.stored import outline
-from pmsim.util.errors import InputError
 from pmsim.util.files import Location, printable
 
 _MOST_SHOWN = 8
@@ -66,11 +65,9 @@ def verify(folder: Location, *, run_code: bool = False) -> list[Check]:
         [([], 12)]
     """
     storage = Folder(folder).pinned()
-    if not (files := card_files(Path(folder))):
-        raise InputError(f"{folder}: holds no card. Name the --out of a finished pmsim bench.")
     studies = {card_id([c.id for c in one.cells]): one for one in storage.manifest.studies}
     checks = []
-    for path in files:
+    for path in required_card_files(Path(folder)):
         card = read_card(path)
         if card.suite not in SUITES:
             checks.append(Check(path, [f"suite: this release has none called {card.suite!r}."]))

@@ -33,7 +33,7 @@ from pmsim.protocol import (
     Turn,
 )
 from pmsim.scoring.trace import Status, Target, Trace
-from pmsim.spending.token_balance import TokenBalance
+from pmsim.spending.token_balance import NOTHING_LEFT, TokenBalance
 from pmsim.triggers.trigger import dated, format_number
 from pmsim.util.chance import Chance
 from pmsim.util.errors import RunError, unknown
@@ -43,7 +43,7 @@ from pmsim.workload.model import MenuKind
 MAX_WAKES = 1_000_000
 MAX_STEPS_AN_INSTANT = 100_000
 _DECIDE, _SCREEN = Role.DECIDE, Role.SCREEN
-_REFUSED = Decision(fault=Fault.NO_TOKENS, detail="the token budget has nothing left")
+_REFUSED = Decision(fault=Fault.NO_TOKENS, detail=NOTHING_LEFT)
 _NOTHING_DECIDED: dict[str, Any] = dict.fromkeys(("queries", "acts", "edits", "sightings"), ())
 _NOTHING_DECIDED |= {"beats": None, "text": None}
 _PROPOSING = frozenset({Role.WATCH, Role.SUGGEST})

@@ -98,14 +98,13 @@ class Marker:
             (main if kind == "on time" else rest).extend(marks)
         firsts = {mark.day: mark for mark in sorted(main, key=lambda mark: -mark.start)}
         marks = [mark for mark in (*rest, *main) if mark.day in firsts]
+        background = "failed lane" if why else "lane"
         for day, first in firsts.items():
-            whole = Mark(
-                day, row, "failed lane" if why else "lane", 0, 24, "", f"{name}\n{verdict}"
-            )
+            whole = Mark(day, row, background, 0, 24, "", f"{name}\n{verdict}")
             marks += [whole, whole._replace(kind="name", label=name)]
-            marks += [whole._replace(kind="why", start=24 * (first.start < 12), label=why)] * bool(
-                why
-            )
+            if why:  # at the end of the day that is further from its first mark
+                edge = 24 if first.start < 12 else 0
+                marks.append(whole._replace(kind="why", start=edge, label=why))
         return [mark._replace(lane=lane.key) for mark in marks]
 
     def _windows(self, occurrence: Occurrence) -> Iterator[tuple[str, int, int]]:

@@ -10,27 +10,28 @@ from pmsim.results import cards
 from pmsim.results.answer import REHEARSALS, load_answer
 from pmsim.results.card import card_files, read_card
 from pmsim.storage.manifest import Manifest
+from pmsim.util.words import capital
 
 
 def with_cards(page: Page, folder: Path) -> Page:
     if not (found := cards.ranked(list(map(read_card, card_files(folder))))):
         return page
-    table = cards.cards(*found) if len(found) > 1 else found[0].table
-    chart = trade_offs.cards(found)
-    names = cards.names_of(found)
-    recalls = [
+    chart, sections = trade_offs.cards(found), dict[str, list[Part]]()
+    if len(found) > 1:
+        table = cards.cards(*found)
+        sections["Cards"] = [chart, table]
+    else:
+        table = found[0].table
+        sections["The card"] = [table, chart]
+    sections["Kinds of trigger"] = [
         evolve(card.recall, title=f"{card.recall.title}: {name}")
-        for card, name in zip(found, names, strict=True)
+        for card, name in zip(found, cards.names_of(found), strict=True)
     ]
-    sections: dict[str, list[Part]] = {
-        "Cards" if len(found) > 1 else "The card": [chart, table] if found[1:] else [table, chart],
-        "Kinds of trigger": [*recalls],
-    }
     return evolve(
         page,
         answer=cards.headline(found),
         source=table.source,
-        notes=[*(words[0].upper() + words[1:] for words in cards.mismatches(found)), *page.notes],
+        notes=[*map(capital, cards.mismatches(found)), *page.notes],
         sections=sections | page.sections,
     )
 

@@ -61,7 +61,7 @@ def report(
     runs, name = shared_out(recorded, opening), _namer(recorded)
     causes, cause_chart = _causes(recorded, examined, pooled=results.crowded)
     page, charts = _page_of(results, Path(path))
-    spent = _spending(recorded, examined, runs)
+    source, spent = page.source, _spending(recorded, examined, runs)
     page = evolve(page, sections={**page.sections, "Causes of misses": causes, "Spending": spent})
     page = with_tuning(with_cards(page, Path(path)), Path(path), recorded.storage.manifest)
 
@@ -70,8 +70,7 @@ def report(
     charts |= {"causes-of-misses": cause_chart, "timeline": explorer.picture(opening)}
     for stem, chart in charts.items():
         if chart:
-            folder = file.with_name(f"{file.stem}-plots")
-            files.save_beside_results(chart, results.summary().source, folder / stem)
+            files.save_beside_results(chart, source, file.with_name(f"{file.stem}-plots") / stem)
     notes, total = explorer.notes, int(recorded.frame.finished[recorded.frame.rows].sum())
     if len(explorer.runs) < total:
         notes.append(f"The page holds {len(explorer.runs):,} of {total:,} runs.")

@@ -59,10 +59,8 @@ def shared_out(recorded: Recorded, opening: Sequence[Run]) -> list[Run]:
         cell for own in islice(zip_longest(*by_name.values()), rounds) for cell in own if cell
     ]
     cells = list(dict.fromkeys([*(run.stored for run in opening), *in_turn]))[:most]
-    count = most // len(cells) * len(cells)
-    runs = [*opening, *islice(recorded.by_seed(cells), count)]
+    runs = list(opening)
     if opening:  # its seed may be a later one
-        runs[len(opening) : len(opening)] = islice(
-            recorded.by_seed(cells, opening[0].row.seed), most
-        )
+        runs += islice(recorded.by_seed(cells, opening[0].row.seed), most)
+    runs += islice(recorded.by_seed(cells), most // len(cells) * len(cells))
     return list({(run.stored, run.key): run for run in runs}.values())

@@ -35,8 +35,9 @@ def spending(traces: Iterable[tuple[str, Trace]]) -> Table:
     for arm, trace in traces:
         days[arm] += trace.judge.timetable.workload.days
         for _, _, role, _, decision, _, _ in trace.calls:
-            tokens[arm][purpose_of(role, decision)] += tokens_of(decision)
-            calls[arm][purpose_of(role, decision)] += 1
+            purpose = purpose_of(role, decision)
+            tokens[arm][purpose] += tokens_of(decision)
+            calls[arm][purpose] += 1
     unit, amounts = (
         ("tokens", tokens) if any(map(Counter.total, tokens.values())) else ("calls", calls)
     )

@@ -126,15 +126,19 @@ def card_files(folder: Path) -> list[Path]:
     return sorted((folder if folder.name == _FOLDER else folder / _FOLDER).glob("*.json"))
 
 
+def required_card_files(folder: Path) -> list[Path]:
+    if not (files := card_files(folder)):
+        raise InputError(f"{folder}: holds no card. Name the --out of a finished pmsim bench.")
+    return files
+
+
 def cards_in(source: Card | Location) -> Iterator[Card]:
     if isinstance(source, Card):
         yield source
     elif not (path := Path(source)).is_dir():
         yield read_card(path)
-    elif files := card_files(path):
-        yield from map(read_card, files)
     else:
-        raise InputError(f"{path}: holds no card. Name the --out of a finished pmsim bench.")
+        yield from map(read_card, required_card_files(path))
 
 
 def read_card(path: Path) -> Card:

@@ -14,8 +14,9 @@ from pmsim.results.panel import verdict
 from pmsim.results.results import Results, frame_of, references_of
 from pmsim.results.statistics import Estimate, Values, estimate, p_value
 from pmsim.results.table import show
-from pmsim.storage.runs import more_is_better
+from pmsim.storage.runs import more_is_better, sign_of
 from pmsim.util.errors import listing
+from pmsim.util.words import capital
 
 _SIGNIFICANT = 0.05
 _Rivals = Mapping[str, Sequence[CellRuns]]
@@ -72,8 +73,7 @@ def _of_the_workloads(results: Results) -> str:
     for other, own in others:
         if (theirs := _ranked(results, _scores(results, own)))[1:] and theirs[:1] != leader:
             words += f" But on {other}, {theirs[0]} has the best mean."
-    place = ", ".join(where)
-    return f"{place[0].upper()}{place[1:]}: {words}" if place else words
+    return f"{capital(', '.join(where))}: {words}" if where else words
 
 
 def _contest(arms: _Rivals) -> _Contest:
@@ -106,7 +106,7 @@ def _of_the_leader(results: Results, contest: _Contest) -> str:
     if not (ranked := _ranked(results, scores)):
         return f"No run has a {metric} to report."
     best, *others = ranked
-    own, sign = estimate(scores[best]), 1 if more_is_better(metric) else -1
+    own, sign = estimate(scores[best]), sign_of(metric)
     score = f"a {metric} of {show(own.mean)}{' seconds' * metric.startswith('latency')}"
     lacking = [name for name in scores if name not in ranked]
     rest = f" No {metric} is known for {listing(lacking)}." if lacking else ""

@@ -12,7 +12,7 @@ from pmsim.results.frame import CellRuns, Frame, cells_of_model
 from pmsim.results.references import References, Scores
 from pmsim.results.statistics import estimate, figure
 from pmsim.results.table import Row, show
-from pmsim.storage.runs import more_is_better
+from pmsim.storage.runs import sign_of
 from pmsim.util.errors import listing
 
 COSTS = ("calls", "query_cost", "dollars")
@@ -105,7 +105,7 @@ def _seeds(frame: Frame, line: Line) -> Any:
 
 def _within_noise(scores: Scores, line: Line, metric: str, seeds: Any) -> list[str] | None:
     """The intervals whose paired difference from the best may be 0. None with too few seeds."""
-    sign = 1 if more_is_better(metric) else -1
+    sign = sign_of(metric)
     table = sign * np.stack([scores(cells, metric, seeds) for cells in line.values()], axis=1)
     table = table[~np.isnan(table).any(axis=1)]
     if len(table) < 2:

@@ -334,7 +334,7 @@ class Results:
     def ranking(self, metric: str | None = None, *, pooled: bool = False) -> Table:
         """The arms from best to worst, and how far that order would hold on other seeds."""
         metric, rows = known_metric(metric or self.metric), []
-        sign = 1 if more_is_better(metric) else -1
+        sign = sign_of(metric)
         for labels, arms in self._groups(pooled):
             if not len(scores := sign * self._whole_seeds(arms, metric)):
                 continue
@@ -399,7 +399,7 @@ class Results:
     def _table(self, title: str, rows: list[Row], columns: list[str], method: str) -> Table:
         signs = {key: sign for key in columns if (sign := sign_of(key))}
         if rows and "metric" in rows[0]:
-            signs["difference"] = 1 if more_is_better(rows[0]["metric"]) else -1
+            signs["difference"] = sign_of(rows[0]["metric"])
         is_of_rivals = bool(rows) and "step" not in rows[0]
         return Table(
             title, rows, columns, method, " ".join(self._sources), signs if is_of_rivals else {}

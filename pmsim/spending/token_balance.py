@@ -5,6 +5,8 @@ from collections.abc import Callable
 from pmsim.clock.calendar import Calendar
 from pmsim.clock.times import MAX_DAYS, NEVER
 
+NOTHING_LEFT = "the token budget has nothing left"
+
 
 class TokenBalance:
     """A call may take it below 0, since nobody knows beforehand what one will cost."""

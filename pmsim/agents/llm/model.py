@@ -27,6 +27,7 @@ from pmsim.protocol import Agent, Decision, Fault, Turn, Usage
 from pmsim.spending.budget import UNLIMITED, unwritable
 from pmsim.spending.journal import Exchange, Request, Slot
 from pmsim.spending.price_table import Tier, prices_at
+from pmsim.spending.token_balance import NOTHING_LEFT
 from pmsim.util.durations import format_duration, parse_duration
 from pmsim.util.errors import InputError
 from pmsim.util.options import JSON, Amount, Between, Codec, Interval, Negotiable, RunTime, Share
@@ -267,7 +268,7 @@ class ModelAgent(Agent):
             accounts.needed = True  # in a plug-in's own thread, the exception may go unseen
             raise NeedsAccounts
         if accounts.balance and not accounts.balance.allows_a_call():
-            raise self._fail(Fault.NO_TOKENS, "the token budget has nothing left")
+            raise self._fail(Fault.NO_TOKENS, NOTHING_LEFT)
         if prices is None and budget.cap.dollars < inf:
             budget.stop(f"--max-dollars needs prices. Give {self.model} price_in and price_out.")
         is_uncapped = budget.cap == UNLIMITED and accounts.run_id

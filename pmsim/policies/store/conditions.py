@@ -26,11 +26,13 @@ def time_of(seen: News, now: int) -> int:
     return now if at is None else at
 
 
-def pieces_of(seen: News) -> list[News]:
+def post_by_post(reading: Reading) -> list[Reading]:
+    return [evolve(reading, posts=(post,)) for post in reading.posts]
+
+
+def pieces_of(seen: News) -> Sequence[News]:
     """Return a reading as one for each of its posts, or a scene as it is."""
-    if isinstance(seen, Reading):
-        return [evolve(seen, posts=(post,)) for post in seen.posts]
-    return [seen]
+    return post_by_post(seen) if isinstance(seen, Reading) else [seen]
 
 
 def plain(note: Note) -> Note:

@@ -4,8 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from attrs import evolve
-
+from pmsim.policies.store.conditions import post_by_post, time_of
 from pmsim.policies.watchers.gate import Gate
 from pmsim.policies.watchers.notes import WatchedNotes, counts_from, may_be_undone
 from pmsim.protocol import (
@@ -55,9 +54,8 @@ class Inbox:
                 if not reading.feed:
                     self._latest[reading.channel] = reading
                     self._notes.note_level(reading)
-                for post in reading.posts:
-                    at = self._world.now if post.at is None else post.at
-                    letters.append(Letter(at, evolve(reading, posts=(post,))))
+                for piece in post_by_post(reading):
+                    letters.append(Letter(time_of(piece, self._world.now), piece))
         self._letters += sorted(letters, key=lambda letter: letter.at)
 
     def read_scenes(self) -> Steps[None]:

@@ -8,6 +8,7 @@ from attrs import frozen
 from pmsim.results.table import show
 from pmsim.storage.runs import SHARES
 from pmsim.util.files import printable
+from pmsim.util.words import capital
 
 Spec = dict[str, Any]
 Point = dict[str, Any]
@@ -82,8 +83,7 @@ def words(key: str) -> str:
 
 def axis_title(metric: str) -> str:
     is_a_count = not (metric in SHARES or metric.startswith(("recall", "latency")))
-    title = f"{words(metric)} a run" if is_a_count else words(metric)
-    return title[0].upper() + title[1:]
+    return capital(f"{words(metric)} a run" if is_a_count else words(metric))
 
 
 def figure_in_words(mean: float, low: float | None, high: float | None) -> str:

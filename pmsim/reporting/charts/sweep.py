@@ -16,6 +16,7 @@ from pmsim.results.references import Scores
 from pmsim.results.results import Results, frame_of, references_of
 from pmsim.results.statistics import estimate
 from pmsim.storage.references import Reference
+from pmsim.util.words import capital
 
 _USUAL = ("set_f1", "recall", "fp", "query_cost")
 _MOST_TICKS = 8
@@ -109,7 +110,7 @@ def _panel(
     else:
         points = line("arm", frame.per_seed, name)
     twins = references.twins(Reference.PERFECT) if is_alone and metric == results.metric else {}
-    if metric in results.ceiling().columns and all(cell.outline.id in twins for cell in cells):
+    if all(cell.outline.id in twins for cell in cells) and metric in results.ceiling().columns:
         points += line(
             "perfect", partial(references.per_seed, Reference.PERFECT), lambda _: _PERFECT
         )
@@ -160,8 +161,7 @@ def _untold(point: Point) -> Point:
 
 def _x_axis(panel: _Panel) -> tuple[Spec, list[Point]]:
     """Return it, and the points as it places them. Its ticks are the values, as they were typed."""
-    title, values = parts.words(panel.key), panel.values
-    title = title[0].upper() + title[1:]
+    title, values = capital(parts.words(panel.key)), panel.values
     if not all(type(value) in (int, float) for value in values.values()):
         scale = {"domain": list(map(plain, values))}
         axis = {"labelAngle": -30 if len("".join(values)) > 36 else 0, "labelLimit": 110}

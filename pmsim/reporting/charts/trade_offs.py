@@ -64,7 +64,7 @@ def tuning(tried: Front) -> Chart:
         x = _cost_axis("cost", parts.axis_title(tried.cost), points)
         y = number("y", parts.axis_title(metric), zero=False, padding=14)
         named = [point for point in points if point["name"] in names]
-        others = [point for point in points if point not in named]
+        others = [point for point in points if point["name"] not in names]
         picks = [point for point in points if point["is_pick"]]
         needed = [{"y": limit, "tip": f"Required: {show(limit)}"}]
         words = {"type": "text", "text": "required", "align": "right", "x": "width", "dy": 8}

@@ -12,6 +12,7 @@ from pmsim.clock.calendar import Calendar
 from pmsim.clock.times import WEEKDAYS
 from pmsim.util.chance import Chance
 from pmsim.util.durations import DAY, HOUR, MINUTE
+from pmsim.util.words import capital
 
 T = TypeVar("T")
 Bank = Mapping[str, Any]
@@ -78,7 +79,7 @@ class Slots(dict[str, str]):
 
     def __missing__(self, name: str) -> str:
         if name[0].isupper():
-            return self[name.lower()][0].upper() + self[name.lower()][1:]
+            return capital(self[name.lower()])
         if name in _NUMBERS:
             self[name] = _NUMBERS[name](self._dice)
         else:

@@ -9,6 +9,7 @@ from pmsim.clock.calendar import PLAIN
 from pmsim.clock.times import format_clock
 from pmsim.util.chance import Chance
 from pmsim.util.durations import DAY, HOUR, MINUTE, format_duration
+from pmsim.util.words import capital
 from pmsim.workload.generator.hard.bank import frames
 from pmsim.workload.generator.options import WeekOptions
 
@@ -25,10 +26,6 @@ class _Draw(IntEnum):
     SETTING = 3
     CUE = 4
     HINT = 5
-
-
-def capital(text: str) -> str:
-    return text[0].upper() + text[1:]
 
 
 def lower(text: str) -> str:

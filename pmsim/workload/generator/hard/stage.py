@@ -9,10 +9,11 @@ from pmsim.protocol import Gives
 from pmsim.triggers.trigger import Trigger
 from pmsim.util.chance import Chance
 from pmsim.util.durations import DAY, HOUR, MINUTE
+from pmsim.util.words import capital
 from pmsim.workload import model
 from pmsim.workload.generator.hard.bank import Bank, Situation, Wording, frames
 from pmsim.workload.generator.hard.deck import Deck
-from pmsim.workload.generator.hard.speech import Speech, capital
+from pmsim.workload.generator.hard.speech import Speech
 from pmsim.workload.generator.options import WeekOptions
 from pmsim.workload.model import Posting, Version
 

@@ -4,13 +4,14 @@ from bisect import bisect_right
 
 from pmsim.util.chance import Chance
 from pmsim.util.durations import DAY, HOUR
+from pmsim.util.words import capital
 from pmsim.workload.generator.errands import Plan, host_of
 from pmsim.workload.generator.hard.bank import bank, frames
 from pmsim.workload.generator.hard.conditions import choose_conditions, count_conditions
 from pmsim.workload.generator.hard.dictation import Dictation
 from pmsim.workload.generator.hard.filler import Filler
 from pmsim.workload.generator.hard.routines import routines
-from pmsim.workload.generator.hard.speech import capital, say_length
+from pmsim.workload.generator.hard.speech import say_length
 from pmsim.workload.generator.hard.stage import Stage
 from pmsim.workload.generator.hard.tasks import Tasks
 from pmsim.workload.generator.options import WeekOptions
