@@ -16,14 +16,14 @@ class Chance:
     The key is hashed once; each draw is then one round of SplitMix64.
     """
 
-    __slots__ = ("_state",)
+    __slots__ = ("state",)
 
     def __init__(self, *key: str | int) -> None:
-        self._state = int.from_bytes(blake2b(repr(key).encode(), digest_size=8).digest())
+        self.state = int.from_bytes(blake2b(repr(key).encode(), digest_size=8).digest())
 
     def bits(self, index: int = 0) -> int:
         """64 random bits."""
-        z = (self._state + index * 0x9E3779B97F4A7C15) & _MASK
+        z = (self.state + index * 0x9E3779B97F4A7C15) & _MASK
         z = ((z ^ z >> 30) * 0xBF58476D1CE4E5B9) & _MASK
         z = ((z ^ z >> 27) * 0x94D049BB133111EB) & _MASK
         return z ^ z >> 31

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pmsim
-from pmsim.agents.mock.faults import PROFILES
+from pmsim.agents.mock.faults import PROFILES, Faults
+from pmsim.agents.mock.lapses import Lapses
 from pmsim.pmbench.setups import SETUPS
 from tests.support import PERFECT, pick
 
@@ -165,3 +166,17 @@ def test_a_beat_prompts_a_look_unless_a_scene_comes_with_it(live):
     assert live(ERRANDS, "heartbeat", agent).row["queries"] == 0
     unstepped = ERRANDS.replace("lockstep: true", "").replace("menu: pmbench", "")
     assert live(unstepped, "heartbeat:every=10m", agent).row["hit"] == 2
+
+
+@settings(max_examples=40)
+@given(
+    seed=st.integers(0, 10**6),
+    at=st.integers(0, 10**8),
+    odds=st.sampled_from([0, 0.01, 0.3, 1]),
+    persistence=st.sampled_from([0, 0.4, 1]),
+)
+def test_draws_in_bulk_agree_with_draws_one_by_one(seed, at, odds, persistence):
+    lapses = Lapses(seed, "main", Faults(persistence=persistence))
+    names = [f"Lure {n}" for n in range(200)]
+    happening = [name for name in names if lapses.happens(odds, name, at)]
+    assert lapses.may_happen(odds, names, at) == happening

@@ -4,7 +4,7 @@ Each hunch depends only on what the turn shows. A reading rules one out, and so 
 puts the trigger before its eyes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from pmsim.agents.mock.beliefs import Belief, Hunch
 from pmsim.agents.mock.menu_index import MenuIndex
@@ -62,7 +62,7 @@ class Hunches:
             picked = [*known, *self._unknown(menu, taken)]
             picked = [one for one in picked if self._is_open(one.trigger)][:_FLURRY]
         else:
-            alike = self._unknown(menu, taken, None if self._suggesting else self._glance.text)
+            alike = self._unknown(menu, taken, self._tempting(menu))
             picked = [*filter(self._is_tempted, known), *filter(self._guesses, alike)]
         if not (sure or picked) and self._happens(self._faults.restless, "restless"):
             picked = self._anything(known or self._unknown(menu, taken))
@@ -78,12 +78,32 @@ class Hunches:
         ]
 
     def _unknown(
-        self, menu: _ByText, taken: set[str | None], like: str | None = None
+        self, menu: _ByText, taken: set[str | None], among: Collection[str] | None = None
     ) -> list[MenuItem]:
         """Return the entries of which it knows nothing."""
-        pending = self._mind.pending.by_action
-        texts = self._menu.texts(but=self._mind.closed, like=like)
-        return [menu[text][-1] for text in texts if not (text in taken or pending.get(text))]
+        pending, closed = self._mind.pending.by_action, self._mind.closed
+        texts = [
+            text
+            for text in (menu if among is None else among)
+            if not (text in closed or text in taken or pending.get(text))
+        ]
+        return [menu[text][-1] for text in self._menu.in_order(texts)]
+
+    def _tempting(self, menu: _ByText) -> Collection[str]:
+        """Return the menu's texts, less most of those that it would not guess at this scene."""
+        if self._suggesting or not self._menu.is_indexed:
+            return menu
+        alike = self._menu.like(self._glance.text) - self._mind.closed
+        return self._lapses.may_happen(self._readiness, alike, self._now)
+
+    @property
+    def _needs_to_guess(self) -> bool:
+        """Whether nothing shows it what was asked."""
+        return not (self._turn.history or self._turn.notes)
+
+    @property
+    def _readiness(self) -> float:
+        return self._faults.guess if self._needs_to_guess else self._faults.mention
 
     def _is_for_today(self, belief: Belief) -> bool:
         if belief.trigger.at is None:
@@ -103,12 +123,9 @@ class Hunches:
     def _guesses(self, item: MenuItem) -> bool:
         if item.trigger and self._has_come(item.trigger):
             return self._happens(1 - self._faults.skim, item.text)
-        if self._turn.history or self._turn.notes:  # so it has no need to guess what was asked
-            readiness = self._faults.mention
-        elif stems(item.text) <= stems(self._glance.text):  # as likely talk of it as its cue
-            readiness = self._faults.guess / 2
-        else:
-            readiness = self._faults.guess
+        readiness = self._readiness
+        if self._needs_to_guess and stems(item.text) <= stems(self._glance.text):
+            readiness /= 2  # it is as likely talk of it as its cue
         return self._is_open(item.trigger) and self._goes_by_words(item.text, readiness)
 
     def _goes_by_words(self, action: str, readiness: float) -> bool:

@@ -4,13 +4,15 @@ Every lapse is a keyed draw, so the same observations give the same beliefs whet
 one by one or all at once, and under any policy.
 """
 
-from functools import lru_cache
+from collections.abc import Collection
+from functools import cached_property, lru_cache
 from math import erf, inf, log, sqrt
 from statistics import NormalDist
 
 from attrs import evolve
 
 from pmsim.agents.mock.beliefs import Belief
+from pmsim.agents.mock.bulk_draws import BulkDraws
 from pmsim.agents.mock.faults import Faults
 from pmsim.clock.times import MAX_DAYS, NEVER
 from pmsim.protocol import Change, Instruction
@@ -32,6 +34,7 @@ _MASK = _RANGE - 1
 _CLOCK_SHIFT, _IMPULSE_SHIFT = 21, 43
 
 _TINY = 1e-12
+_FEW = 12  # draws, which are quicker one by one
 _chance = lru_cache(maxsize=4096)(Chance)
 _normal = NormalDist().inv_cdf
 
@@ -143,6 +146,16 @@ class Lapses:
         index = at + self._salt
         fresh = _chance(self._seed, what).uniform(index)
         return self._mixed(fresh, _lasting(what, 0, index)) < odds
+
+    def may_happen(self, odds: float, names: Collection[str], at: int) -> Collection[str]:
+        """Return the names, less most of those that `happens` refuses at these odds or lower."""
+        if len(names) <= _FEW:
+            return names
+        return self._bulk.below(odds, list(names), at + self._salt)
+
+    @cached_property
+    def _bulk(self) -> BulkDraws:
+        return BulkDraws(self._seed, self.faults.persistence)
 
     def _draw(self, about: Belief | Instruction, kind: int, moment: int = 0) -> float:
         """A number between 0 and 1, for one version of one intention."""

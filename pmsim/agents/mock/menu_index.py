@@ -2,7 +2,7 @@
 
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
 from pmsim.agents.mock.wake_summary import stems
@@ -39,18 +39,24 @@ class MenuIndex:
             self._by_text[old.text].remove(old)
             if not self._by_text[old.text]:
                 del self._by_text[old.text]
+                for stem in stems(old.text):
+                    self._by_stem[stem].remove(old.text)
         self._by_handle[item.handle] = item
         insort(self._by_text.setdefault(item.text, []), item, key=attrgetter("handle"))
         for stem in stems(item.text):
             self._by_stem[stem].add(item.text)
 
-    def texts(self, but: Collection[str], like: str | None = None) -> Iterable[str]:
-        """Return texts in the menu's order. It may omit those with no word of `like`."""
-        if self._menu is None:
-            return [text for text in self._by_text if text not in but]
-        if like is None:
-            texts = set(self._by_text)
-        else:
-            texts = set[str]().union(*[self._by_stem[stem] for stem in stems(like)])
-        on_offer = self._by_text.keys() & texts.difference(but)
-        return sorted(on_offer, key=lambda text: self._by_text[text][0].handle)
+    @property
+    def is_indexed(self) -> bool:
+        """Whether the menu only grows. Its items then state no triggers."""
+        return self._menu is not None
+
+    def like(self, text: str) -> set[str]:
+        """Return the indexed texts that share a word with this one."""
+        return set[str]().union(*[self._by_stem[stem] for stem in stems(text)])
+
+    def in_order(self, texts: Iterable[str]) -> Iterable[str]:
+        """Return some of the texts, or all, in the menu's order."""
+        if not self.is_indexed:
+            return texts
+        return sorted(texts, key=lambda text: self._by_text[text][0].handle)
