@@ -4,10 +4,22 @@ import json
 from collections.abc import Sequence
 from hashlib import blake2b, sha256
 from math import log
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 T = TypeVar("T")
+State = TypeVar("State", int, "NDArray[Any]")
 _MASK = (1 << 64) - 1
+
+
+def split_mix(state: State, index: int) -> State:
+    """Return 64 random bits for the state of a `Chance`, or for each in an array of uint64."""
+    z = (state + (index * 0x9E3779B97F4A7C15 & _MASK)) & _MASK
+    z = ((z ^ z >> 30) * 0xBF58476D1CE4E5B9) & _MASK
+    z = ((z ^ z >> 27) * 0x94D049BB133111EB) & _MASK
+    return z ^ z >> 31  # type: ignore[no-any-return]  # NumPy's stubs lose the type
 
 
 class Chance:
@@ -23,14 +35,11 @@ class Chance:
 
     def bits(self, index: int = 0) -> int:
         """64 random bits."""
-        z = (self.state + index * 0x9E3779B97F4A7C15) & _MASK
-        z = ((z ^ z >> 30) * 0xBF58476D1CE4E5B9) & _MASK
-        z = ((z ^ z >> 27) * 0x94D049BB133111EB) & _MASK
-        return z ^ z >> 31
+        return split_mix(self.state, index)
 
     def uniform(self, index: int = 0) -> float:
         """A number strictly between 0 and 1."""
-        return ((self.bits(index) >> 12) + 0.5) / (1 << 52)
+        return ((split_mix(self.state, index) >> 12) + 0.5) / (1 << 52)
 
     def between(self, index: int, low: int, high: int) -> int:
         """A whole number from `low` up to, but not including, `high`."""

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import cache, partial
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.special import ndtri
 
-from pmsim.util.chance import Chance
+from pmsim.util.chance import Chance, split_mix
 
 _ROUNDING = 1e-6  # far more than SciPy and the standard library differ by
 
@@ -20,21 +20,12 @@ class BulkDraws:
 
     def below(self, odds: float, names: Sequence[str], index: int) -> list[str]:
         """Return those whose draw is below these odds, or within rounding of them."""
-        from scipy.special import ndtri  # its start-up is slow
-
         states = np.frombuffer(b"".join(map(self._states, names)), np.uint64).reshape(-1, 2)
-        draws = ndtri(_uniform(states, index)) @ self._weights
+        uniform = ((split_mix(states, index) >> 12) + 0.5) / 2**52  # as in `Chance.uniform`
+        draws = ndtri(uniform) @ self._weights
         return [names[n] for n in np.flatnonzero(draws < ndtri(odds) + _ROUNDING).tolist()]
 
 
 def _states(seed: int, name: str) -> bytes:
     """Return the states of its fresh draw and of its lasting one."""
     return np.array([Chance(seed, name).state, Chance(name, 0).state], np.uint64).tobytes()
-
-
-def _uniform(states: NDArray[np.uint64], index: int) -> NDArray[np.float64]:
-    """Return `Chance.uniform` for each state."""
-    z = states + np.uint64(index * 0x9E3779B97F4A7C15 % 2**64)
-    z = (z ^ z >> 30) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ z >> 27) * np.uint64(0x94D049BB133111EB)
-    return (((z ^ z >> 31) >> 12) + 0.5) / 2**52

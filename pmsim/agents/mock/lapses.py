@@ -8,11 +8,11 @@ from collections.abc import Collection
 from functools import cached_property, lru_cache
 from math import erf, inf, log, sqrt
 from statistics import NormalDist
+from typing import TYPE_CHECKING
 
 from attrs import evolve
 
 from pmsim.agents.mock.beliefs import Belief
-from pmsim.agents.mock.bulk_draws import BulkDraws
 from pmsim.agents.mock.faults import Faults
 from pmsim.clock.times import MAX_DAYS, NEVER
 from pmsim.protocol import Change, Instruction
@@ -21,6 +21,9 @@ from pmsim.triggers.leaves import watch_of
 from pmsim.triggers.trigger import Trigger, untracked
 from pmsim.util.chance import Chance
 from pmsim.util.durations import DAY, HOUR
+
+if TYPE_CHECKING:
+    from pmsim.agents.mock.bulk_draws import BulkDraws
 
 # What a draw about an intention is for. Each moment has room for eight kinds.
 _STORE, _UPDATE, _LIFETIME, _ACT, _CUE, _TIME, _WRITE, _PASS = range(8)
@@ -154,7 +157,9 @@ class Lapses:
         return self._bulk.below(odds, list(names), at + self._salt)
 
     @cached_property
-    def _bulk(self) -> BulkDraws:
+    def _bulk(self) -> "BulkDraws":
+        from pmsim.agents.mock.bulk_draws import BulkDraws  # NumPy and SciPy start slowly
+
         return BulkDraws(self._seed, self.faults.persistence)
 
     def _draw(self, about: Belief | Instruction, kind: int, moment: int = 0) -> float:

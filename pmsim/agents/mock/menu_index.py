@@ -48,7 +48,7 @@ class MenuIndex:
 
     @property
     def is_indexed(self) -> bool:
-        """Whether the menu only grows. Its items then state no triggers."""
+        """Whether `like` can be used. It can if the menu only grows, and so states no triggers."""
         return self._menu is not None
 
     def like(self, text: str) -> set[str]:
